@@ -1,0 +1,3 @@
+from mammoshape.cli import main
+
+main()

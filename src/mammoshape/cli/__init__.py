@@ -1,0 +1,29 @@
+"""The command line. Commands import what they need when they run, so that --help is quick."""
+
+import sys
+
+import typer
+
+from mammoshape.cli.analyze import analyze
+from mammoshape.cli.demo import demo
+from mammoshape.cli.train import train
+from mammoshape.errors import InputError
+
+app = typer.Typer(
+    help="Outline, measure and classify breast masses on mammograms. For research only.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (demo, analyze, train):
+    app.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exit with 0 on success, 1 when some rows failed, and 2 when nothing could be done."""
+    try:
+        app(arguments, prog_name="mammoshape")
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

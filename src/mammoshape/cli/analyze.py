@@ -1,0 +1,96 @@
+"""mammoshape analyze"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mammoshape.cli import common
+from mammoshape.errors import InputError
+
+if TYPE_CHECKING:
+    from mammoshape.io.manifest import Case
+
+
+def analyze(
+    source: Annotated[Path, typer.Argument(metavar="MANIFEST|IMAGE")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Folder for results.csv.")
+    ] = None,
+    box: Annotated[
+        str | None, typer.Option(metavar="X0,Y0,X1,Y1", help="A box around a mass in IMAGE.")
+    ] = None,
+    mask: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The outline of a mass in IMAGE.")
+    ] = None,
+    spacing: Annotated[
+        float | None, typer.Option(metavar="MM", help="The pixel size of IMAGE.")
+    ] = None,
+    model: Annotated[
+        str, typer.Option(metavar="NAME|FILE", help="default, paper-knn, paper-mlp or a file.")
+    ] = "default",
+    segmenter: common.Segmenter = "auto",
+    features: Annotated[
+        str | None,
+        typer.Option(metavar="SET", help="What to report. By default shape and the model's."),
+    ] = None,
+    save_masks: Annotated[
+        bool, typer.Option("--save-masks", help="Write each outline to DIR/masks/<id>.png.")
+    ] = False,
+    jobs: common.Jobs = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+) -> None:
+    """Outline, measure and classify the masses of a manifest, or one mass in an image."""
+    from mammoshape.cohort.results import RESULTS_FILE, Settings, analyze_cases
+    from mammoshape.diagnosis import RESEARCH_ONLY
+    from mammoshape.io.files import OutputFolder
+    from mammoshape.io.manifest import read_manifest
+
+    one_mass = box is not None or mask is not None
+    if one_mass:
+        cases = [_one_case(source, box, mask, spacing)]
+    elif out is None:
+        raise InputError("Give --out DIR for a manifest, or --box or --mask for an image.")
+    elif spacing is not None:
+        raise InputError("--spacing is for one image. A manifest has a spacing_mm column.")
+    else:
+        cases = read_manifest(source)
+
+    folder = OutputFolder(out) if out else None
+    settings = Settings(model, segmenter, features, save_masks)
+    with common.progress(len(cases)) as advance:
+        results = analyze_cases(
+            cases, settings, folder, jobs=jobs, scheduler=scheduler, on_row=advance
+        )
+
+    failures = results.failures
+    if one_mass and not failures:
+        common.print_table(results.columns, results.rows)
+    common.tell_some([f"{row['id']}: {row['error']}" for row in failures])
+    if folder:
+        scored = len(cases) - len(failures)
+        common.tell(f"Scored {scored} of {len(cases)} masses: {folder.root / RESULTS_FILE}")
+        common.tell_of_earlier_files(folder)
+    common.tell(RESEARCH_ONLY)
+    raise typer.Exit(1 if failures else 0)
+
+
+def _one_case(image: Path, box: str | None, mask: Path | None, spacing: float | None) -> "Case":
+    from mammoshape.io.manifest import Case, parse_coordinate
+    from mammoshape.mammogram import as_spacing
+    from mammoshape.mass import Box
+
+    if box is not None and mask is not None:
+        raise InputError("Give either --box or --mask.")
+    corners = box.replace(",", " ").split() if box is not None else []
+    if mask is None and len(corners) != 4:
+        raise InputError(f"--box takes four numbers, X0,Y0,X1,Y1, not '{box}'.")
+    return Case(
+        image.stem,
+        image.absolute(),
+        mask and mask.absolute(),
+        Box(*map(parse_coordinate, corners)) if corners else None,
+        None if spacing is None else as_spacing(spacing),
+    )

@@ -1,0 +1,56 @@
+"""mammoshape demo"""
+
+import os
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mammoshape.cli import common
+
+_PICTURE = "mammoshape-demo.png"
+
+
+def demo(
+    window: Annotated[
+        bool, typer.Option(help="Without a window, print the table and save a picture.")
+    ] = True,
+) -> None:
+    """Analyse a synthetic mammogram and show the results in napari."""
+    if window:
+        if not (obstacle := _why_no_window()):
+            from mammoshape.plugin.demo import run_demo
+
+            run_demo()
+            return
+        common.tell(obstacle)
+
+    from mammoshape.analysis import analyze
+    from mammoshape.cohort.results import VERDICT, finding_row
+    from mammoshape.diagnosis import RESEARCH_ONLY
+    from mammoshape.export.overlay import overlay_png
+    from mammoshape.io.files import OutputFolder
+    from mammoshape.sample import synthetic_mammogram
+
+    sample = synthetic_mammogram()
+    findings = {
+        kind: analyze(sample.image, box, features="shape") for kind, box in sample.boxes.items()
+    }
+    rows = [{"synthetic mass": kind, **finding_row(found)} for kind, found in findings.items()]
+    common.print_table(["synthetic mass", *findings["round"].features, *VERDICT], rows)
+    folder = OutputFolder(Path())
+    picture = overlay_png(sample.image, findings, f"Synthetic mammogram. {RESEARCH_ONLY}")
+    common.tell(f"Saved {folder.write(_PICTURE, picture)}.", RESEARCH_ONLY)
+    common.tell_of_earlier_files(folder)
+
+
+def _why_no_window() -> str:
+    on_desktop = sys.platform in ("win32", "darwin")
+    has_screen = on_desktop or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    if not has_screen or os.environ.get("QT_QPA_PLATFORM") == "offscreen":
+        return "There is no display, so napari stays closed."
+    if not any(map(find_spec, ("PyQt6", "PySide6", "PyQt5"))):
+        return "napari needs a Qt binding to open a window: install the 'app' extra."
+    return ""

@@ -1,0 +1,1 @@
+"""Many masses: the rows of a manifest."""

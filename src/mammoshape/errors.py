@@ -1,0 +1,30 @@
+"""The one error that users are meant to see."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+Choice = TypeVar("Choice")
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message says why, in the user's terms."""
+
+
+def choose(kind: str, name: str, choices: Mapping[str, Choice]) -> Choice:
+    """Look up a name that the user typed."""
+    try:
+        return choices[name.strip().lower()]
+    except KeyError:
+        raise InputError(f"Unknown {kind} '{name}'. Choose from: {', '.join(choices)}.") from None
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn whatever a decoder raises into an error that names the file."""
+    try:
+        yield
+    except Exception as error:
+        reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise InputError(f"Cannot read {path}: {reason}") from error

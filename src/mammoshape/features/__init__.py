@@ -1,0 +1,102 @@
+"""Measuring a mass."""
+
+import functools
+import math
+from collections.abc import Sequence
+
+from mammoshape.errors import InputError
+from mammoshape.features.catalogue import MEASURER_OF, Selection, names_in, select
+from mammoshape.features.declaration import Measurer, Subject, Undefined
+from mammoshape.mammogram import ImageLike, Spacing, as_mammogram, as_spacing
+from mammoshape.mass import MassLike, as_mass
+
+
+class FeatureRow(dict[str, float]):
+    """Values by column. `reasons` says why a column is NaN; `warnings` holds doubts on the mass."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.reasons: dict[str, str] = {}
+        self.warnings: list[str] = []
+
+    def only(self, features: Selection) -> "FeatureRow":
+        """A copy with just these sets and columns."""
+        kept = {name for f in select(features) for name in (f.name, f.name_in_pixels)}
+        row = FeatureRow()
+        row.update({name: value for name, value in self.items() if name in kept})
+        row.reasons = {name: why for name, why in self.reasons.items() if name in kept}
+        row.warnings = self.warnings
+        return row
+
+    def notes(self) -> list[str]:
+        """The warnings, then one sentence for each reason."""
+        by_reason: dict[str, list[str]] = {}
+        for column, reason in self.reasons.items():
+            by_reason.setdefault(reason, []).append(column)
+        return self.warnings + [
+            f"No value for {', '.join(names) if len(names) < 4 else f'{len(names)} features'}: "
+            f"{reason}."
+            for reason, names in by_reason.items()
+        ]
+
+
+def measure(
+    image: ImageLike | None,
+    mass: MassLike,
+    features: Selection = "shape",
+    *,
+    spacing: float | Spacing | None = None,
+) -> FeatureRow:
+    """Measure one mass.
+
+    `features` is a set's name, or several set and column names. `image` may be None for outline
+    features. `spacing`, in mm, overrides the image's; without one, sizes end in `_px` and `_px2`.
+    A feature that is undefined for the mass is NaN, with its reason in the row's `reasons`.
+    """
+    subject, calibrated = subject_of(image, mass, spacing)
+    plan = _plan(names_in(features), calibrated)
+    row = FeatureRow()
+    for measurer, columns in plan.items():
+        reason = measurer.undefined
+        try:
+            result = measurer.function(subject)
+            values = result if isinstance(result, Sequence) else [result]
+        except Undefined as undefined:
+            values, reason = [math.nan] * len(measurer.features), str(undefined)
+        for position, column in columns:
+            row[column] = value = float(values[position])
+            if math.isnan(value):
+                row.reasons[column] = reason
+    row.warnings = subject.warnings
+    return row
+
+
+def subject_of(
+    image: ImageLike | None, mass: MassLike, spacing: float | Spacing | None = None
+) -> tuple[Subject, bool]:
+    """Pair a mass with its image, and say whether its sizes are in millimetres."""
+    mass = as_mass(mass)
+    pixels, aspect = None, 1.0
+    if image is not None:
+        image = as_mammogram(image)
+        pixels, aspect = image.pixels, image.aspect
+        spacing = image.spacing if spacing is None else spacing
+        if pixels.shape != mass.image_shape:
+            sizes = [" x ".join(map(str, shape)) for shape in (mass.image_shape, pixels.shape)]
+            raise InputError("The mask is {} pixels but its image is {}.".format(*sizes))
+    pixel = (aspect, 1.0) if spacing is None else as_spacing(spacing)
+    subject = Subject(mass, pixels, pixel, list(mass.warnings))
+    if pixels is not None and mass.touches_edge:
+        subject.warnings.append("The mass touches the image's edge; only what shows is measured.")
+    return subject, spacing is not None
+
+
+@functools.lru_cache(maxsize=64)
+def _plan(features: Selection, calibrated: bool) -> dict[Measurer, list[tuple[int, str]]]:
+    """Which functions to call, and which of their values go into which columns."""
+    plan: dict[Measurer, list[tuple[int, str]]] = {}
+    for feature in select(features):
+        measurer = MEASURER_OF[feature]
+        column = feature.name if calibrated else feature.name_in_pixels
+        plan.setdefault(measurer, []).append((measurer.features.index(feature), column))
+    return plan

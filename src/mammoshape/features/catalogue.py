@@ -1,0 +1,58 @@
+"""All features, and the named sets of them."""
+
+import functools
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from mammoshape.errors import choose
+from mammoshape.features import boundary, margin, region, size  # noqa: F401 (they declare)
+from mammoshape.features.declaration import MEASURERS, Feature, Measurer
+
+Selection: TypeAlias = str | Iterable[str]
+
+_BOUNDARY = ("xrdm", "boundary")
+_PAPER = ("region", *_BOUNDARY)
+_SHAPE = ("size", *_PAPER, "rdm", "shape")
+_ALL = (*_SHAPE, "margin")
+_FAMILIES = {
+    "shape": _SHAPE,
+    "paper": _PAPER,
+    "region": ("region",),
+    "boundary": _BOUNDARY,
+    "xrdm": ("xrdm",),
+    "rdm": ("rdm",),
+    "margin": ("margin",),
+    "all": _ALL,
+}
+
+# Column order: by family, then as declared.
+MEASURER_OF: dict[Feature, Measurer] = {
+    feature: measurer
+    for measurer in sorted(MEASURERS, key=lambda measurer: _ALL.index(measurer.family))
+    for feature in measurer.features
+}
+SETS: dict[str, tuple[Feature, ...]] = {
+    name: tuple(f for f, measurer in MEASURER_OF.items() if measurer.family in families)
+    for name, families in _FAMILIES.items()
+}
+BY_COLUMN: dict[str, Feature] = {
+    column: feature for feature in MEASURER_OF for column in (feature.name, feature.name_in_pixels)
+}
+
+
+def select(selection: Selection) -> tuple[Feature, ...]:
+    """The features that set names and column names stand for, in column order."""
+    return _select(names_in(selection))
+
+
+def names_in(selection: Selection) -> tuple[str, ...]:
+    return tuple(selection.split(",") if isinstance(selection, str) else selection)
+
+
+@functools.lru_cache(maxsize=64)
+def _select(names: tuple[str, ...]) -> tuple[Feature, ...]:
+    chosen: set[Feature] = set()
+    for name in names:
+        feature = BY_COLUMN.get(name.strip().lower())
+        chosen.update([feature] if feature else choose("feature or set", name, SETS))
+    return tuple(feature for feature in MEASURER_OF if feature in chosen)

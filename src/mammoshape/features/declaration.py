@@ -1,0 +1,98 @@
+"""How a feature is declared, and how features share work on one mass."""
+
+import functools
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias, TypeVar
+
+from mammoshape.mammogram import Array, Spacing
+from mammoshape.mass import Mass
+
+Result = TypeVar("Result")
+
+
+class Undefined(Exception):
+    """A feature has no value for this mass. The message is the reason."""
+
+
+@dataclass
+class Subject:
+    """One mass under measurement. `pixel` is a pixel's (height, width), in mm or else in pixels."""
+
+    mass: Mass
+    image: Array | None
+    pixel: Spacing
+    warnings: list[str] = field(default_factory=list)
+    steps: dict[object, Any] = field(default_factory=dict)
+
+    @property
+    def pixels(self) -> Array:
+        if self.image is None:
+            raise Undefined("there is no image, only a mask")
+        return self.image
+
+
+def shared(step: Callable[[Subject], Result]) -> Callable[[Subject], Result]:
+    """Run a step once for a mass, when a feature first asks for it."""
+
+    @functools.wraps(step)
+    def once(subject: Subject) -> Result:
+        if step not in subject.steps:
+            try:
+                subject.steps[step] = step(subject)
+            except Undefined as reason:
+                subject.steps[step] = reason.with_traceback(None)
+        result: Result | Undefined = subject.steps[step]
+        if isinstance(result, Undefined):
+            raise Undefined(*result.args)
+        return result
+
+    return once
+
+
+@dataclass(frozen=True)
+class Feature:
+    """What a column means. Raise `version` whenever its values change."""
+
+    name: str
+    meaning: str
+    unit: str = ""
+    version: int = 1
+
+    @property
+    def is_physical(self) -> bool:
+        return self.unit.startswith("mm")
+
+    @functools.cached_property
+    def name_in_pixels(self) -> str:
+        return re.sub(r"_mm(2?)$", r"_px\1", self.name)
+
+
+Function: TypeAlias = Callable[[Subject], float | Sequence[float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Measurer:
+    """A function and the features it returns. `undefined` is the reason for a NaN among them."""
+
+    function: Function
+    features: tuple[Feature, ...]
+    family: str
+    source: str
+    undefined: str
+
+
+MEASURERS: list[Measurer] = []
+
+
+def declare(
+    family: str, source: str, *features: Feature, undefined: str = "it would divide by zero"
+) -> Callable[[Function], Function]:
+    """Register a function that returns one value, or one for each of several `features`."""
+
+    def register(function: Function) -> Function:
+        MEASURERS.append(Measurer(function, features, family, source, undefined))
+        return function
+
+    return register

@@ -1,0 +1,52 @@
+"""Small image operations that segmentation and measurement share."""
+
+import cv2
+import numpy as np
+
+from mammoshape.mammogram import Array
+
+
+def unit_range(pixels: Array) -> Array:
+    """Map grey values to 0..1 in float32, which removes gain, offset and bit depth.
+
+    The result is NaN throughout when the pixels are constant or not all finite.
+    """
+    low, high = float(pixels.min()), float(pixels.max())
+    if not 0 < high - low < np.inf:
+        return np.full(pixels.shape, np.nan, np.float32)
+    # Subtract at a precision that holds the input exactly: a large offset must not cost digits.
+    shifted = np.subtract(pixels, low, dtype=np.result_type(pixels.dtype, np.float32))
+    shifted /= high - low
+    return np.asarray(shifted, np.float32)
+
+
+def resized(pixels: Array, shape: tuple[int, int]) -> Array:
+    """Resample to `shape`, averaging along an axis that shrinks so that noise does not alias."""
+    rows, columns = shape
+    smaller = min(columns, pixels.shape[1]), min(rows, pixels.shape[0])
+    pixels = cv2.resize(pixels, smaller, interpolation=cv2.INTER_AREA)
+    return cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_LINEAR)
+
+
+def blurred(pixels: Array, sigma: float) -> Array:
+    return cv2.GaussianBlur(pixels, (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
+
+
+def gradient(pixels: Array) -> tuple[Array, Array]:
+    """Sobel derivatives (down, across), in grey levels per pixel."""
+    down, across = (
+        cv2.Sobel(pixels, cv2.CV_32F, dx, 1 - dx, scale=1 / 8, borderType=cv2.BORDER_REPLICATE)
+        for dx in (0, 1)
+    )
+    return down, across
+
+
+def sampled(pixels: Array, rows: Array, columns: Array) -> Array:
+    """Bilinear values at 2D arrays of positions; off the image, the nearest edge value."""
+    return cv2.remap(
+        pixels,
+        columns.astype(np.float32),
+        rows.astype(np.float32),
+        cv2.INTER_LINEAR,
+        borderMode=cv2.BORDER_REPLICATE,
+    )

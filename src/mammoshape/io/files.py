@@ -1,0 +1,48 @@
+"""Writing files so that nothing is lost."""
+
+import os
+import uuid
+from collections.abc import Iterable
+from itertools import count
+from pathlib import Path
+
+from mammoshape.errors import InputError
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Whatever happens, `path` holds either what it held before or all of `content`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with temporary.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+class OutputFolder:
+    """Writes into a folder. A file that would be replaced by other content is kept aside."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.earlier = next(path for n in count(1) if not (path := root / f"earlier-{n}").exists())
+
+    def prepare(self, names: Iterable[str], inputs: Iterable[Path]) -> None:
+        """Create the folder, and refuse to go on if one of these files is an input."""
+        taken = {path.resolve() for name in names if (path := self.root / name).exists()}
+        if taken and (clashes := taken & {path.resolve() for path in inputs}):
+            raise InputError(f"{min(clashes)} is an input. Choose another place for the output.")
+        self.root.mkdir(parents=True, exist_ok=True)
+
+    def write(self, name: str, content: bytes) -> Path:
+        path = self.root / name
+        if path.exists():
+            before = path.read_bytes()
+            if before == content:
+                return path
+            write_atomically(self.earlier / name, before)
+        write_atomically(path, content)
+        return path

@@ -1,0 +1,1 @@
+"""Training classifiers and measuring how good they are."""

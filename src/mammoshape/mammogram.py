@@ -1,0 +1,66 @@
+"""A grey image and the size of its pixels."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mammoshape.errors import InputError
+
+Array: TypeAlias = NDArray[Any]
+Spacing: TypeAlias = tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Mammogram:
+    """A 2D image in which dense tissue is bright.
+
+    `spacing` is the (row, column) distance between pixel centres in millimetres, or None.
+    `aspect` is a pixel's height over its width, for pixels of known shape but unknown size.
+    """
+
+    pixels: Array
+    spacing: Spacing | None = None
+    aspect: float = 1.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "pixels", as_grey(self.pixels))
+        if self.spacing is not None:
+            object.__setattr__(self, "spacing", as_spacing(self.spacing))
+
+
+ImageLike: TypeAlias = Mammogram | Array
+
+
+def as_mammogram(image: ImageLike) -> Mammogram:
+    return image if isinstance(image, Mammogram) else Mammogram(image)
+
+
+def as_spacing(spacing: float | Spacing) -> Spacing:
+    """Check a spacing, given as one number or as (row, column)."""
+    sides = np.atleast_1d(spacing).tolist()
+    if len(sides) not in (1, 2) or not all(0 < side < math.inf for side in sides):
+        raise InputError(f"The spacing must be one or two positive numbers, not {spacing}.")
+    return float(sides[0]), float(sides[-1])
+
+
+def as_grey(pixels: Array) -> Array:
+    """Return the one grey plane of an array, also when it was saved as RGB(A) or as (1, H, W)."""
+    pixels = np.asarray(pixels)
+    if pixels.dtype.kind not in "buif":
+        raise InputError(f"An image must be an array of real numbers, not of {pixels.dtype}.")
+    if pixels.ndim > 2:
+        pixels = pixels.squeeze()
+    if pixels.ndim == 3 and pixels.shape[2] <= 4:
+        if pixels.shape[2] > 2 and not all(
+            np.array_equal(pixels[..., 0], pixels[..., channel]) for channel in (1, 2)
+        ):
+            raise InputError("This is a colour image. A mammogram must be grey.")
+        pixels = pixels[..., 0]
+    if pixels.ndim != 2 or pixels.size == 0:
+        raise InputError(
+            f"This is a {pixels.ndim}D image of shape {pixels.shape}. One 2D image is needed."
+        )
+    return pixels

@@ -1,0 +1,148 @@
+"""Where a mass is: a box around it, or its exact pixels."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import cv2
+import numpy as np
+
+from mammoshape.errors import InputError
+from mammoshape.mammogram import Array, as_grey
+
+Shape: TypeAlias = tuple[int, ...]
+
+# Whole numbers below this are taken for labels; a mask with soft edges runs up to 255.
+_LABEL_LIMIT = 64
+
+
+@dataclass(frozen=True)
+class Box:
+    """Pixels from the top left, x across; x1 and y1 are exclusive. Fractions are rounded."""
+
+    x0: int
+    y0: int
+    x1: int
+    y1: int
+
+    def __post_init__(self) -> None:
+        for name in ("x0", "y0", "x1", "y1"):
+            value = getattr(self, name)
+            if not math.isfinite(value):
+                raise InputError(f"The box's {name} must be a number, not {value}.")
+            object.__setattr__(self, name, math.floor(value + 0.5))
+        if self.x1 < self.x0 or self.y1 < self.y0:
+            raise InputError(f"The box {self} is reversed. Give it as x0,y0,x1,y1 from top left.")
+
+    def __str__(self) -> str:
+        return f"{self.x0},{self.y0},{self.x1},{self.y1}"
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.y1 - self.y0, self.x1 - self.x0
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.y0, self.y1), slice(self.x0, self.x1)
+
+    def clipped(self, image_shape: Shape) -> "Box":
+        """The part of the box that lies on an image; it may be empty."""
+        rows, columns = image_shape
+        x0, x1 = (min(max(x, 0), columns) for x in (self.x0, self.x1))
+        y0, y1 = (min(max(y, 0), rows) for y in (self.y0, self.y1))
+        return Box(x0, y0, x1, y1)
+
+    def grown(self, rows: int, columns: int) -> "Box":
+        return Box(self.x0 - columns, self.y0 - rows, self.x1 + columns, self.y1 + rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Mass:
+    """A boolean mask cropped to the mass, so that cost follows the mass and not the image.
+
+    `box` places the crop in an image of `image_shape`. `warnings` holds doubts about the outline.
+    """
+
+    crop: Array
+    box: Box
+    image_shape: Shape
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def from_mask(cls, mask: Array) -> Self:
+        """Take an image-sized mask: bool, 0/1, 0/255, or with soft or JPEG-damaged edges."""
+        mask = _binary(as_grey(mask))
+        return cls.from_crop(mask, (0, 0), mask.shape)
+
+    @classmethod
+    def from_crop(cls, crop: Array, origin: tuple[int, int], image_shape: Shape) -> Self:
+        """Take a boolean window whose top left pixel is at (row, column) `origin`."""
+        x, y, width, height = cv2.boundingRect(np.ascontiguousarray(crop).view(np.uint8))
+        if width == 0:
+            raise InputError("The mask is empty.")
+        top, left = origin[0] + y, origin[1] + x
+        box = Box(left, top, left + width, top + height)
+        return cls(crop[y : y + height, x : x + width].copy(), box, tuple(image_shape))
+
+    def to_mask(self) -> Array:
+        """The mass as a boolean array of the image's size."""
+        mask = np.zeros(self.image_shape, bool)
+        mask[self.box.slices] = self.crop
+        return mask
+
+    def indices(self) -> tuple[Array, Array]:
+        """Rows and columns of the mass's pixels in the image."""
+        rows, columns = np.nonzero(self.crop)
+        return rows + self.box.y0, columns + self.box.x0
+
+    def fingerprint(self) -> str:
+        """Equal for two masses exactly when they cover the same pixels."""
+        return hashlib.sha256(str(self.box).encode() + np.packbits(self.crop).tobytes()).hexdigest()
+
+    @property
+    def touches_edge(self) -> bool:
+        box = self.box
+        return 0 in (box.x0, box.y0, self.image_shape[1] - box.x1, self.image_shape[0] - box.y1)
+
+
+MassLike: TypeAlias = Mass | Array
+
+
+def as_mass(mass: MassLike) -> Mass:
+    return mass if isinstance(mass, Mass) else Mass.from_mask(mass)
+
+
+def masses_by_label(labels: Array) -> dict[int, Mass]:
+    """Split a label image into masses, in one pass whatever the number or size of the labels."""
+    starts = np.ones(labels.shape, bool)
+    np.not_equal(labels[:, 1:], labels[:, :-1], out=starts[:, 1:])
+    first = np.flatnonzero(starts)
+    rows, lefts = np.divmod(first, labels.shape[1])
+    rights = lefts + np.diff(first, append=labels.size)
+    values = labels[rows, lefts]
+    order = np.argsort(values, kind="stable")
+    names, breaks = np.unique(values[order], return_index=True)
+    masses = {}
+    for label, runs in zip(names.tolist(), np.split(order, breaks[1:]), strict=True):
+        if label:
+            box = Box(lefts[runs].min(), rows[runs[0]], rights[runs].max(), rows[runs[-1]] + 1)
+            masses[int(label)] = Mass(labels[box.slices] == label, box, labels.shape)
+    return masses
+
+
+def _binary(mask: Array) -> Array:
+    if mask.dtype == bool:
+        return mask
+    top = mask.max()
+    if not np.isfinite(top):
+        raise InputError("The mask holds values that are not numbers.")
+    inside: Array = mask > 0
+    if np.count_nonzero(inside) == np.count_nonzero(mask == top) or top <= 0:
+        return inside
+    if mask.dtype.kind != "f" and top < _LABEL_LIMIT:
+        raise InputError("The mask holds several labels. Give one mass at a time.")
+    inside = mask > top / 2
+    if np.count_nonzero((mask > 0.25 * top) & (mask < 0.75 * top)) > inside.sum() / 2:
+        raise InputError("The mask holds many grey levels. It must be 0 outside the mass.")
+    return inside
