@@ -60,9 +60,10 @@ class Feature:
     unit: str = ""
     version: int = 1
 
-    @property
-    def is_physical(self) -> bool:
-        return self.unit.startswith("mm")
+    def heading(self, column: str) -> str:
+        """A table heading, such as `area (mm²)`, for this feature's column in mm or in pixels."""
+        unit = self.unit if column == self.name else self.unit.replace("mm", "px")
+        return f"{re.sub('_mm2?$', '', self.name)} ({unit})" if unit else column
 
     @functools.cached_property
     def name_in_pixels(self) -> str:

@@ -62,7 +62,8 @@ def outline(subject: Subject) -> Outline:
 @shared
 def hull(subject: Subject) -> Hull:
     points = outline(subject).points
-    corners = points[cv2.convexHull(points.astype(np.float32), returnPoints=False).ravel()]
+    indices: Array = cv2.convexHull(points.astype(np.float32), returnPoints=False)
+    corners = points[indices.ravel()]
     return Hull(corners, polygons.area_and_centroid(corners)[0], polygons.perimeter(corners))
 
 

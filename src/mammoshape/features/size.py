@@ -21,9 +21,7 @@ def perimeter(subject: Subject) -> float:
     return outline(subject).perimeter
 
 
-@declare(
-    "size", GEOMETRY, Feature("max_diameter_mm", "Largest distance across the outline.", "mm")
-)
+@declare("size", GEOMETRY, Feature("max_diameter_mm", "Largest distance across the outline.", "mm"))
 def max_diameter(subject: Subject) -> float:
     return _largest_distance(hull(subject).points)
 

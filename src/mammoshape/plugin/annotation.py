@@ -1,0 +1,39 @@
+"""Diagnoses on the canvas: a colour for each label and a caption above it."""
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Labels, Points
+from napari.utils.colormaps import DirectLabelColormap
+
+from mammoshape.export.style import CLASS_COLOURS, caption
+from mammoshape.mass import Mass
+from mammoshape.plugin import layers
+from mammoshape.plugin.outlines import records_of
+from mammoshape.plugin.results import results_of
+
+_OTHER_LABELS: dict[int | None, str] = {None: "white", 0: "transparent"}
+
+
+def annotate(viewer: ViewerModel, layer: Labels, masses: dict[int, Mass]) -> None:
+    """Show the diagnoses that the layer holds now, and no others."""
+    verdicts = {label: result.values for label, result in results_of(layer, "classify").items()}
+    captions = layers.companion(viewer, layer, "captions")
+    colours = {label: CLASS_COLOURS[verdict["prediction"]] for label, verdict in verdicts.items()}
+    if colours != layers.state(layer).get("colours", {}):  # a new colour map redraws every pixel
+        layers.state(layer)["colours"] = colours
+        layer.colormap = DirectLabelColormap(color_dict=_OTHER_LABELS | colours)
+    if captions is None and not verdicts:
+        return
+
+    drawn = {label: record.box for label, record in records_of(layer).items()}
+    boxes = [drawn.get(label) or masses[label].box for label in verdicts]
+    places = np.reshape([(box.y0 - 0.04 * box.shape[0], box.x0) for box in boxes], (-1, 2))
+    texts = [caption(label, v["prediction"], v["p_malignant"]) for label, v in verdicts.items()]
+    if captions is None:
+        captions = Points(ndim=2, name="Diagnoses", size=0, **layers.grid_of(layer))
+        captions.editable = False
+        layers.add_companion(viewer, layer, "captions", captions)
+    captions.data = places
+    captions.face_color = captions.border_color = "transparent"
+    captions.features = {"caption": np.array(texts, str)}
+    captions.text = {"string": "caption", "color": "white", "size": 10, "anchor": "upper_left"}

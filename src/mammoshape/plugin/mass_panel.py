@@ -1,0 +1,172 @@
+"""A widget that computes something for each mass of a labels layer, and keeps it up to date."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image, Labels, Layer
+from qtpy.QtCore import QTimer
+
+from mammoshape.errors import InputError
+from mammoshape.features import FeatureRow
+from mammoshape.mammogram import Mammogram, Spacing
+from mammoshape.mass import Mass, masses_by_label
+from mammoshape.plugin import layers
+from mammoshape.plugin.annotation import annotate
+from mammoshape.plugin.outlines import records_of
+from mammoshape.plugin.panel import Panel
+from mammoshape.plugin.results import Result, results_of, store_results
+
+# Takes the image, the mass and its spacing; gives the columns, the row they came from, and doubts.
+Compute: TypeAlias = Callable[
+    [Mammogram | None, Mass, Spacing | None], tuple[dict[str, Any], FeatureRow, tuple[str, ...]]
+]
+
+_SETTLE_MS = 150
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What the results were computed from."""
+
+    masses: dict[int, Mass]
+    image: Mammogram | None
+    spacing: Spacing | None
+
+
+class MassPanel(Panel):
+    part: str
+
+    def __init__(self, napari_viewer: ViewerModel, hint: str) -> None:
+        super().__init__(napari_viewer, hint)
+        self.masses = self.layer_choice(
+            "Masses", "Any labels layer, one label a mass.", lambda x: isinstance(x, Labels)
+        )
+        self.image = self.layer_choice(
+            "Image",
+            "The mammogram under the labels. Outline features need none.",
+            lambda x: isinstance(x, Image),
+            nullable=True,
+        )
+        self._watched: list[Any] = []
+        self._timer = QTimer(self.native)
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self._refresh)
+        self.masses.changed.connect(self.follow_choice)
+        self.image.changed.connect(self._watch)
+        self.viewer.layers.events.inserted.connect(self._on_layer_added, position="last")
+
+    @property
+    def busy(self) -> bool:
+        return super().busy or self._timer.isActive()
+
+    def computation(self) -> tuple[object, Compute]:
+        """The current settings, and the function that applies them to one mass."""
+        raise NotImplementedError
+
+    def show_results(self, layer: Labels, scene: Scene) -> None:
+        raise NotImplementedError
+
+    def compute(self, only_changes: bool = False) -> None:
+        layer = self.chosen(self.masses, "There is no labels layer. Segment or paint a mass first.")
+        labels, image = layers.full_resolution(layer), self.image.value
+        spacing, aspect = geometry = self._geometry(layer, image)
+        pixels = None if image is None else layers.full_resolution(image)
+        name = layer.name if image is None else image.name
+        records, before = records_of(layer), results_of(layer, self.part)
+        settings, compute = self.computation()
+        same_settings = only_changes and layers.peek(layer, self.part) == settings
+
+        def work() -> tuple[Scene, dict[int, Result]]:
+            masses = masses_by_label(np.asarray(labels))
+            mammogram = None if pixels is None else layers.as_mammogram(pixels, geometry, name)
+            results = {}
+            for label, mass in masses.items():
+                fingerprint = mass.fingerprint()
+                doubts = records[label].drawn.get(fingerprint, ()) if label in records else ()
+                basis = fingerprint, doubts, geometry, id(pixels)
+                if same_settings and label in before and before[label].basis == basis:
+                    results[label] = before[label]
+                else:
+                    values, row, notes = compute(mammogram, replace(mass, warnings=doubts), spacing)
+                    results[label] = Result(basis, values, notes, row.reasons)
+            return Scene(masses, mammogram, spacing), results
+
+        def then(outcome: tuple[Scene, dict[int, Result]]) -> None:
+            scene, results = outcome
+            if not results and not before:
+                raise InputError(f"'{layer.name}' is empty. Segment or paint a mass first.")
+            now = results_of(layer, self.part)
+            if only_changes and all(results.get(x) is now.get(x) for x in {*results, *now}):
+                return
+            layers.state(layer)[self.part] = settings
+            store_results(layer, self.part, results)
+            annotate(self.viewer, layer, scene.masses)
+            self.show_results(layer, scene)
+
+        if image is None and aspect != 1 and spacing is None:
+            raise InputError(f"'{layer.name}' has non-square pixels: set its units, or an image.")
+        self.in_background(work, then, [x for x in (layer, image) if x is not None])
+
+    def _geometry(self, layer: Labels, image: Image | None) -> tuple[Spacing | None, float]:
+        if image is None:
+            return layers.pixel_geometry(layer)
+        layers.full_resolution(image)
+        if not _fits(layer, image):
+            raise InputError(
+                f"'{layer.name}' does not lie on the pixels of '{image.name}'. "
+                "Choose its own image, or none for outline features."
+            )
+        geometry = layers.pixel_geometry(image)
+        return (
+            geometry if geometry[0] or layers.is_unplaced(layer) else layers.pixel_geometry(layer)
+        )
+
+    def _on_layer_added(self, event: Any) -> None:
+        self.reset_choices()
+        if layers.role_of(event.value) == "masses":
+            self.masses.value = event.value
+        elif self.image.value is None and isinstance(event.value, Image):
+            self.follow_choice()
+
+    def follow_choice(self) -> None:
+        """Choose the image that lies under the chosen labels."""
+        if (layer := self.masses.value) is not None:
+            self.image.reset_choices()
+            images = [x for x in self.image.choices if x is not None]
+            source = layers.source_of(self.viewer, layer)
+            fitting = (x for x in images if _fits(layer, x))
+            self.image.value = source if source in images else next(fitting, None)
+        self._watch()
+
+    def _watch(self) -> None:
+        """Once the widget has run, recompute after painting, undo and recalibration."""
+        for emitter in self._watched:
+            emitter.disconnect(self.schedule)
+        chosen = [x for x in (self.masses.value, self.image.value) if x is not None]
+        self._watched = [getattr(x.events, name) for x in chosen for name in ("data", *layers.GRID)]
+        if (layer := self.masses.value) is not None:
+            self._watched += [layer.events.paint, layer.events.set_data]
+        for emitter in self._watched:
+            emitter.connect(self.schedule)
+        self.schedule()
+
+    def schedule(self) -> None:
+        layer = self.masses.value
+        if layer is not None and layers.peek(layer, self.part):
+            self._timer.start(_SETTLE_MS)
+
+    def _refresh(self) -> None:
+        if super().busy:
+            self.schedule()
+        elif self.masses.value is not None:
+            self.attempt(lambda: self.compute(only_changes=True))
+
+
+def _fits(labels: Layer, image: Layer) -> bool:
+    if labels.ndim != 2 or image.ndim != 2:
+        return False
+    same_size = layers.full_resolution(labels).shape == layers.full_resolution(image).shape[:2]
+    return same_size and (layers.is_unplaced(labels) or layers.same_grid(labels, image))
