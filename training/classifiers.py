@@ -48,7 +48,9 @@ def main() -> None:
     traced, automatic = measure_cases(contours, "paper"), measure_cases(cbis, "paper")
     for classifier in ("knn", "mlp"):
         trained = train(traced, classifier, f"paper-{classifier}", CONTOURS)
-        note = "Use it on finely traced outlines. On automatic ones it is little better than chance."
+        note = (
+            "Use it on finely traced outlines. On automatic ones it is little better than chance."
+        )
         bundle(trained, CONTOURS_SOURCE, outside_check(trained, automatic, CBIS), note)
 
     features = "paper,margin"

@@ -42,6 +42,8 @@ def analyze(
     row = measure(image, mass, (*shown, *model.features), spacing=spacing)
     diagnosis = model.diagnose(row)
     doubts = (*row.notes(), *diagnosis.warnings)
+    if isinstance(box, Box) and model.card.segmenter is None:
+        doubts += ("The model learnt from traced outlines, and this one is automatic.",)
     if features is not None:
         row = row.only(shown)
     return Finding(mass, row, diagnosis.p_malignant, diagnosis.prediction, doubts)

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
 import cv2
@@ -91,6 +91,14 @@ class Mass:
         mask[self.box.slices] = self.crop
         return mask
 
+    def limited_to(self, allowed: Array) -> "Mass":
+        """The part of the mass where `allowed`, an array of the crop's shape, is true."""
+        part = Mass.from_crop(self.crop & allowed, (self.box.y0, self.box.x0), self.image_shape)
+        return replace(part, warnings=self.warnings)
+
+    def with_warning(self, warning: str) -> "Mass":
+        return replace(self, warnings=(*self.warnings, warning))
+
     def indices(self) -> tuple[Array, Array]:
         """Rows and columns of the mass's pixels in the image."""
         rows, columns = np.nonzero(self.crop)
@@ -132,17 +140,17 @@ def masses_by_label(labels: Array) -> dict[int, Mass]:
 
 
 def _binary(mask: Array) -> Array:
-    if mask.dtype == bool:
+    if mask.dtype.kind == "b":
         return mask
     top = mask.max()
     if not np.isfinite(top):
         raise InputError("The mask holds values that are not numbers.")
-    inside: Array = mask > 0
-    if np.count_nonzero(inside) == np.count_nonzero(mask == top) or top <= 0:
-        return inside
+    inside: Array = np.greater(mask, 0)
+    if top <= 0 or np.count_nonzero(inside) == np.count_nonzero(mask == top):
+        return np.asarray(inside)
     if mask.dtype.kind != "f" and top < _LABEL_LIMIT:
         raise InputError("The mask holds several labels. Give one mass at a time.")
-    inside = mask > top / 2
+    inside = np.greater(mask, top / 2)
     if np.count_nonzero((mask > 0.25 * top) & (mask < 0.75 * top)) > inside.sum() / 2:
         raise InputError("The mask holds many grey levels. It must be 0 outside the mass.")
     return inside

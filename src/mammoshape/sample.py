@@ -90,7 +90,7 @@ def _profile(kind: str, angles: Array, random: np.random.Generator) -> tuple[Arr
 
 def _breast(random: np.random.Generator) -> tuple[Array, Array]:
     """X-ray density without masses, and the compressed breast's thickness, both in 0..1."""
-    y, x = np.mgrid[-1 : 1 : _SHAPE[0] * 1j, 0 : 1 : _SHAPE[1] * 1j].astype(np.float32)  # type: ignore[misc]
+    y, x = np.mgrid[-1 : 1 : _SHAPE[0] * 1j, 0 : 1 : _SHAPE[1] * 1j].astype(np.float32)
     nipple = 0.03 * np.exp(-(((y - 0.04) / 0.04) ** 4))
     reach = np.hypot(y / 0.93, np.abs(x / (0.88 + nipple)) ** 0.85)
     thickness = np.sqrt(np.clip(1 - np.clip((reach - 0.8) / 0.2, 0, 1) ** 2, 0, 1))

@@ -14,9 +14,7 @@ if TYPE_CHECKING:
 
 def analyze(
     source: Annotated[Path, typer.Argument(metavar="MANIFEST|IMAGE")],
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Folder for results.csv.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Folder for results.csv.")] = None,
     box: Annotated[
         str | None, typer.Option(metavar="X0,Y0,X1,Y1", help="A box around a mass in IMAGE.")
     ] = None,

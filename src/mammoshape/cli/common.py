@@ -50,7 +50,10 @@ def tell_of_earlier_files(folder: "OutputFolder") -> None:
 def print_table(columns: list[str], rows: list[dict[str, float | str]]) -> None:
     """One line for each column, since there are far more features than masses."""
     lines = [
-        [column, *(f"{v:.4g}" if isinstance(v := row.get(column, ""), float) else v for row in rows)]
+        [
+            column,
+            *(f"{v:.4g}" if isinstance(v := row.get(column, ""), float) else v for row in rows),
+        ]
         for column in columns
     ]
     widths = [min(max(map(len, cells)), 34) for cells in zip(*lines, strict=True)]

@@ -7,13 +7,14 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from mammoshape.errors import InputError, reading
 
 MAX_TABLE_BYTES = 200_000_000
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 50
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,12 @@ def _parse(lines: list[str], start: int, separator: str) -> Table:
     if repeated := [key for key in keys if key and keys.count(key) > 1]:
         raise InputError(f"two columns are named '{repeated[0]}'.")
     rows = {}
+    previous = start + 1
     for cells in reader:
         line = start + reader.line_num
-        if any(cell.count(separator) >= len(header) - 1 and "\n" in cell for cell in cells):
-            raise InputError(f"a quote that is not closed swallows the rows up to line {line}.")
+        if line > previous + 1 and "".join(lines[previous:line]).count('"') % 2:
+            raise InputError(f"line {previous + 1} opens a quote that is never closed.")
+        previous = line
         cells = [cell.strip() for cell in cells]
         if any(cells[len(header) :]):
             raise InputError(
@@ -75,7 +78,7 @@ def parse_number(text: str) -> float:
     return float(text.replace(",", "."))
 
 
-def table_bytes(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> bytes:
+def table_bytes(columns: Sequence[str], rows: Iterable[Mapping[Any, object]]) -> bytes:
     """CSV in UTF-8. Missing values and NaN are empty cells."""
     text = io.StringIO()
     writer = csv.writer(text)

@@ -1,7 +1,6 @@
 """From a box to the outline of the mass in it."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -38,7 +37,7 @@ def segment(image: ImageLike, box: Box, method: str = "auto") -> Mass:
     if not found.any():
         raise InputError(f"Nothing in the box {box} stands out as a mass.")
     mass = Mass.from_crop(_central_piece(found), (visible.y0, visible.x0), pixels.shape)
-    return replace(mass, warnings=() if visible == box else ("The box is partly off the image.",))
+    return mass if visible == box else mass.with_warning("The box is partly off the image.")
 
 
 def _visible_part(box: Box, pixels: Array) -> Box:

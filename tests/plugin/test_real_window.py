@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from qtpy.QtCore import QPoint, Qt
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QOpenGLWidget
+
+import mammoshape as ms
+from mammoshape.plugin.demo import PLUGIN, show_demo
+
+from drawing import dice, dicom, disc, picture, save_dicom
+
+
+@pytest.fixture
+def window(screen, make_napari_viewer, qtbot):
+    viewer = make_napari_viewer(show=True)
+    viewer.window.resize(1366, 768)
+    qtbot.wait(100)
+    return viewer
+
+
+@pytest.fixture(autouse=True)
+def _registered(npe2pm):
+    with npe2pm.tmp_plugin(package="napari"), npe2pm.tmp_plugin(package=PLUGIN):
+        yield
+
+
+def open_widget(viewer, name):
+    dock, widget = viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True)
+    (canvas,) = dock.window().findChildren(QOpenGLWidget)
+    return widget, canvas
+
+
+def on_canvas(viewer, canvas, world):
+    y, x = (np.array(world) - viewer.scene.camera.center[-2:]) * viewer.scene.camera.zoom
+    return QPoint(round(canvas.width() / 2 + x), round(canvas.height() / 2 + y))
+
+
+def drag(canvas, start, end):
+    QTest.mousePress(canvas, Qt.MouseButton.LeftButton, pos=start)
+    for share in (0.3, 0.7, 1):
+        QTest.qWait(30)
+        QTest.mouseMove(canvas, start + (end - start) * share)
+    QTest.qWait(30)
+    QTest.mouseRelease(canvas, Qt.MouseButton.LeftButton, pos=end)
+
+
+def test_a_dragged_box_on_inbreast_gives_the_apis_numbers(data, window, press):
+    path = data / "formats/inbreast/22580192.png"
+    window.open(path)
+    segmenter, canvas = open_widget(window, "Segment")
+    measurer, classifier = (open_widget(window, name)[0] for name in ("Measure", "Classify"))
+    press(segmenter, "new_boxes")
+    window.scene.camera.center, window.scene.camera.zoom = (1377, 1840), 1
+    QTest.qWait(200)
+    drag(canvas, on_canvas(window, canvas, (1245, 1690)), on_canvas(window, canvas, (1510, 1990)))
+    for widget in (segmenter, measurer, classifier):
+        press(widget)
+
+    (drawn,) = segmenter.boxes.value.data
+    (y0, x0), (y1, x1) = np.ceil(drawn.min(0)), np.ceil(drawn.max(0))
+    assert (x0, y0, x1, y1) == pytest.approx((1690, 1245, 1990, 1510), abs=2)
+    image = ms.read_image(path)
+    finding, labels = ms.analyze(image, ms.Box(x0, y0, x1, y1)), measurer.masses.value
+    assert np.array_equal(labels.data == 1, finding.mass.to_mask())
+    expected = {**ms.measure(image, finding.mass), "p_malignant": finding.p_malignant}
+    assert labels.features.loc[0, list(expected)].to_dict() == expected
+    assert (
+        dice(labels.data == 1, ms.read_mask(path.with_name("22580192-mask.png")).to_mask()) > 0.85
+    )
+
+
+def test_the_demo_shows_results_and_a_click_selects_a_row(window, sample):
+    *_, measurer = show_demo(window)
+    labels = measurer.masses.value
+    expected = [ms.analyze(sample.image, box).p_malignant for box in sample.boxes.values()]
+    assert labels.features["p_malignant"].tolist() == expected
+    assert "Synthetic" in window.layers[0].name
+
+    (canvas,) = measurer.native.window().findChildren(QOpenGLWidget)
+    QTest.qWait(200)
+    centre = labels.data_to_world(np.mean(sample.masses["spiculated"].indices(), axis=1))
+    QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=on_canvas(window, canvas, centre))
+    assert [index.row() for index in measurer.table.selectionModel().selectedRows()] == [2]
+
+
+def test_dicom_opens_upright_and_in_millimetres(window, tmp_path):
+    pixels = picture(disc(20))
+    dataset = dicom(4095 - pixels, "MONOCHROME1", PixelSpacing=[0.1, 0.2])
+    (layer,) = window.open(save_dicom(tmp_path / "a.dcm", dataset), plugin=PLUGIN)
+    assert np.array_equal(layer.data, pixels)
+    assert (list(layer.scale), str(layer.units[0])) == ([0.1, 0.2], "millimeter")

@@ -1,0 +1,162 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from distributed import LocalCluster
+from PIL import Image
+
+import mammoshape as ms
+
+from drawing import disc, picture, read_csv, save
+
+MASK = disc(25, (100, 120))
+BOX = "28,18,92,82"
+
+
+@pytest.fixture
+def cohort(tmp_path):
+    save(tmp_path / "a.png", picture(MASK))
+    save(tmp_path / "b.png", picture(MASK, seed=1))
+    save(tmp_path / "flat.png", np.full(MASK.shape, 9, np.uint8))
+    save(tmp_path / "masks/traced.png", MASK)
+
+    def write(*rows, header="id,image,x0,y0,x1,y1,mask,spacing_mm,note"):
+        (tmp_path / "m.csv").write_text("\n".join([header, *rows]))
+        return tmp_path / "m.csv"
+
+    return write
+
+
+def test_results_match_the_api_in_manifest_order(command, cohort, tmp_path):
+    manifest = cohort(
+        f"007,a.png,{BOX},,0.1,x", f"2,b.png,{BOX},,,y", "3,a.png,,,,,masks/traced.png,0.1,z"
+    )
+    assert command("analyze", manifest, "--out", tmp_path / "out", "--save-masks")[0] == 0
+    rows = read_csv(tmp_path / "out/results.csv")
+    assert [(row["id"], row["note"]) for row in rows] == [("007", "x"), ("2", "y"), ("3", "z")]
+
+    finding = ms.analyze(picture(MASK), ms.Box(28, 18, 92, 82), spacing=0.1)
+    assert {name: float(rows[0][name]) for name in finding.features} == finding.features
+    assert float(rows[0]["p_malignant"]) == finding.p_malignant
+    assert np.array_equal(
+        ms.read_mask(tmp_path / "out/masks/007.png").to_mask(), finding.mass.to_mask()
+    )
+    assert rows[1]["area_mm2"] == rows[0]["area_px2"] == ""
+    assert float(rows[2]["area_mm2"]) == pytest.approx(MASK.sum() / 100)
+
+
+def test_a_bad_row_fails_alone_and_a_doubt_keeps_its_score(command, cohort, tmp_path):
+    manifest = cohort(
+        f"missing,no.png,{BOX}",
+        f"flat,flat.png,{BOX}",
+        "off,a.png,500,500,600,600",
+        "tiny,a.png,5,5,8,8",
+        "partly,a.png,28,-5,92,82",
+        "outline,,,,,,masks/traced.png",
+    )
+    status, printed = command("analyze", manifest, "--out", tmp_path / "out")
+    assert status == 1
+    assert "Scored 2 of 6" in printed
+    *failed, partly, outline = read_csv(tmp_path / "out/results.csv")
+    for row, cause in zip(failed, ["no.png", "constant", "off the image", "under 4"], strict=True):
+        assert cause in row["error"]
+        assert (row["p_malignant"], row["prediction"]) == ("", "not assessable")
+    for row, doubt in ((partly, "partly off"), (outline, "no image")):
+        assert doubt in row["warning"]
+        assert 0 <= float(row["p_malignant"]) <= 1
+    assert outline["prediction"] == "not assessable"
+
+
+def test_features_and_model_options(command, cohort, tmp_path):
+    manifest = cohort("masks/traced.png,kept", header="mask,iec")
+    command(
+        "analyze", manifest, "--out", tmp_path / "o", "--features", "region", "--model", "paper-knn"
+    )
+    (row,) = read_csv(tmp_path / "o/results.csv")
+    assert list(row)[:8] == [
+        "id",
+        "circularity",
+        "iec",
+        "nrv",
+        "p_malignant",
+        "prediction",
+        "warning",
+        "error",
+    ]
+    assert (row["prediction"], row["manifest_iec"]) == ("benign", "kept")
+
+
+def test_text_stays_text(command, cohort, tmp_path):
+    manifest = cohort(f"../../up,a.png,{BOX},,,=1+1", f"{'é' * 300},a.png,{BOX},,,-1.5")
+    assert command("analyze", manifest, "--out", tmp_path / "out", "--save-masks")[0] == 0
+    assert [row["note"] for row in read_csv(tmp_path / "out/results.csv")] == ["'=1+1", "-1.5"]
+    assert len(list((tmp_path / "out/masks").iterdir())) == 2
+
+
+def test_nothing_is_lost(command, cohort, tmp_path):
+    manifest, out = cohort("traced,a.png,,,,,masks/traced.png"), tmp_path / "out"
+    status, printed = command("analyze", manifest, "--out", tmp_path, "--save-masks")
+    assert status == 2
+    assert "is an input" in printed
+
+    command("analyze", manifest, "--out", out)
+    first = (out / "results.csv").read_bytes()
+    assert "kept" not in command("analyze", manifest, "--out", out)[1]
+    assert "earlier-1" in command("analyze", manifest, "--out", out, "--features", "paper")[1]
+    assert (out / "earlier-1/results.csv").read_bytes() == first
+
+
+@pytest.mark.parametrize("where", [("--box", BOX), ("--mask", "masks/traced.png")])
+def test_one_image(command, cohort, tmp_path, monkeypatch, where):
+    monkeypatch.chdir(tmp_path)
+    status, printed = command("analyze", "a.png", *where, "--spacing", "0.1")
+    values = dict(line.split(maxsplit=1) for line in printed.splitlines())
+    assert status == 0
+    assert float(values["area_mm2"]) == pytest.approx(MASK.sum() / 100, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["a.png"], "--box"),
+        (["a.png", "--box", "1,2,3"], "four numbers"),
+        (["a.png", "--box", BOX, "--segmenter", "magic"], "polar"),
+        (["a.png", "--box", BOX, "--model", "a.png"], "not an ONNX"),
+        (["a.png", "--box", BOX, "--save-masks"], "output folder"),
+        (["m.csv", "--out", "a.png"], "exists"),
+    ],
+)
+def test_mistakes_get_one_line(command, cohort, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(cohort(f"1,a.png,{BOX}").parent)
+    status, printed = command("analyze", *arguments)
+    assert (status, printed.count("\n")) == (2, 1)
+    assert message in printed
+
+
+def test_processes_and_a_cluster_give_the_same_table(command, cohort, tmp_path):
+    manifest = cohort(f"1,a.png,{BOX}", f"2,b.png,{BOX}", f"3,no.png,{BOX}", f"4,a.png,{BOX}")
+    command("analyze", manifest, "--out", tmp_path / "one", "--jobs", 1)
+    analyze = [sys.executable, "-m", "mammoshape", "analyze", manifest]
+    subprocess.run([*analyze, "--out", tmp_path / "two", "--jobs", "2"], check=False)
+    with LocalCluster(host="127.0.0.1", n_workers=1, dashboard_address=None) as cluster:
+        address = cluster.scheduler_address
+        subprocess.run([*analyze, "--out", tmp_path / "dask", "--scheduler", address], check=False)
+    one, two, dask = (read_csv(tmp_path / name / "results.csv") for name in ("one", "two", "dask"))
+    assert one == two == dask
+
+
+def test_demo_without_a_display(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
+    status, printed = command("demo")
+    assert status == 0
+    assert all(word in printed for word in ("synthetic", "circularity", "p_malignant"))
+    with Image.open(tmp_path / "mammoshape-demo.png") as overlay:
+        assert np.ptp(np.array(overlay.convert("RGB")), axis=2).max() > 100  # coloured outlines
+
+
+def test_all_of_mias_is_scored(command, data, tmp_path):
+    assert command("analyze", data / "mias/boxes.csv", "--out", tmp_path)[0] == 0
+    rows = read_csv(tmp_path / "results.csv")
+    assert sum(0 <= float(row["p_malignant"]) <= 1 for row in rows) == 53
