@@ -4,6 +4,7 @@ import csv
 
 import numpy as np
 import pydicom
+from hypothesis import strategies as st
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 from skimage.draw import polygon2mask
@@ -79,3 +80,11 @@ def save_dicom(path, dataset):
 def read_csv(path):
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+@st.composite
+def blobs(draw):
+    """Lobes deep enough to count at any pose, on a lopsided body."""
+    lobes, depth = draw(st.integers(3, 9)), draw(st.floats(0.15, 0.3))
+    lopsided = draw(st.floats(0, 0.12)) * np.cos(2 * ANGLES + draw(st.floats(0, 6)))
+    return curve(120 * (1 + depth * np.cos(lobes * ANGLES) + lopsided))

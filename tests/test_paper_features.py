@@ -11,7 +11,7 @@ from scipy.special import ellipe
 
 import mammoshape as ms
 
-from drawing import ANGLES, curve, disc, ellipse_curve, flower_curve, raster, rotated, star_curve
+from drawing import blobs, disc, ellipse_curve, flower_curve, raster, rotated, star_curve
 
 XRDM = ["xrdm_sdev", "xrdm_roughness", "xrdm_area_ratio"]
 REGION = ["circularity", "iec", "nrv"]
@@ -94,14 +94,6 @@ def test_shallow_lobes_give_an_index_angle_just_over_one():
     row = ms.measure(None, raster(flower_curve(5, 300, 0.015)))
     assert row["index_angle"] == approx((5 - 1) / (5 - 2), abs=0.06)
     assert ms.measure(None, raster(flower_curve(5, 300, 0.006)))["lobe_count"] == 0
-
-
-@st.composite
-def blobs(draw):
-    """Lobes deep enough to count at any pose, on a lopsided body."""
-    lobes, depth = draw(st.integers(3, 9)), draw(st.floats(0.15, 0.3))
-    lopsided = draw(st.floats(0, 0.12)) * np.cos(2 * ANGLES + draw(st.floats(0, 6)))
-    return curve(120 * (1 + depth * np.cos(lobes * ANGLES) + lopsided))
 
 
 def shape_of(mask, **options):

@@ -5,6 +5,7 @@ from .diagnosis import load_model as load_model
 from .errors import InputError as InputError
 from .features import FeatureRow as FeatureRow
 from .features import measure as measure
+from .features import texture as texture
 from .io import read_image as read_image
 from .io import read_mask as read_mask
 from .mammogram import Mammogram as Mammogram

@@ -1,5 +1,7 @@
 """Small image operations that segmentation and measurement share."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -42,11 +44,16 @@ def gradient(pixels: Array) -> tuple[Array, Array]:
 
 
 def sampled(pixels: Array, rows: Array, columns: Array) -> Array:
-    """Bilinear values at 2D arrays of positions; off the image, the nearest edge value."""
-    return cv2.remap(
-        pixels,
-        columns.astype(np.float32),
-        rows.astype(np.float32),
-        cv2.INTER_LINEAR,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
+    """Bilinear values at these positions; off the image, the nearest edge value."""
+    # OpenCV takes under 32,768 positions a side, so fold them.
+    fold = math.gcd(rows.size, 256)
+    x, y = (axis.astype(np.float32).reshape(-1, fold) for axis in (columns, rows))
+    values = cv2.remap(pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return values.reshape(rows.shape)
+
+
+def filled(points: Array, shape: tuple[int, int]) -> Array:
+    """A uint8 image that is 1 on and inside a polygon of (row, column) points."""
+    inside = np.zeros(shape, np.uint8)
+    cv2.fillPoly(inside, [np.round(points[:, ::-1] * 16).astype(np.int32)], 1, shift=4)
+    return inside

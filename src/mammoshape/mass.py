@@ -145,12 +145,12 @@ def _binary(mask: Array) -> Array:
     top = mask.max()
     if not np.isfinite(top):
         raise InputError("The mask holds values that are not numbers.")
-    inside: Array = np.greater(mask, 0)
+    inside = mask > 0
     if top <= 0 or np.count_nonzero(inside) == np.count_nonzero(mask == top):
         return np.asarray(inside)
     if mask.dtype.kind != "f" and top < _LABEL_LIMIT:
         raise InputError("The mask holds several labels. Give one mass at a time.")
-    inside = np.greater(mask, top / 2)
+    inside = mask > top / 2
     if np.count_nonzero((mask > 0.25 * top) & (mask < 0.75 * top)) > inside.sum() / 2:
         raise InputError("The mask holds many grey levels. It must be 0 outside the mass.")
-    return inside
+    return np.asarray(inside)

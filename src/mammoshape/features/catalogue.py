@@ -1,19 +1,27 @@
 """All features, and the named sets of them."""
 
 import functools
+import importlib
+import pkgutil
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TypeAlias
 
 from mammoshape.errors import choose
-from mammoshape.features import boundary, margin, region, size  # noqa: F401 (they declare)
 from mammoshape.features.declaration import MEASURERS, Feature, Measurer
 
 Selection: TypeAlias = str | Iterable[str]
 
+# Importing a module declares its features.
+for _module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+    if _module.name not in ("catalogue", "inspection"):
+        importlib.import_module(f"{__package__}.{_module.name}")
+
 _BOUNDARY = ("xrdm", "boundary")
 _PAPER = ("region", *_BOUNDARY)
 _SHAPE = ("size", *_PAPER, "rdm", "shape")
-_ALL = (*_SHAPE, "margin")
+_TEXTURE = ("stat", "glcm", "glrlm", "glszm", "ngtdm", "ngldm")
+_ALL = (*_SHAPE, "margin", *_TEXTURE)
 _FAMILIES = {
     "shape": _SHAPE,
     "paper": _PAPER,
@@ -22,6 +30,8 @@ _FAMILIES = {
     "xrdm": ("xrdm",),
     "rdm": ("rdm",),
     "margin": ("margin",),
+    "texture": _TEXTURE,
+    **{family: (family,) for family in _TEXTURE},
     "all": _ALL,
 }
 

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from mammoshape.compiled import compiled
+from mammoshape.features import sources
 from mammoshape.features.declaration import Feature, Subject, Undefined, declare, shared
-from mammoshape.features.sources import OURS
 from mammoshape.features.surroundings import BANDS, RADIUS, surroundings
-from mammoshape.imaging import blurred, gradient
+from mammoshape.imaging import blurred, gradient, sampled
 from mammoshape.mammogram import Array
 
 # Gaussian blur before taking gradients, in radii.
@@ -41,7 +41,51 @@ def grey_spread(subject: Subject) -> float:
 
 @declare(
     "margin",
-    OURS,
+    sources.RADIAL_ANGLE,
+    Feature(
+        "radial_angle",
+        "Mean angle on the outline between the gradient and the outward radius. Near 180 for a "
+        "round bright mass, and lower when spiculated.",
+        "°",
+    ),
+)
+def radial_angle(subject: Subject) -> float:
+    angles = radial_angles(subject)
+    if np.isnan(angles).all():
+        raise Undefined("the grey is constant along the outline")
+    return float(np.nanmean(angles))
+
+
+def radial_angles(subject: Subject) -> Array:
+    """For each point of the outline; NaN where the grey is flat or the image ends."""
+    around = surroundings(subject)
+    rows, columns = around.points.T
+    down, across = (sampled(part, rows, columns) for part in gradients(subject)["fine"])
+    y, x = (around.points - around.centroid).T
+    angles = np.degrees(np.arctan2(np.abs(down * x - across * y), down * y + across * x))
+    inset = np.minimum(around.points, np.array(around.pixels.shape) - 1 - around.points)
+    return np.where((np.hypot(down, across) > 1e-5) & (inset.min(axis=1) > 0), angles, np.nan)
+
+
+@declare(
+    "margin",
+    sources.OURS,
+    Feature(
+        "ring_contrast",
+        "Mean grey of the mass minus that of the band outside it, in standard deviations of grey.",
+    ),
+)
+def ring_contrast(subject: Subject) -> float:
+    around, (near, far) = surroundings(subject), BANDS["outer"]
+    ring = around.pixels[(around.distance >= near) & (around.distance < far)]
+    if not len(ring):
+        raise Undefined("the margin is off the image")
+    return float(around.pixels[around.distance <= 0].mean() - ring.mean()) / grey_spread(subject)
+
+
+@declare(
+    "margin",
+    sources.OURS,
     *(
         Feature(
             f"{statistic}_{band}_{scale}",

@@ -80,3 +80,18 @@ def angles(before: Array, at: Array, after: Array) -> Array:
 def _side(points: Array, end: int) -> float:
     down, across = points[end, 0] - points[end - 1, 0], points[end, 1] - points[end - 1, 1]
     return math.sqrt(down * down + across * across)
+
+
+def upright(points: Array) -> Array:
+    """Turn about the origin until the first point lies on an axis, which removes the pose."""
+    turned = points.view(complex) * np.exp(-1j * math.atan2(points[0, 1], points[0, 0]))
+    return np.asarray(turned.view(float))
+
+
+def curvature(points: Array, sigma: float) -> Array:
+    """At evenly spaced, clockwise points, after smoothing by a length. Positive where convex."""
+    step = perimeter(points) / len(points)
+    frequency = 2j * np.pi * np.fft.fftfreq(len(points), step)
+    spectrum = np.fft.fft(points.view(complex).ravel()) * np.exp((sigma * frequency) ** 2 / 2)
+    first, second = np.fft.ifft([spectrum * frequency, spectrum * frequency**2])
+    return np.asarray((first * second.conj()).imag / (np.abs(first) ** 3 + 1e-12))

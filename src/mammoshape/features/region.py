@@ -10,6 +10,8 @@ from mammoshape.features.inscribed import inscribed_circle
 from mammoshape.features.outline import hull, outline
 from mammoshape.features.sources import PAPER
 
+Circle = tuple[float, float, float]  # radius, row, column
+
 
 @declare("region", PAPER, Feature("circularity", "4 pi area / perimeter squared. 1 for a disc."))
 def circularity(subject: Subject) -> float:
@@ -27,11 +29,17 @@ def circularity(subject: Subject) -> float:
     ),
 )
 def iec(subject: Subject) -> float:
+    inscribed, enclosing = circles(subject)
+    return inscribed[0] / enclosing[0]
+
+
+def circles(subject: Subject) -> tuple[Circle, Circle]:
+    """The largest inscribed and the smallest enclosing circle."""
     curve = outline(subject)
     # OpenCV pads the radius by a fixed 1e-4, so give it the same size in any unit.
     size = 1000 / curve.radius
-    _, enclosing = cv2.minEnclosingCircle((hull(subject).points * size).astype(np.float32))
-    return inscribed_circle(curve.points)[0] * size / enclosing
+    centre, radius = cv2.minEnclosingCircle((hull(subject).points * size).astype(np.float32))
+    return inscribed_circle(curve.points), (radius / size, centre[0] / size, centre[1] / size)
 
 
 def residual(subject: Subject) -> float:

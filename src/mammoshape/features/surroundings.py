@@ -8,7 +8,7 @@ import numpy as np
 
 from mammoshape.features.declaration import Subject, Undefined, shared
 from mammoshape.features.outline import in_image, outline
-from mammoshape.imaging import resized, unit_range
+from mammoshape.imaging import filled, resized, unit_range
 from mammoshape.mammogram import Array
 
 RADIUS = 40  # the mass's equivalent radius after resampling, in pixels
@@ -51,8 +51,7 @@ def surroundings(subject: Subject) -> Surroundings:
 
 
 def _signed_distance(points: Array, shape: tuple[int, int]) -> Array:
-    inside = np.zeros(shape, np.uint8)
-    cv2.fillPoly(inside, [np.round(points[:, ::-1] * 16).astype(np.int32)], 1, shift=4)
+    inside = filled(points, shape)
     within, without = (cv2.distanceTransform(side, cv2.DIST_L2, 5) for side in (inside, 1 - inside))
     # The outermost filled pixels lie on the outline.
     return np.asarray(without - within + inside)

@@ -8,17 +8,17 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import QuantileTransformer, StandardScaler
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from mammoshape.errors import choose
 
-# The paper gives no settings for its KNN and MLP. Ranks and city-block distances keep one extreme
-# feature from outweighing the rest, which otherwise makes a deep, regular star look benign.
+# The paper gives no settings for its KNN and MLP. Clipping and city-block distances limit the say
+# of one feature that lies outside the training range.
 CLASSIFIERS: dict[str, Callable[[], list[BaseEstimator]]] = {
     "knn": lambda: [StandardScaler(), KNeighborsClassifier(n_neighbors=7, metric="manhattan")],
     "mlp": lambda: [
-        QuantileTransformer(n_quantiles=8, subsample=None),
-        MLPClassifier((16,), "tanh", solver="lbfgs", alpha=2.0, max_iter=5000, random_state=0),
+        MinMaxScaler((-1, 1), clip=True),
+        MLPClassifier((16,), "tanh", solver="lbfgs", alpha=2.5, max_iter=5000, random_state=0),
     ],
     "logistic": lambda: [StandardScaler(), LogisticRegression(C=0.1, max_iter=2000)],
 }

@@ -3,11 +3,11 @@
 import itertools
 from dataclasses import dataclass, field, replace
 
-import cv2
 import numpy as np
 from napari.layers import Image, Labels, Shapes
 
 from mammoshape.errors import InputError
+from mammoshape.imaging import filled
 from mammoshape.mammogram import Array, Mammogram
 from mammoshape.mass import Box, Mass, masses_by_label
 from mammoshape.plugin.layers import peek, state, to_pixels
@@ -31,10 +31,7 @@ class Region:
         return Box(x0, y0, x1, y1)
 
     def keep_inside(self, mass: Mass) -> Mass:
-        origin = mass.box.y0, mass.box.x0
-        inside = np.zeros(mass.box.shape, np.uint8)
-        vertices = np.round((self.polygon - origin)[:, ::-1] * 16).astype(np.int32)
-        cv2.fillPoly(inside, [vertices], 1, shift=4)
+        inside = filled(self.polygon - (mass.box.y0, mass.box.x0), mass.box.shape)
         return mass.limited_to(inside.view(bool))
 
 

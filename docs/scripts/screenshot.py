@@ -1,4 +1,4 @@
-"""Make the README's picture from the real plugin: xvfb-run python docs/screenshot.py"""
+"""Make the README's picture from the real plugin: xvfb-run python docs/scripts/screenshot.py"""
 
 from pathlib import Path
 
@@ -16,5 +16,7 @@ viewer.layers.selection.active = measure.masses.value
 viewer.reset_view()
 viewer.scene.camera.zoom *= 1.45
 QTest.qWait(500)
-viewer.screenshot(str(Path(__file__).parent / "images/plugin.png"), canvas_only=False, flash=False)
+viewer.screenshot(
+    str(Path(__file__).parents[1] / "images/plugin.png"), canvas_only=False, flash=False
+)
 viewer.close()
