@@ -57,3 +57,10 @@ def filled(points: Array, shape: tuple[int, int]) -> Array:
     inside = np.zeros(shape, np.uint8)
     cv2.fillPoly(inside, [np.round(points[:, ::-1] * 16).astype(np.int32)], 1, shift=4)
     return inside
+
+
+def signed_distance(mask: Array) -> Array:
+    """Pixels to the border of a boolean or 0/1 mask, within 2%; negative inside."""
+    inside = np.ascontiguousarray(mask).view(np.uint8)
+    within, without = (cv2.distanceTransform(side, cv2.DIST_L2, 5) for side in (inside, 1 - inside))
+    return np.asarray((without - within + inside - np.float32(0.5)).clip(-1e6, 1e6))

@@ -46,6 +46,12 @@ class Box:
     def slices(self) -> tuple[slice, slice]:
         return slice(self.y0, self.y1), slice(self.x0, self.x1)
 
+    def slices_within(self, outer: "Box") -> tuple[slice, slice]:
+        """This box's place in an array that covers a larger one."""
+        return Box(
+            self.x0 - outer.x0, self.y0 - outer.y0, self.x1 - outer.x0, self.y1 - outer.y0
+        ).slices
+
     def clipped(self, image_shape: Shape) -> "Box":
         """The part of the box that lies on an image; it may be empty."""
         rows, columns = image_shape
@@ -55,6 +61,15 @@ class Box:
 
     def grown(self, rows: int, columns: int) -> "Box":
         return Box(self.x0 - columns, self.y0 - rows, self.x1 + columns, self.y1 + rows)
+
+    def loosened(self, slack: Array) -> "Box":
+        """Add these shares of the size on the left, top, right and bottom."""
+        left, top, right, bottom = slack * np.tile(self.shape[::-1], 2)
+        return Box(self.x0 - left, self.y0 - top, self.x1 + right, self.y1 + bottom)
+
+    def joined(self, other: "Box") -> "Box":
+        x0, y0 = min(self.x0, other.x0), min(self.y0, other.y0)
+        return Box(x0, y0, max(self.x1, other.x1), max(self.y1, other.y1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +102,7 @@ class Mass:
 
     def to_mask(self) -> Array:
         """The mass as a boolean array of the image's size."""
-        mask = np.zeros(self.image_shape, bool)
-        mask[self.box.slices] = self.crop
-        return mask
+        return self.within(Box(0, 0, self.image_shape[1], self.image_shape[0]))
 
     def limited_to(self, allowed: Array) -> "Mass":
         """The part of the mass where `allowed`, an array of the crop's shape, is true."""
@@ -98,6 +111,17 @@ class Mass:
 
     def with_warning(self, warning: str) -> "Mass":
         return replace(self, warnings=(*self.warnings, warning))
+
+    def within(self, window: Box) -> Array:
+        """The mass as a boolean array over a window that contains it."""
+        mask = np.zeros(window.shape, bool)
+        mask[self.box.slices_within(window)] = self.crop
+        return mask
+
+    def check_fits(self, image: Array) -> None:
+        if image.shape != self.image_shape:
+            sizes = [" x ".join(map(str, shape)) for shape in (self.image_shape, image.shape)]
+            raise InputError("The mask is {} pixels but its image is {}.".format(*sizes))
 
     def indices(self) -> tuple[Array, Array]:
         """Rows and columns of the mass's pixels in the image."""

@@ -1,0 +1,180 @@
+"""How good, steady and quick the segmenters are: python benchmarks/outlines.py [--sam]
+
+Dice is measured on mini-MIAS, and on the CBIS-DDSM patients whom `auto` did not learn from.
+"""
+
+from timing import DATA, per_mass, print_row, real_masses  # isort: skip
+
+import functools
+import sys
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import peers
+from scipy.stats import spearmanr
+
+import mammoshape as ms
+from mammoshape.io.manifest import read_manifest
+from mammoshape.learning.outline_scores import overlap
+from mammoshape.mammogram import Array
+from mammoshape.sample import mass_shadow, power_law_texture
+
+
+@dataclass(frozen=True)
+class Scene:
+    pixels: Array
+    box: ms.Box
+    truth: ms.Mass
+
+
+Segment = Callable[[Array, ms.Box], ms.Mass]
+RANDOM = np.random.default_rng(0)
+
+
+def scenes(cohort: str) -> list[Scene]:
+    boxes, outlines = (read_manifest(DATA / cohort / f"{n}.csv") for n in ("boxes", "outlines"))
+    return [
+        Scene(
+            ms.read_image(str(case.image).replace("/images/", "/images-soft/")).pixels,
+            case.box,
+            ms.read_mask(truth.mask),
+        )
+        for case, truth in zip(boxes, outlines, strict=True)
+        # The same rule as in training/segmenter.py.
+        if cohort == "mias" or zlib.crc32(case.patient.encode()) % 100 < 15
+    ]
+
+
+def with_slack(scene: Scene, slack: float | Array) -> Scene:
+    box = scene.truth.box.loosened(np.ones(4) * slack).clipped(scene.pixels.shape)
+    return Scene(scene.pixels, box, scene.truth)
+
+
+def with_pixels(scene: Scene, change: Callable[[Array, float], Array]) -> Scene:
+    pixels = scene.pixels.astype(np.float32)
+    return Scene(change(pixels, pixels[scene.box.slices].std()), scene.box, scene.truth)
+
+
+def zoomed(scene: Scene, zoom: float) -> Scene:
+    zoom = max(zoom, 5 / min(scene.truth.box.shape))
+    how = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+    pixels, mask = (
+        cv2.resize(a, None, None, zoom, zoom, how)
+        for a in (scene.pixels, scene.truth.to_mask() * np.uint8(255))
+    )
+    truth = ms.Mass.from_mask(mask > 127)
+    return with_slack(Scene(pixels, truth.box, truth), RANDOM.uniform(0, 0.25, 4))
+
+
+def cut(scene: Scene) -> Scene:
+    """The image ends a fifth of the way into the mass."""
+    start, box = scene.truth.box.x0 + scene.truth.box.shape[1] // 5, scene.box
+    truth = ms.Mass.from_mask(scene.truth.to_mask()[:, start:])
+    return Scene(scene.pixels[:, start:], ms.Box(0, box.y0, box.x1 - start, box.y1), truth)
+
+
+CHANGES: dict[str, Callable[[Scene], Scene]] = {
+    "loose box": lambda s: s,
+    "tight box": lambda s: with_slack(s, 0),
+    "box 50% larger": lambda s: with_slack(s, 0.25),
+    "50% slack on each side": lambda s: with_slack(s, 0.5),
+    "gamma 2": lambda s: with_pixels(s, lambda p, _: p**2),
+    "noise, 0.3 of the box's deviation": lambda s: with_pixels(
+        s, lambda p, sd: p + RANDOM.normal(0, 0.3 * sd, p.shape)
+    ),
+    "4 times finer": lambda s: zoomed(s, 4),
+    "4 times coarser": lambda s: zoomed(s, 1 / 4),
+    "8 times coarser": lambda s: zoomed(s, 1 / 8),
+    "cut by the image's edge": cut,
+}
+
+
+def dice(one: ms.Mass, other: ms.Mass) -> float:
+    return overlap(one, other, (1, 1))[0]
+
+
+def mean_dice(segment: Segment, cohort: list[Scene], change: Callable[[Scene], Scene]) -> float:
+    return float(np.mean([dice(segment(s.pixels, s.box), s.truth) for s in map(change, cohort)]))
+
+
+def agreement(segment: Segment, cohort: list[Scene]) -> float:
+    others = (with_slack(s, RANDOM.uniform(0, 0.25, 4)) for s in cohort)
+    pairs = zip(cohort, others, strict=True)
+    return float(
+        np.mean([dice(segment(a.pixels, a.box), segment(b.pixels, b.box)) for a, b in pairs])
+    )
+
+
+def after_clicks(scene: Scene, clicks: int) -> float:
+    """Each click goes where the outline is farthest from the reference."""
+    mass, truth = ms.segment(scene.pixels, scene.box), scene.truth.to_mask()
+    for _ in range(clicks):
+        wrong = cv2.distanceTransform((mass.to_mask() != truth).view(np.uint8), cv2.DIST_L2, 5)
+        y, x = np.unravel_index(wrong.argmax(), wrong.shape)
+        mass = ms.correct(scene.pixels, mass, **{"include" if truth[y, x] else "exclude": [(x, y)]})
+    return dice(mass, scene.truth)
+
+
+def generated(kind: str) -> list[Scene]:
+    """The sample's generator, which the network did not learn from."""
+    made = []
+    for _ in range(60):
+        inside, shadow = (np.pad(a, 30) for a in mass_shadow(kind, RANDOM.uniform(30, 80), RANDOM))
+        pixels = shadow * RANDOM.uniform(4, 10) + power_law_texture(inside.shape, 3, RANDOM)
+        truth = ms.Mass.from_mask(inside)
+        made.append(with_slack(Scene(pixels, truth.box, truth), RANDOM.uniform(0, 0.25, 4)))
+    return made
+
+
+def spicules(kinds: dict[str, list[Scene]]) -> None:
+    names = ("spiculation_index", "convexity")
+    print_row(
+        "generated masses", *(f"{n}: {x}" for n in names for x in ("found", "true", "Spearman"))
+    )
+    for kind, cohort in kinds.items():
+        found, true = (
+            [ms.measure(None, mass, names) for mass in masses]
+            for masses in ([ms.segment(s.pixels, s.box) for s in cohort], [s.truth for s in cohort])
+        )
+        columns = [([row[n] for row in found], [row[n] for row in true]) for n in names]
+        print_row(
+            kind, *(x for a, b in columns for x in (np.mean(a), np.mean(b), spearmanr(a, b)[0]))
+        )
+
+
+def main() -> None:
+    kinds = {kind: generated(kind) for kind in ("round", "lobulated", "spiculated")}
+    cohorts = [scenes("cbis-train"), scenes("mias"), [s for kind in kinds.values() for s in kind]]
+    print_row(
+        "Dice of auto",
+        *(
+            f"{name} ({len(c)})"
+            for name, c in zip(("CBIS", "MIAS", "generated"), cohorts, strict=True)
+        ),
+    )
+    for name, change in CHANGES.items():
+        print_row(name, *(mean_dice(ms.segment, cohort, change) for cohort in cohorts))
+    print_row("between two loose boxes", *(agreement(ms.segment, cohort) for cohort in cohorts))
+    print_row("after three clicks", *(np.mean([after_clicks(s, 3) for s in c]) for c in cohorts))
+    spicules(kinds | {"all three": cohorts[2]})
+
+    methods = {
+        name: functools.partial(ms.segment, method=name) for name in ("auto", "polar", "sobel")
+    }
+    large, step = real_masses(4), 1
+    if "--sam" in sys.argv:
+        methods["SAM 2.1 tiny"], large, step = peers.sam(), large[:1], 5
+    print_row("segmenter", "CBIS", "MIAS", "ms, 328 px")
+    for name, segment in methods.items():
+        scores = (
+            mean_dice(segment, cohort[::step], CHANGES["loose box"]) for cohort in cohorts[:2]
+        )
+        time = per_mass(lambda image, mask, f=segment: f(image, peers.loose_box(mask)), large)
+        print_row(name, *scores, time)
+
+
+if __name__ == "__main__":
+    main()
