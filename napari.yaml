@@ -12,6 +12,9 @@ contributions:
     - id: napari-mammoshape.classify
       title: Classify masses
       python_name: mammoshape.plugin.classify_widget:ClassifyWidget
+    - id: napari-mammoshape.train
+      title: Train and evaluate models
+      python_name: mammoshape.plugin.train_widget:TrainWidget
     - id: napari-mammoshape.sample
       title: Generate the synthetic mammogram
       python_name: mammoshape.plugin.sources:sample_layers
@@ -25,6 +28,8 @@ contributions:
       display_name: Measure
     - command: napari-mammoshape.classify
       display_name: Classify
+    - command: napari-mammoshape.train
+      display_name: Train
   menus:
     napari/layers/segment:
       - command: napari-mammoshape.segment
@@ -32,6 +37,7 @@ contributions:
       - command: napari-mammoshape.measure
     napari/layers/classify:
       - command: napari-mammoshape.classify
+      - command: napari-mammoshape.train
   sample_data:
     - command: napari-mammoshape.sample
       key: synthetic

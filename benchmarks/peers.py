@@ -6,6 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+import mammoshape as ms
+from mammoshape.imaging import resized, unit_range
 from mammoshape.mammogram import Array
 
 Peer: TypeAlias = Callable[[Array, Array], object]
@@ -43,3 +45,34 @@ def pyradiomics(classes: tuple[str, ...] = TEXTURE_CLASSES) -> Peer:
     return lambda image, mask: tool.execute(
         *map(SimpleITK.GetImageFromArray, (image, mask.view(np.uint8)))
     )
+
+
+def loose_box(mask: Array) -> ms.Box:
+    return ms.Mass.from_mask(mask).box.loosened(np.full(4, 0.12))
+
+
+def sam() -> Callable[[Array, ms.Box], ms.Mass]:
+    """SAM 2.1 tiny on the box and as much again around it: pip install torch transformers"""
+    import torch
+    from transformers import Sam2Model
+
+    torch.set_num_threads(1)
+    model = Sam2Model.from_pretrained("facebook/sam2.1-hiera-tiny").eval()
+    mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+
+    def segment(pixels: Array, box: ms.Box) -> ms.Mass:
+        window = box.loosened(np.full(4, 0.5)).clipped(pixels.shape)
+        grey = torch.tensor(resized(unit_range(pixels[window.slices]), (1024, 1024)))
+        rows, columns = box.slices_within(window)
+        corners = np.array([columns.start, rows.start, columns.stop, rows.stop])
+        prompt = torch.tensor(corners * 1024 / np.tile(window.shape[::-1], 2)).float()
+        with torch.no_grad():
+            result = model(
+                ((grey - mean) / deviation)[None],
+                input_boxes=prompt[None, None],
+                multimask_output=False,
+            )
+        logits = resized(result.pred_masks.squeeze().numpy(), window.shape)
+        return ms.Mass.from_crop(logits > 0, (window.y0, window.x0), pixels.shape)
+
+    return segment

@@ -1,10 +1,24 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import spearmanr
 
 import mammoshape as ms
 from mammoshape.io.manifest import read_manifest
+from mammoshape.sample import mass_shadow, power_law_texture
 
-from drawing import dice, disc, ellipse_curve, flower_curve, picture, raster, rotated
+from drawing import (
+    dice,
+    disc,
+    ellipse_curve,
+    flower_curve,
+    picture,
+    raster,
+    read_csv,
+    rotated,
+    save,
+)
 
 METHODS = ["auto", "polar", "sobel"]
 SHAPES = {
@@ -67,7 +81,7 @@ def test_bad_input_is_named(pixels, corners, message):
         ms.segment(pixels, ms.Box(*corners))
 
 
-@pytest.mark.parametrize(("method", "floor"), [("sobel", 0.76), ("polar", 0.86)])
+@pytest.mark.parametrize(("method", "floor"), [("sobel", 0.76), ("polar", 0.86), ("auto", 0.875)])
 def test_overlap_on_mias(data, method, floor):
     boxes, outlines = (read_manifest(data / "mias" / f"{x}.csv") for x in ("boxes", "outlines"))
     scores = [
@@ -78,3 +92,87 @@ def test_overlap_on_mias(data, method, floor):
         for case, truth in zip(boxes, outlines, strict=True)
     ]
     assert np.mean(scores) > floor
+
+
+def generated(kind, seed):
+    random = np.random.default_rng(seed)
+    truth, shadow = (np.pad(a, 30) for a in mass_shadow(kind, random.uniform(35, 70), random))
+    return 7 * shadow + power_law_texture(truth.shape, 3, random), truth
+
+
+def test_spicules_are_followed_and_smooth_masses_stay_smooth():
+    names, found, true = ["convexity", "spiculation_index"], [], []
+    for seed in range(24):
+        pixels, truth = generated(["round", "lobulated", "spiculated"][seed % 3], seed)
+        found.append(list(ms.measure(None, ms.segment(pixels, loose_box(truth)), names).values()))
+        true.append(list(ms.measure(None, truth, names).values()))
+    found, true = np.array(found), np.array(true)
+    assert all(spearmanr(a, b)[0] > 0.8 for a, b in zip(found.T, true.T, strict=True))
+    assert found[::3, 0].min() > 0.98
+    assert found[2::3, 0].max() < 0.9
+
+
+@pytest.mark.parametrize("slack", [(0, 0, 0, 0), (0.25, 0, 0.05, 0.2), (0.5, 0.5, 0.5, 0.5)])
+def test_the_box_matters_little_for_a_clear_mass(slack):
+    pixels, truth = generated("lobulated", 1)
+    box = ms.Mass.from_mask(truth).box.loosened(np.array(slack))
+    assert dice(ms.segment(pixels, box).to_mask(), truth) > 0.93
+
+
+def test_a_mirror_image_gets_the_mirrored_outline():
+    pixels, truth = generated("spiculated", 0)
+    one, other = (ms.segment(pixels[:, ::s], loose_box(truth[:, ::s])).to_mask() for s in (1, -1))
+    assert dice(one, other[:, ::-1]) > 0.995
+
+
+def test_a_box_without_a_mass_is_marked():
+    noise = np.random.default_rng(0).normal(size=(200, 200))
+    for pixels in (noise, noise + np.arange(200) / 5):
+        assert "no region like a mass" in ms.segment(pixels, ms.Box(50, 50, 150, 150)).warnings[0]
+    assert not ms.segment(picture(SHAPES["oval"]), loose_box(SHAPES["oval"])).warnings
+
+
+@given(st.floats(0, 2 * np.pi), st.floats(0.3, 2))
+def test_a_click_puts_its_point_on_the_other_side(angle, reach):
+    mask = disc(30, (161, 161), (80, 80))
+    x, y = (round(80 + 30 * reach * f(angle)) for f in (np.cos, np.sin))
+    side = "exclude" if mask[y, x] else "include"
+    corrected = ms.correct(picture(mask), mask, **{side: [(x, y)]}).to_mask()
+    assert corrected[y, x] != mask[y, x]
+    far_side = np.hypot(*(np.mgrid[:161, :161] - np.array([y, x])[:, None, None])) > 75
+    assert np.array_equal(corrected[far_side], mask[far_side])
+
+
+def test_tighter_and_looser():
+    mask = disc(60, (201, 201))
+    pixels = picture(mask)
+    tighter, same, looser = (ms.correct(pixels, mask, looser=k).to_mask() for k in (-1, 0, 1))
+    assert np.array_equal(same, mask)
+    assert (tighter <= mask).all()
+    assert (looser >= mask).all()
+    radii = [np.sqrt(m.sum() / np.pi) for m in (tighter, looser)]
+    assert radii == pytest.approx([57, 63], abs=1.5)
+
+
+def test_impossible_corrections():
+    mask = disc(10, (200, 200))
+    with pytest.raises(ms.InputError, match="too far"):
+        ms.correct(picture(mask), mask, include=[(5, 5)])
+    with pytest.raises(ms.InputError, match="nothing of the mass"):
+        ms.correct(picture(mask), mask, looser=-20)
+
+
+def test_evaluate_scores_any_segmenter(command, tmp_path):
+    truth = disc(40, (140, 140))
+    save(tmp_path / "a.png", picture(truth))
+    save(tmp_path / "truth.png", truth)
+    save(tmp_path / "theirs/a.png", disc(30, (140, 140)))
+    (tmp_path / "m.csv").write_text("id,image,mask,spacing_mm\na,a.png,truth.png,0.1")
+    segmenters = ["--segmenter", "auto", "--segmenter", tmp_path / "theirs"]
+    status, printed = command("evaluate", tmp_path / "m.csv", *segmenters, "--out", tmp_path)
+    assert status == 0
+    assert "worst 5%" in printed
+    auto, theirs, ellipse = read_csv(tmp_path / "outline-scores.csv")
+    assert float(auto["dice"]) > 0.96 > float(ellipse["dice"])
+    assert float(theirs["dice"]) == pytest.approx(2 * 30**2 / (30**2 + 40**2), abs=0.003)
+    assert float(theirs["distance_mm"]) == pytest.approx(1, abs=0.04)

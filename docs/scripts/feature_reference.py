@@ -61,11 +61,11 @@ def main() -> None:
     figures = pd.concat(
         [
             stability(data / "contours/outlines.csv", "shape"),
-            stability(data / "cbis-train/outlines.csv", "margin,texture"),
+            stability(data / "cbis-train/outlines.csv", "margin,texture,learned"),
         ]
     )
     lines = [INTRODUCTION]
-    for name in ("shape", "margin", "texture"):
+    for name in ("shape", "margin", "texture", "learned"):
         lines += [
             f"## `{name}`\n",
             "| column | meaning | unit | source | 1 px | half |",

@@ -2,14 +2,17 @@ from .analysis import Finding as Finding
 from .analysis import analyze as analyze
 from .diagnosis import Model as Model
 from .diagnosis import load_model as load_model
+from .diagnosis.views import joint_probability as joint_probability
 from .errors import InputError as InputError
 from .features import FeatureRow as FeatureRow
 from .features import measure as measure
 from .features import texture as texture
 from .io import read_image as read_image
 from .io import read_mask as read_mask
+from .learning.saving import save_model as save_model
 from .mammogram import Mammogram as Mammogram
 from .mass import Box as Box
 from .mass import Mass as Mass
 from .sample import synthetic_mammogram as synthetic_mammogram
 from .segmentation import segment as segment
+from .segmentation.correction import correct as correct

@@ -1,12 +1,16 @@
 """One mass, end to end."""
 
-from dataclasses import dataclass
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from os import PathLike
 
 from mammoshape.diagnosis import Model, load_model
+from mammoshape.diagnosis.explanation import Explanation, explain_mass
+from mammoshape.diagnosis.words import suggested_words
 from mammoshape.errors import InputError
 from mammoshape.features import FeatureRow, measure
-from mammoshape.features.catalogue import Selection, names_in
+from mammoshape.features.catalogue import Selection, names_in, with_whole_network
 from mammoshape.mammogram import ImageLike, Spacing
 from mammoshape.mass import Box, Mass, MassLike, as_mass
 from mammoshape.segmentation import segment
@@ -14,13 +18,25 @@ from mammoshape.segmentation import segment
 
 @dataclass(frozen=True)
 class Finding:
-    """`prediction` is `benign`, `malignant` or `not assessable`; `warnings` holds every doubt."""
+    """`prediction` is `benign`, `malignant` or `not assessable`; `warnings` holds every doubt.
+
+    `words` has the probability of each BI-RADS `shape` and `margin` word, likeliest first.
+    """
 
     mass: Mass
     features: FeatureRow
     p_malignant: float
     prediction: str
     warnings: tuple[str, ...]
+    words: dict[str, dict[str, float]]
+    explain: Callable[[], Explanation] = field(repr=False, compare=False)
+
+    def suggestions(self) -> dict[str, str]:
+        """The likeliest words as table cells, such as `oval (0.62)`."""
+        return {
+            f"suggested_{kind}": "{} ({:.2f})".format(*next(iter(chances.items())))
+            for kind, chances in self.words.items()
+        }
 
 
 def analyze(
@@ -39,14 +55,15 @@ def analyze(
     model = model if isinstance(model, Model) else load_model(model)
     mass = locate(image, box, segmenter)
     shown = reported_features(model, features)
-    row = measure(image, mass, (*shown, *model.features), spacing=spacing)
+    row = measure(image, mass, with_whole_network((*shown, *model.features)), spacing=spacing)
     diagnosis = model.diagnose(row)
     doubts = (*row.notes(), *diagnosis.warnings)
     if isinstance(box, Box) and model.card.segmenter is None:
         doubts += ("The model learnt from traced outlines, and this one is automatic.",)
-    if features is not None:
-        row = row.only(shown)
-    return Finding(mass, row, diagnosis.p_malignant, diagnosis.prediction, doubts)
+    words = suggested_words(row) if diagnosis.is_assessable else {}
+    explain = functools.partial(explain_mass, image, mass, model, spacing)
+    row = row if features is None else row.only(shown)
+    return Finding(mass, row, diagnosis.p_malignant, diagnosis.prediction, doubts, words, explain)
 
 
 def locate(image: ImageLike | None, where: Box | MassLike, segmenter: str) -> Mass:
@@ -59,4 +76,6 @@ def locate(image: ImageLike | None, where: Box | MassLike, segmenter: str) -> Ma
 
 
 def reported_features(model: Model, features: Selection | None) -> tuple[str, ...]:
-    return ("shape", *model.features) if features is None else names_in(features)
+    return (
+        with_whole_network(("shape", *model.features)) if features is None else names_in(features)
+    )

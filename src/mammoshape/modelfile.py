@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Self, TypeAlias, TypeVar
 
 import numpy as np
 import onnxruntime
@@ -18,10 +18,16 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 500_000_000
 BUNDLED = Path(__file__).parent / "bundled"
+THRESHOLDS = np.arange(101) / 100
+PERCENTILES = np.arange(0, 101, 5)
 _CARD_KEY = "mammoshape.card"
 
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Graph: TypeAlias = Callable[[Array], list[Array]]
+
+
+def _length_of(items: Array) -> object:
+    return Field(min_length=len(items), max_length=len(items))
 
 
 class Record(BaseModel):
@@ -29,16 +35,27 @@ class Record(BaseModel):
 
 
 class Validation(Record):
-    """Performance on masses that the model was not fitted on."""
+    """Performance on masses that the model was not fitted on, with 95% intervals.
+
+    `rates` holds (sensitivity, specificity) at each of `THRESHOLDS`.
+    """
 
     data: str
     method: str
     masses: int
     patients: int
+    malignant: int
     auc: Share
-    auc_interval: tuple[Share, Share]
     sensitivity: Share
     specificity: Share
+    auc_interval: tuple[Share, Share]
+    sensitivity_interval: tuple[Share, Share]
+    specificity_interval: tuple[Share, Share]
+    calibration_error: Share
+    rates: Annotated[tuple[tuple[Share, Share], ...], _length_of(THRESHOLDS), Field(repr=False)]
+
+    def rates_at(self, threshold: float) -> tuple[float, float]:
+        return self.rates[int(np.abs(THRESHOLDS - threshold).argmin())]
 
     def __str__(self) -> str:
         low, high = self.auc_interval
@@ -49,36 +66,59 @@ class Validation(Record):
         )
 
 
-class Card(Record):
-    """What a classifier needs and how good it is. `features` maps its inputs to their versions."""
+class Profile(Record):
+    """A value's `PERCENTILES` among the training masses."""
+
+    benign: Annotated[tuple[float, ...], _length_of(PERCENTILES)]
+    malignant: Annotated[tuple[float, ...], _length_of(PERCENTILES)]
+
+
+class NetworkCard(Record):
+    """What a model learnt from. `figures` are measured on data that it did not learn from."""
 
     format_version: int = FORMAT_VERSION
     name: str
+    training_data: str
+    notes: tuple[str, ...] = ()
+    figures: dict[str, float] = {}
+    fingerprints: tuple[str, ...] = Field((), repr=False)
+
+
+class Card(NetworkCard):
+    """What a classifier needs and how good it is. `features` maps its inputs to their versions."""
+
     classifier: str
     features: Annotated[dict[str, int], Field(min_length=1)]
     segmenter: tuple[str, int] | None = None
     threshold: Share = 0.5
     prevalence: Share
-    training_data: str
     validation: tuple[Validation, ...] = ()
-    notes: tuple[str, ...] = ()
+    profiles: dict[str, Profile] = Field({}, repr=False)
+
+    def with_threshold(self, threshold: float) -> Self:
+        if not 0 <= threshold <= 1:
+            raise InputError(f"A threshold lies between 0 and 1, not at {threshold}.")
+        return self.model_copy(update={"threshold": float(threshold)})
 
 
-def model_bytes(graph: "onnx.ModelProto", card: Record) -> bytes:
+AnyCard = TypeVar("AnyCard", bound=NetworkCard)
+
+
+def model_bytes(graph: "onnx.ModelProto", card: NetworkCard) -> bytes:
     """Put the card into the graph and serialise it."""
     del graph.metadata_props[:]
     graph.metadata_props.add(key=_CARD_KEY, value=card.model_dump_json())
     return bytes(graph.SerializeToString())
 
 
-def read_model(path: Path) -> tuple[Graph, Card]:
+def read_model(path: Path, kind: type[AnyCard]) -> tuple[Graph, AnyCard]:
     with reading(path):
         if path.stat().st_size > MAX_MODEL_BYTES:
             raise InputError(f"it is over the limit of {MAX_MODEL_BYTES // 10**6} MB.")
-        return parse_model(path.read_bytes())
+        return parse_model(path.read_bytes(), kind)
 
 
-def parse_model(content: bytes) -> tuple[Graph, Card]:
+def parse_model(content: bytes, kind: type[AnyCard]) -> tuple[Graph, AnyCard]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # cohorts are spread over processes instead
     options.log_severity_level = 4
@@ -86,7 +126,7 @@ def parse_model(content: bytes) -> tuple[Graph, Card]:
         session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
     except Exception:
         raise InputError("it is damaged, or not an ONNX model.") from None
-    card = _parse_card(session.get_modelmeta().custom_metadata_map.get(_CARD_KEY))
+    card = _parse_card(session.get_modelmeta().custom_metadata_map.get(_CARD_KEY), kind)
 
     def run(batch: Array) -> list[Array]:
         return list(session.run(None, {session.get_inputs()[0].name: batch.astype(np.float32)}))
@@ -94,13 +134,13 @@ def parse_model(content: bytes) -> tuple[Graph, Card]:
     return run, card
 
 
-def _parse_card(text: str | None) -> Card:
+def _parse_card(text: str | None, kind: type[AnyCard]) -> AnyCard:
     if text is None:
         raise InputError("it is an ONNX model, but not one of Mammoshape's: it has no model card.")
     try:
         fields = json.loads(text)
         if fields["format_version"] <= FORMAT_VERSION:
-            return Card.model_validate(fields)
+            return kind.model_validate(fields)
     except (ValidationError, ValueError, KeyError, TypeError):
         raise InputError("its model card is damaged.") from None
     raise InputError("a newer Mammoshape made it. Upgrade napari-mammoshape to use it.")

@@ -153,10 +153,12 @@ def test_a_changed_mass_loses_a_diagnosis_that_nothing_renews(
 def test_model_files(classifier, labels, press, tmp_path, monkeypatch):
     (tmp_path / "bad.onnx").write_bytes(b"rubbish")
     answer(monkeypatch, "getOpenFileName", tmp_path / "bad.onnx")
-    assert "damaged" in press(classifier, "open_model")
-    assert classifier.model.value == "default"
+    classifier.choice.open.native.click()
+    assert "damaged" in press(classifier, None)
+    assert classifier.choice.name.value == "default"
     answer(monkeypatch, "getOpenFileName", BUNDLED / "paper-knn.onnx")
-    press(classifier, "open_model")
+    classifier.choice.open.native.click()
+    press(classifier, None)
     press(classifier)
     assert "finely traced" in classifier.performance.value
     expected = ms.analyze(None, labels.data == 10, "paper-knn").p_malignant
@@ -177,3 +179,26 @@ def test_bad_layers_get_a_message(request, viewer, image, truth, press, name):
         widget.image.value = image
         assert message in press(widget)
         assert layer.features.empty
+
+
+def test_moving_the_threshold(classifier, labels, press):
+    press(classifier)
+    classifier.choice.threshold.value = 0
+    press(classifier, None)
+    assert "sensitivity 100%, specificity 0%" in classifier.rates.value
+    assert set(labels.features["prediction"]) == {"malignant"}
+
+
+def test_explain_puts_a_heat_map_over_the_mass_until_it_changes(
+    viewer, classifier, image, labels, press
+):
+    image.translate = labels.translate = (3, 4)
+    labels.selected_label = 10
+    assert "Mass 10: p_malignant is" in press(classifier, "explain")
+    heat = viewer.layers["Heat map"]
+    middle = labels.data_to_world(np.argwhere(labels.data == 10).mean(axis=0))
+    assert heat.extent.world.mean(axis=0) == pytest.approx(middle, abs=0.1)
+    assert classifier.image.choices == (None, image)
+    labels.paint((130, 240), 10)
+    press(classifier, None)
+    assert heat not in viewer.layers

@@ -89,3 +89,28 @@ def test_dicom_opens_upright_and_in_millimetres(window, tmp_path):
     (layer,) = window.open(save_dicom(tmp_path / "a.dcm", dataset), plugin=PLUGIN)
     assert np.array_equal(layer.data, pixels)
     assert (list(layer.scale), str(layer.units[0])) == ([0.1, 0.2], "millimeter")
+
+
+def test_include_and_exclude_clicks(window, press):
+    window.add_image(
+        picture(disc(40, (200, 200), (100, 100))), scale=(0.1, 0.1), units=("mm", "mm")
+    )
+    segmenter, canvas = open_widget(window, "Segment")
+    press(segmenter, "new_boxes")
+    segmenter.boxes.value.add_rectangles([[50, 50], [150, 150]])
+    press(segmenter)
+    labels = window.layers["Masses"]
+    before = labels.data.copy()
+    for button, (row, column) in (("include", (100, 155)), ("exclude", (70, 100))):
+        getattr(segmenter.tools, button).native.click()
+        QTest.qWait(100)
+        QTest.mouseClick(
+            canvas,
+            Qt.MouseButton.LeftButton,
+            pos=on_canvas(window, canvas, (row / 10, column / 10)),
+        )
+        press(segmenter, None)
+        assert labels.data[row, column] == (button == "include") != before[row, column]
+    for _ in range(2):
+        QTest.keyClick(canvas, Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+    assert np.array_equal(labels.data, before)

@@ -143,3 +143,35 @@ def test_missing_and_deleted_layers(viewer, segmenter, image, boxes, press):
     assert segmenter.status.native.textFormat() == Qt.TextFormat.PlainText
     assert list(viewer.layers) == [boxes]
     assert press(segmenter) == "Open a mammogram first."
+
+
+def test_tighter_and_looser_are_undoable_corrections(viewer, segmenter, boxes, press):
+    tools = segmenter.tools
+    tools.looser.native.click()
+    assert "Press Segment first" in press(segmenter, None)
+    press(segmenter)
+    labels = labels_in(viewer)
+    labels.selected_label, before = 2, labels.data.copy()
+    for _ in range(3):  # quickly, so that they queue
+        tools.looser.native.click()
+    press(segmenter, None)
+    areas = [(labels.data == 2).sum()]
+    assert np.array_equal(labels.data == 1, before == 1)
+    assert "corrections to mass 2" in press(segmenter)
+    for _ in range(3):
+        tools.undo.native.click()
+        areas.append((labels.data == 2).sum())
+    assert (np.diff(areas) < 0).all()
+    assert np.array_equal(labels.data, before)
+    tools.tighter.native.click()
+    press(segmenter, None)
+    assert (labels.data == 2).sum() < areas[-1]
+
+
+def test_a_box_without_a_mass_is_marked_in_the_table(viewer, segmenter, classifier, boxes, press):
+    boxes.add_rectangles(corners(ms.Box(20, 125, 90, 190)))
+    assert "Mass 3: The box holds no region like a mass" in press(segmenter)
+    press(classifier)
+    row = labels_in(viewer).features.iloc[2]
+    assert row["prediction"] == "not assessable"
+    assert "no region like a mass" in row["warning"]

@@ -6,6 +6,8 @@ import typer
 
 from mammoshape.cli.analyze import analyze
 from mammoshape.cli.demo import demo
+from mammoshape.cli.evaluate import evaluate
+from mammoshape.cli.reproduce import reproduce
 from mammoshape.cli.train import train
 from mammoshape.errors import InputError
 
@@ -16,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo, analyze, train):
+for command in (demo, analyze, train, evaluate, reproduce):
     app.command()(command)
 
 

@@ -35,13 +35,17 @@ def analyze(
     save_masks: Annotated[
         bool, typer.Option("--save-masks", help="Write each outline to DIR/masks/<id>.png.")
     ] = False,
+    threshold: common.Threshold = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add a column that says what moved each probability.")
+    ] = False,
     jobs: common.Jobs = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
 ) -> None:
     """Outline, measure and classify the masses of a manifest, or one mass in an image."""
-    from mammoshape.cohort.results import RESULTS_FILE, Settings, analyze_cases
+    from mammoshape.cohort.results import Settings, analyze_cases
     from mammoshape.diagnosis import RESEARCH_ONLY
     from mammoshape.io.files import OutputFolder
     from mammoshape.io.manifest import read_manifest
@@ -57,10 +61,10 @@ def analyze(
         cases = read_manifest(source)
 
     folder = OutputFolder(out) if out else None
-    settings = Settings(model, segmenter, features, save_masks)
-    with common.progress(len(cases)) as advance:
+    settings = Settings(model, segmenter, features, save_masks, threshold, explain)
+    with common.progress() as progress:
         results = analyze_cases(
-            cases, settings, folder, jobs=jobs, scheduler=scheduler, on_row=advance
+            cases, settings, folder, jobs=jobs, scheduler=scheduler, progress=progress
         )
 
     failures = results.failures
@@ -69,8 +73,8 @@ def analyze(
     common.tell_some([f"{row['id']}: {row['error']}" for row in failures])
     if folder:
         scored = len(cases) - len(failures)
-        common.tell(f"Scored {scored} of {len(cases)} masses: {folder.root / RESULTS_FILE}")
-        common.tell_of_earlier_files(folder)
+        common.tell(f"Scored {scored} of {len(cases)} masses.")
+        common.tell_of_files(folder)
     common.tell(RESEARCH_ONLY)
     raise typer.Exit(1 if failures else 0)
 

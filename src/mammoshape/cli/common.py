@@ -1,8 +1,9 @@
 """Options and output that the commands share."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 import typer
@@ -13,6 +14,10 @@ if TYPE_CHECKING:
 Segmenter: TypeAlias = Annotated[
     str, typer.Option(metavar="NAME", help="How boxes are outlined: auto, polar or sobel.")
 ]
+Threshold: TypeAlias = Annotated[
+    float | None,
+    typer.Option(metavar="P", help="Call a mass malignant from here up. By default the model's."),
+]
 Jobs: TypeAlias = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="Processes. By default all cores for a large cohort."),
@@ -20,7 +25,7 @@ Jobs: TypeAlias = Annotated[
 
 
 @contextmanager
-def progress(total: int) -> Iterator[Callable[[], None]]:
+def progress() -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal; yields the function that advances it."""
     from rich.console import Console
     from rich.progress import Progress
@@ -28,8 +33,8 @@ def progress(total: int) -> Iterator[Callable[[], None]]:
     with Progress(
         console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
     ) as bar:
-        task = bar.add_task("Analysing", total=total)
-        yield lambda: bar.advance(task)
+        task = bar.add_task("Analysing", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def tell(*lines: str) -> None:
@@ -37,12 +42,25 @@ def tell(*lines: str) -> None:
     print(*lines, sep="\n", file=sys.stderr)
 
 
-def tell_some(lines: list[str], most: int = 10) -> None:
+def tell_some(lines: Sequence[str], most: int = 10) -> None:
     if lines:
-        tell(*lines[:most], *[f"... and {len(lines) - most} more."] * (len(lines) > most))
+        tell(
+            *[f"{len(lines) - most} earlier messages are left out."] * (len(lines) > most),
+            *lines[-most:],
+        )
 
 
-def tell_of_earlier_files(folder: "OutputFolder") -> None:
+def output_folder(out: Path | None, names: list[str], inputs: list[Path]) -> "OutputFolder | None":
+    from mammoshape.io.files import OutputFolder
+
+    folder = OutputFolder(out) if out else None
+    if folder:
+        folder.prepare(names, inputs)
+    return folder
+
+
+def tell_of_files(folder: "OutputFolder") -> None:
+    tell(*(f"Saved {path}." for path in folder.written if path.parent == folder.root))
     if folder.earlier.exists():
         tell(f"What was there before is kept in {folder.earlier}.")
 
@@ -52,7 +70,7 @@ def print_table(columns: list[str], rows: list[dict[str, float | str]]) -> None:
     lines = [
         [
             column,
-            *(f"{v:.4g}" if isinstance(v := row.get(column, ""), float) else v for row in rows),
+            *(f"{v:.4g}" if isinstance(v := row.get(column, ""), float) else str(v) for row in rows),
         ]
         for column in columns
     ]

@@ -28,10 +28,11 @@ def demo(
         common.tell(obstacle)
 
     from mammoshape.analysis import analyze
-    from mammoshape.cohort.results import VERDICT, finding_row
+    from mammoshape.cohort.results import finding_row
     from mammoshape.diagnosis import RESEARCH_ONLY
     from mammoshape.export.overlay import overlay_png
     from mammoshape.io.files import OutputFolder
+    from mammoshape.io.tables import columns_of
     from mammoshape.sample import synthetic_mammogram
 
     sample = synthetic_mammogram()
@@ -39,11 +40,12 @@ def demo(
         kind: analyze(sample.image, box, features="shape") for kind, box in sample.boxes.items()
     }
     rows = [{"synthetic mass": kind, **finding_row(found)} for kind, found in findings.items()]
-    common.print_table(["synthetic mass", *findings["round"].features, *VERDICT], rows)
+    common.print_table(columns_of(rows), rows)
     folder = OutputFolder(Path())
     picture = overlay_png(sample.image, findings, f"Synthetic mammogram. {RESEARCH_ONLY}")
-    common.tell(f"Saved {folder.write(_PICTURE, picture)}.", RESEARCH_ONLY)
-    common.tell_of_earlier_files(folder)
+    folder.write(_PICTURE, picture)
+    common.tell_of_files(folder)
+    common.tell(RESEARCH_ONLY)
 
 
 def _why_no_window() -> str:

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 from urllib.parse import quote
@@ -11,8 +11,9 @@ from urllib.parse import quote
 from PIL import Image
 
 from mammoshape.analysis import Finding, analyze, reported_features
-from mammoshape.cohort.running import Failure, run_cases
+from mammoshape.cohort.running import Failure, Progress, run_cases
 from mammoshape.diagnosis import NOT_ASSESSABLE, load_model
+from mammoshape.diagnosis.views import joint_probability
 from mammoshape.errors import InputError, choose
 from mammoshape.features.catalogue import BY_COLUMN, select
 from mammoshape.io.files import OutputFolder
@@ -24,6 +25,7 @@ from mammoshape.segmentation import SEGMENTERS
 
 RESULTS_FILE = "results.csv"
 VERDICT = ("p_malignant", "prediction", "warning", "error")
+EXTRAS = ("p_lesion", "suggested_shape", "suggested_margin", "explanation")
 Row: TypeAlias = dict[str, float | str]
 
 
@@ -33,6 +35,8 @@ class Settings:
     segmenter: str = "auto"
     features: str | None = None
     save_masks: bool = False
+    threshold: float | None = None
+    explain: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,12 +58,12 @@ def analyze_cases(
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
-    on_row: Callable[[], None] = lambda: None,
+    progress: Progress | None = None,
 ) -> Results:
     """Analyse every case and, given a folder, write the table and masks into it."""
     # Wrong settings and a folder that cannot be written fail now, not after the long part.
     choose("segmenter", settings.segmenter, SEGMENTERS)
-    model = load_model(settings.model)
+    model = load_model(settings.model, settings.threshold)
     select(model.features)
     features = select(reported_features(model, settings.features))
     if out:
@@ -70,7 +74,7 @@ def analyze_cases(
 
     rows: list[Row] = [{"id": case.id, **_passed_through(case)} for case in cases]
     work = functools.partial(_analyze_case, settings)
-    for position, result in run_cases(cases, work, jobs, scheduler):
+    for position, result in run_cases(cases, work, jobs, scheduler, progress):
         if isinstance(result, Failure):
             rows[position] |= {"prediction": NOT_ASSESSABLE, "error": result.reason}
         else:
@@ -78,8 +82,8 @@ def analyze_cases(
             rows[position] |= row
             if out and mask:
                 out.write(mask_name(cases[position].id), mask)
-        on_row()
 
+    _join_views(cases, rows)
     present = {column for row in rows for column in row}
     measured = [
         column
@@ -87,15 +91,36 @@ def analyze_cases(
         for column in [c for c in dict.fromkeys((f.name, f.name_in_pixels)) if c in present]
         or [f.name]
     ]
-    results = Results(["id", *measured, *VERDICT, *_passed_through(cases[0])], rows)
+    results = Results(
+        [
+            "id",
+            *measured,
+            *VERDICT,
+            *[c for c in EXTRAS if c in present],
+            *_passed_through(cases[0]),
+        ],
+        rows,
+    )
     if out:
         out.write(RESULTS_FILE, table_bytes(results.columns, rows))
     return results
 
 
+def _join_views(cases: Sequence[Case], rows: list[Row]) -> None:
+    """Give the rows of each lesion the joint probability of its assessable views."""
+    lesions: dict[tuple[str, str], list[Row]] = {}
+    for case, row in zip(cases, rows, strict=True):
+        if case.lesion:
+            lesions.setdefault((case.patient.casefold(), case.lesion.casefold()), []).append(row)
+    for views in lesions.values():
+        usable = [float(v["p_malignant"]) for v in views if v["prediction"] != NOT_ASSESSABLE]
+        for view in views:
+            view["p_lesion"] = joint_probability(usable) if usable else ""
+
+
 def finding_row(finding: Finding) -> Row:
     verdict = finding.p_malignant, finding.prediction, " ".join(finding.warnings), ""
-    return {**finding.features, **dict(zip(VERDICT, verdict, strict=True))}
+    return {**finding.features, **dict(zip(VERDICT, verdict, strict=True)), **finding.suggestions()}
 
 
 def mask_name(case_id: str) -> str:
@@ -112,12 +137,15 @@ def _analyze_case(
     finding = analyze(
         image,
         where,
-        settings.model,
+        load_model(settings.model, settings.threshold),
         segmenter=settings.segmenter,
         features=settings.features,
         spacing=case.spacing,
     )
-    return finding_row(finding), _png(finding.mass) if settings.save_masks else None
+    row = finding_row(finding)
+    if settings.explain:
+        row["explanation"] = " ".join(str(finding.explain()).splitlines())
+    return row, _png(finding.mass) if settings.save_masks else None
 
 
 def _png(mass: Mass) -> bytes:
@@ -137,4 +165,4 @@ def _passed_through(case: Case) -> Mapping[str, str]:
 
 @functools.cache
 def _is_result(name: str) -> bool:
-    return column_key(name) in (*BY_COLUMN, *VERDICT)
+    return column_key(name) in (*BY_COLUMN, *VERDICT, *EXTRAS)

@@ -1,6 +1,7 @@
 """Applying one function to every row of a manifest, on this machine or a Dask cluster."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,11 +17,12 @@ from mammoshape.mass import Box, Mass
 
 Result = TypeVar("Result")
 Work: TypeAlias = Callable[[Mammogram | None, Box | Mass, Case], Result]
+Progress: TypeAlias = Callable[[int, int], None]  # rows done, and their total
 Numbered: TypeAlias = list[tuple[int, Case]]
 
 # Starting worker processes takes about as long as analysing this much image data.
-_WORTH_PROCESSES_BYTES = 80_000_000
-_BYTES_A_ROW = 200_000
+_WORTH_PROCESSES_BYTES = 160_000_000
+_BYTES_A_ROW = 800_000
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,11 @@ class Failure:
 
 
 def run_cases(
-    cases: Sequence[Case], work: Work[Result], jobs: int | None = None, scheduler: str | None = None
+    cases: Sequence[Case],
+    work: Work[Result],
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
 ) -> Iterator[tuple[int, Result | Failure]]:
     """Yield (position, result) as rows finish. A bad row fails alone; an image is decoded once."""
     groups: dict[object, Numbered] = {}
@@ -39,11 +45,13 @@ def run_cases(
     if scheduler:
         finished = _on_cluster(task, list(groups.values()), scheduler)
     else:
-        jobs = min(jobs or _default_jobs(cases), len(groups))
+        jobs = min(jobs or _default_jobs(cases), len(groups) or 1)
         parallel = joblib.Parallel(jobs, return_as="generator_unordered")
         finished = parallel(map(joblib.delayed(task), groups.values()))
-    for results in finished:
-        yield from results
+    for done, result in enumerate(itertools.chain.from_iterable(finished), 1):
+        yield result
+        if progress:
+            progress(done, len(cases))
 
 
 def _default_jobs(cases: Sequence[Case]) -> int:

@@ -1,12 +1,12 @@
 """A picture of an image with its findings."""
 
-import io
 from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from mammoshape.analysis import Finding
+from mammoshape.export.figures import png_of
 from mammoshape.export.style import CLASS_COLOURS, caption
 from mammoshape.mammogram import Mammogram
 
@@ -26,6 +26,4 @@ def overlay_png(image: Mammogram, findings: Mapping[str, Finding], title: str) -
         backing = {"facecolor": "black", "alpha": 0.6, "linewidth": 0}
         axes.text(x.mean(), box.y0 - 20, text, plain, color=colour, va="bottom", bbox=backing)
     figure.text(0.5, 0.01, title, plain, color="white")
-    file = io.BytesIO()
-    figure.savefig(file, format="png", dpi=110)
-    return file.getvalue()
+    return png_of(figure, dpi=110)

@@ -4,7 +4,6 @@ import functools
 import math
 from collections.abc import Sequence
 
-from mammoshape.errors import InputError
 from mammoshape.features.catalogue import MEASURER_OF, Selection, names_in, select
 from mammoshape.features.declaration import Measurer, Subject, Undefined
 from mammoshape.mammogram import ImageLike, Spacing, as_mammogram, as_spacing
@@ -81,9 +80,7 @@ def subject_of(
         image = as_mammogram(image)
         pixels, aspect = image.pixels, image.aspect
         spacing = image.spacing if spacing is None else spacing
-        if pixels.shape != mass.image_shape:
-            sizes = [" x ".join(map(str, shape)) for shape in (mass.image_shape, pixels.shape)]
-            raise InputError("The mask is {} pixels but its image is {}.".format(*sizes))
+        mass.check_fits(pixels)
     pixel = (aspect, 1.0) if spacing is None else as_spacing(spacing)
     subject = Subject(mass, pixels, pixel, list(mass.warnings))
     if pixels is not None and mass.touches_edge:

@@ -21,7 +21,7 @@ _BOUNDARY = ("xrdm", "boundary")
 _PAPER = ("region", *_BOUNDARY)
 _SHAPE = ("size", *_PAPER, "rdm", "shape")
 _TEXTURE = ("stat", "glcm", "glrlm", "glszm", "ngtdm", "ngldm")
-_ALL = (*_SHAPE, "margin", *_TEXTURE)
+_ALL = (*_SHAPE, "margin", *_TEXTURE, "learned")
 _FAMILIES = {
     "shape": _SHAPE,
     "paper": _PAPER,
@@ -32,6 +32,7 @@ _FAMILIES = {
     "margin": ("margin",),
     "texture": _TEXTURE,
     **{family: (family,) for family in _TEXTURE},
+    "learned": ("learned",),
     "all": _ALL,
 }
 
@@ -53,6 +54,12 @@ BY_COLUMN: dict[str, Feature] = {
 def select(selection: Selection) -> tuple[Feature, ...]:
     """The features that set names and column names stand for, in column order."""
     return _select(names_in(selection))
+
+
+def with_whole_network(selection: Selection) -> tuple[str, ...]:
+    """The selection with all `learned` features if it has any: the network gives them together."""
+    names = names_in(selection)
+    return names if set(SETS["learned"]).isdisjoint(select(names)) else (*names, "learned")
 
 
 def names_in(selection: Selection) -> tuple[str, ...]:

@@ -3,12 +3,11 @@
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from mammoshape.features.declaration import Subject, Undefined, shared
 from mammoshape.features.outline import in_image, outline
-from mammoshape.imaging import filled, resized, unit_range
+from mammoshape.imaging import filled, resized, signed_distance, unit_range
 from mammoshape.mammogram import Array
 
 RADIUS = 40  # the mass's equivalent radius after resampling, in pixels
@@ -46,12 +45,6 @@ def surroundings(subject: Subject) -> Surroundings:
         (in_image(subject, place) - (box.y0, box.x0) + 0.5) * zoom - 0.5
         for place in (curve.points, np.zeros(2))
     )
-    distance = _signed_distance(points, (rows, columns)) / RADIUS
+    # The outermost filled pixels lie on the outline, not half a pixel inside it.
+    distance = (signed_distance(filled(points, (rows, columns))) + 0.5) / RADIUS
     return Surroundings(resized(window, (rows, columns)), points, centroid, distance)
-
-
-def _signed_distance(points: Array, shape: tuple[int, int]) -> Array:
-    inside = filled(points, shape)
-    within, without = (cv2.distanceTransform(side, cv2.DIST_L2, 5) for side in (inside, 1 - inside))
-    # The outermost filled pixels lie on the outline.
-    return np.asarray(without - within + inside)

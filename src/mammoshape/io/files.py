@@ -28,6 +28,7 @@ class OutputFolder:
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.written: list[Path] = []
         self.earlier = next(path for n in count(1) if not (path := root / f"earlier-{n}").exists())
 
     def prepare(self, names: Iterable[str], inputs: Iterable[Path]) -> None:
@@ -39,6 +40,7 @@ class OutputFolder:
 
     def write(self, name: str, content: bytes) -> Path:
         path = self.root / name
+        self.written.append(path)
         if path.exists():
             before = path.read_bytes()
             if before == content:

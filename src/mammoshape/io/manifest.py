@@ -7,17 +7,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mammoshape.errors import InputError
-from mammoshape.io.tables import column_key, parse_number, read_table
+from mammoshape.io.tables import column_key, is_missing, parse_number, read_table
 from mammoshape.mammogram import Spacing, as_spacing
 from mammoshape.mass import Box
 
 _CORNERS = ("x0", "y0", "x1", "y1")
 _KNOWN = {"id", "image", "mask", *_CORNERS, "label", "patient", "lesion", "view", "spacing_mm"}
 _LABELS = {
-    **dict.fromkeys(["benign", "b", "0", "0_0", "benign_without_callback"], "benign"),
-    **dict.fromkeys(["malignant", "malign", "m", "1", "1_0"], "malignant"),
+    **dict.fromkeys(["benign", "b", "0", "0_0", "false", "benign_without_callback"], "benign"),
+    **dict.fromkeys(["malignant", "malign", "m", "1", "1_0", "true"], "malignant"),
 }
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 _EXPECTED = "A manifest needs `image` and `x0,y0,x1,y1`, or `mask`."
 
 
@@ -40,7 +39,7 @@ class Case:
 
 def read_manifest(path: Path) -> list[Case]:
     """Read every row. A repeated id or an unknown label is an error that names its line."""
-    table = read_table(path, _is_header, _EXPECTED)
+    table = read_table(path, is_header, _EXPECTED)
     if not table.rows:
         raise InputError(f"{path} has no rows below its header.")
     names = [key if (key := column_key(name)) in _KNOWN else name for name in table.header]
@@ -59,7 +58,7 @@ def input_files(cases: Iterable[Case]) -> set[Path]:
     return {path for case in cases for path in (case.source, case.image, case.mask) if path}
 
 
-def _is_header(keys: set[str]) -> bool:
+def is_header(keys: set[str]) -> bool:
     return "mask" in keys or {"image", *_CORNERS} <= keys
 
 
@@ -83,7 +82,7 @@ def _ids(rows: dict[int, dict[str, str]]) -> dict[int, str]:
 
 def _given(cells: dict[str, str], column: str) -> str:
     text = cells.get(column, "")
-    return "" if text.casefold() in _MISSING else text
+    return "" if is_missing(text) else text
 
 
 def _path(folder: Path, cells: dict[str, str], column: str) -> Path | None:
@@ -93,22 +92,28 @@ def _path(folder: Path, cells: dict[str, str], column: str) -> Path | None:
 
 def _case(name: str, cells: dict[str, str], source: Path, line: int) -> Case:
     if label := _given(cells, "label"):
-        if column_key(label) not in _LABELS or label.startswith("-"):
-            raise InputError(f"line {line}: the label '{label}' is neither benign nor malignant.")
-        cells["label"] = label = _LABELS[column_key(label)]
+        cells["label"] = label = parse_label(label, line)
     image, mask = _path(source.parent, cells, "image"), _path(source.parent, cells, "mask")
     box, spacing, problem = None, None, ""
     try:
         if text := _given(cells, "spacing_mm"):
             spacing = as_spacing(parse_number(re.sub(r"(?i)\s*mm$", "", text)))
-        if mask is None:
-            if image is None or not all(_given(cells, corner) for corner in _CORNERS):
-                raise InputError("it needs an image and x0, y0, x1, y1, or a mask")
+        if image and all(_given(cells, corner) for corner in _CORNERS):
             box = Box(*(parse_coordinate(cells[corner]) for corner in _CORNERS))
+        elif mask is None:
+            raise InputError("it needs an image and x0, y0, x1, y1, or a mask")
     except InputError as error:
         problem = f"Line {line}: {str(error).rstrip('.')}."
     patient, lesion = _given(cells, "patient"), _given(cells, "lesion")
     return Case(name, image, mask, box, spacing, label, patient, lesion, problem, cells, source)
+
+
+def parse_label(text: str, line: int | None = None) -> str:
+    """`benign` or `malignant`."""
+    if column_key(text) not in _LABELS or text.startswith("-"):
+        place = f"line {line}: the" if line else "The"
+        raise InputError(f"{place} label '{text}' is neither benign nor malignant.")
+    return _LABELS[column_key(text)]
 
 
 def parse_coordinate(text: str) -> int:

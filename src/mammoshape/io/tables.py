@@ -14,6 +14,7 @@ from mammoshape.errors import InputError, reading
 MAX_TABLE_BYTES = 200_000_000
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 50
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 
 
@@ -71,11 +72,19 @@ def _parse(lines: list[str], start: int, separator: str) -> Table:
     return Table(header, rows)
 
 
+def is_missing(cell: str) -> bool:
+    return cell.casefold() in _MISSING
+
+
 def parse_number(text: str) -> float:
     """Read a number with a decimal point or a decimal comma."""
     if not _NUMBER.fullmatch(text):
         raise InputError(f"'{text}' is not a number")
     return float(text.replace(",", "."))
+
+
+def columns_of(rows: Iterable[Mapping[str, object]]) -> list[str]:
+    return list(dict.fromkeys(column for row in rows for column in row))
 
 
 def table_bytes(columns: Sequence[str], rows: Iterable[Mapping[Any, object]]) -> bytes:

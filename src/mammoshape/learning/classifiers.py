@@ -3,12 +3,16 @@
 from collections.abc import Callable
 
 from sklearn.base import BaseEstimator
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.svm import SVC
 
 from mammoshape.errors import choose
 
@@ -21,6 +25,11 @@ CLASSIFIERS: dict[str, Callable[[], list[BaseEstimator]]] = {
         MLPClassifier((16,), "tanh", solver="lbfgs", alpha=2.5, max_iter=5000, random_state=0),
     ],
     "logistic": lambda: [StandardScaler(), LogisticRegression(C=0.1, max_iter=2000)],
+    "lda": lambda: [StandardScaler(), LinearDiscriminantAnalysis("lsqr", shrinkage="auto")],
+    "svm": lambda: [StandardScaler(), CalibratedClassifierCV(SVC(), cv=3, ensemble=False)],
+    "boosting": lambda: [
+        GradientBoostingClassifier(learning_rate=0.05, max_depth=2, subsample=0.7, random_state=0)
+    ],
 }
 
 

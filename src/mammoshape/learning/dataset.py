@@ -1,103 +1,104 @@
-"""A labelled feature table."""
+"""Labelled masses, and the feature table made of them."""
 
-import functools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from mammoshape.analysis import locate
-from mammoshape.cohort.running import Failure, run_cases
-from mammoshape.errors import InputError, choose
-from mammoshape.features import FeatureRow, measure
-from mammoshape.features.catalogue import Selection, select
-from mammoshape.io.manifest import Case
-from mammoshape.mammogram import Array, Mammogram
-from mammoshape.mass import Box, Mass
-from mammoshape.segmentation import SEGMENTERS
+from mammoshape.errors import InputError
+from mammoshape.features import learned
+from mammoshape.learning import fingerprints
+from mammoshape.mammogram import Array
+
+
+@dataclass(frozen=True)
+class Example:
+    """One labelled mass. `file` is its image, and `prints` the fingerprints of its pixels."""
+
+    id: str
+    malignant: bool
+    row: Mapping[str, float]
+    patient: str = ""
+    lesion: str = ""
+    file: str = ""
+    prints: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """`groups` numbers the patients. `left_out` says which rows and columns are missing and why."""
+    """`segmenter` made the outlines, if they are automatic. `notes` says what was left out."""
 
+    examples: tuple[Example, ...]
     columns: tuple[str, ...]
-    values: Array
-    malignant: Array
-    groups: Array
-    grouped_by: str
     segmenter: str | None = None
-    left_out: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
+    @property
+    def values(self) -> Array:
+        """Rounded to float32, the precision of a model file."""
+        rows = [[e.row.get(name, np.nan) for name in self.columns] for e in self.examples]
+        values = np.array(rows, np.float32).reshape(len(rows), len(self.columns))
+        return np.where(np.isfinite(values), values, np.nan).astype(float)
 
-def measure_cases(
-    cases: Sequence[Case],
-    features: Selection,
-    segmenter: str = "auto",
-    jobs: int | None = None,
-    on_row: Callable[[], None] = lambda: None,
-) -> Dataset:
-    """Measure the labelled rows of a manifest."""
-    choose("segmenter", segmenter, SEGMENTERS)
-    names = [feature.name for feature in select(features)]
-    labelled = [case for case in cases if case.label]
-    if not labelled:
-        raise InputError("Training needs a `label` column that says benign or malignant.")
-    left_out = [f"{case.id}: it has no label." for case in cases if not case.label]
+    @property
+    def malignant(self) -> Array:
+        return np.array([example.malignant for example in self.examples], bool)
 
-    rows: dict[int, FeatureRow] = {}
-    work = functools.partial(_measure_case, names, segmenter)
-    for position, result in run_cases(labelled, work, jobs):
-        if isinstance(result, Failure):
-            left_out.append(f"{labelled[position].id}: {result.reason}")
-        elif len(result.reasons) == len(result):
-            left_out.append(f"{labelled[position].id}: {' '.join(result.notes())}")
-        else:
-            rows[position] = result
-        on_row()
-    if not rows:
-        raise InputError(f"No row could be measured. {left_out[-1]}")
+    @property
+    def grouped_by(self) -> str:
+        named = all(example.patient for example in self.examples)
+        return "patient" if named else "image, as not all patients are named"
 
-    used = [labelled[position] for position in sorted(rows)]
-    table = np.array([[rows[i].get(name, np.nan) for name in names] for i in sorted(rows)])
-    known = ~np.isnan(table).all(axis=0)
-    if not known.any():
-        raise InputError("These features are sizes in millimetres, and no row has a spacing.")
-    if not known.all():
-        empty = ", ".join(np.array(names)[~known])
-        left_out.append(f"{empty}: no row has the spacing or the image that these need.")
-    return Dataset(
-        tuple(np.array(names)[known].tolist()),
-        table[:, known],
-        np.array([case.label == "malignant" for case in used]),
-        patient_groups(used),
-        "patient" if all(case.patient for case in used) else "image (patients are not all named)",
-        segmenter.strip().lower() if any(case.box for case in used) else None,
-        tuple(left_out),
-    )
+    @property
+    def groups(self) -> Array:
+        """Numbers the patients: masses that share a patient, lesion, file or pixels are one."""
+        first: dict[tuple[str, str], int] = {}
+        links = [(row, row) for row in range(len(self.examples))]
+        for row, e in enumerate(self.examples):
+            keys = [("patient", e.patient.casefold()), ("file", e.file)]
+            keys += [("lesion", "" if e.patient else e.lesion.casefold())]
+            keys += [("pixels", fingerprint) for fingerprint in e.prints]
+            links += [(row, first.setdefault(key, row)) for key in keys if key[1]]
+        ends, size = np.transpose(links), len(self.examples)
+        graph = coo_array((np.ones(len(links)), (ends[0], ends[1])), shape=(size, size))
+        return connected_components(graph, directed=False)[1]
 
+    def fingerprints(self) -> list[set[str]]:
+        return [fingerprints.of_row(e.row, self.columns) | e.prints for e in self.examples]
 
-def patient_groups(cases: Sequence[Case]) -> Array:
-    """Number the rows so that those which share a patient, a lesion or a file stay together."""
-    first_row: dict[tuple[str, object], int] = {}
-    links = [
-        (row, first_row.setdefault(key, row))
-        for row, case in enumerate(cases)
-        for key in (
-            ("patient", case.patient.casefold()),
-            ("lesion", "" if case.patient else case.lesion.casefold()),
-            ("file", case.image or case.mask or case.id),
+    def subset(self, kept: Array) -> "Dataset":
+        return replace(
+            self, examples=tuple(self.examples[i] for i in np.arange(len(self.examples))[kept])
         )
-        if key[1]
-    ]
-    ends = np.transpose(links)
-    graph = coo_array((np.ones(len(links)), (ends[0], ends[1])), shape=(len(cases), len(cases)))
-    return connected_components(graph, directed=False)[1]
 
+    def with_note(self, note: str) -> "Dataset":
+        return replace(self, notes=(*self.notes, note))
 
-def _measure_case(
-    features: Selection, segmenter: str, image: Mammogram | None, where: Box | Mass, case: Case
-) -> FeatureRow:
-    return measure(image, locate(image, where, segmenter), features, spacing=case.spacing)
+    def unseen(self, known: Collection[str] = ()) -> "Dataset":
+        """Without the patients that a model, or the network behind these columns, learnt from."""
+        known = set(known)
+        if any(feature.name in self.columns for feature in learned.FEATURES):
+            known.update(learned.bundled_network()[1].fingerprints)
+        groups = self.groups
+        seen = np.unique(groups[[not known.isdisjoint(prints) for prints in self.fingerprints()]])
+        kept = ~np.isin(groups, seen)
+        why = "were in the training data of the model or of the network behind its features"
+        if not kept.any():
+            raise InputError(f"All these patients {why}, so figures on them would be too good.")
+        note = f"Left out {len(seen)} patients ({np.sum(~kept)} masses) who {why}."
+        return self.subset(kept).with_note(note) if len(seen) else self
+
+    def without_empty_columns(self) -> "Dataset":
+        by_column = zip(self.columns, self.values.T, strict=True)
+        empty = [name for name, values in by_column if np.isnan(values).all()]
+        reason = "They may need a spacing or an image."
+        if len(empty) == len(self.columns):
+            raise InputError(f"No mass has a value for any of these features. {reason}")
+        data = replace(self, columns=tuple(name for name in self.columns if name not in empty))
+        if empty:
+            data = data.with_note(f"Left out {', '.join(empty)}: no mass has a value. {reason}")
+        if gaps := np.isnan(data.values).any(axis=1).sum():
+            data = data.with_note(f"{gaps} masses lack some values, which count as the median.")
+        return data

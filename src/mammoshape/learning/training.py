@@ -1,49 +1,69 @@
-"""From a labelled feature table to a validated model."""
+"""From labelled masses to a validated model."""
 
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from sklearn.pipeline import Pipeline
 
-from mammoshape import segmentation
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.learning.classifiers import make_classifier
-from mammoshape.learning.conversion import pipeline_bytes
+from mammoshape.learning.conversion import holds_training_rows, pipeline_bytes
 from mammoshape.learning.dataset import Dataset
-from mammoshape.learning.validation import FOLDS, cross_validated, validation
-from mammoshape.modelfile import Card
+from mammoshape.learning.evaluation import Evaluation, evaluation
+from mammoshape.learning.validation import FOLDS, cross_validated
+from mammoshape.mammogram import Array
+from mammoshape.modelfile import PERCENTILES, Card, Profile
+from mammoshape.segmentation import SEGMENTERS
 
 THRESHOLD = 0.5
-KNN_NOTE = "A KNN file contains its training table: the features and label of every mass."
+TRAINING_TABLE_NOTE = "A KNN or SVM file contains its training table, or rows of it."
 
 
 @dataclass(frozen=True)
 class Trained:
     pipeline: Pipeline
     card: Card
-    data: Dataset
+    evaluation: Evaluation
 
     def to_bytes(self, **card_changes: Any) -> bytes:
         card = self.card.model_copy(update=card_changes)
-        return pipeline_bytes(self.pipeline, card, self.data.values)
+        return pipeline_bytes(self.pipeline, card, self.evaluation.data.values)
 
 
 def train(data: Dataset, classifier: str, name: str, description: str) -> Trained:
     """Cross-validate by patient for the card's figures, then fit on everything."""
-    classifier = classifier.strip().lower()
     pipeline = make_classifier(classifier)
+    data = data.without_empty_columns().unseen()
     method = f"{FOLDS}-fold cross-validation by {data.grouped_by}"
-    figures = validation(cross_validated(pipeline, data), data, THRESHOLD, description, method)
-    segmenter = data.segmenter
-    card = Card(
+    held_out = evaluation(cross_validated(pipeline, data), data, THRESHOLD, description, method)
+    pipeline.fit(data.values, data.malignant.astype(int))
+    card = describe(pipeline, data, held_out.probabilities, name, description)
+    return Trained(pipeline, card.model_copy(update={"validation": (held_out.figures,)}), held_out)
+
+
+def describe(
+    pipeline: Pipeline, data: Dataset, probabilities: Array, name: str, description: str
+) -> Card:
+    """The card of a pipeline that was fitted on `data`, without validation figures."""
+    malignant, segmenter = data.malignant, data.segmenter
+    profiles = {}
+    for column, values in zip(
+        (*data.columns, "p_malignant"), (*data.values.T, probabilities), strict=True
+    ):
+        known = [values[rows & ~np.isnan(values)] for rows in (~malignant, malignant)]
+        if all(map(len, known)):
+            benign, sick = (np.percentile(part, PERCENTILES).tolist() for part in known)
+            profiles[column] = Profile(benign=benign, malignant=sick)
+    return Card(
         name=name,
-        classifier=classifier,
-        features={column: BY_COLUMN[column].version for column in data.columns},
-        segmenter=(segmenter, segmentation.VERSIONS[segmenter]) if segmenter else None,
+        classifier=type(pipeline[-1]).__name__,
+        features={c: BY_COLUMN[c].version if c in BY_COLUMN else 0 for c in data.columns},
+        segmenter=(segmenter, SEGMENTERS[segmenter].version) if segmenter else None,
         threshold=THRESHOLD,
-        prevalence=data.malignant.mean(),
+        prevalence=malignant.mean(),
         training_data=description,
-        validation=(figures,),
-        notes=(KNN_NOTE,) if classifier == "knn" else (),
+        profiles=profiles,
+        fingerprints=tuple(sorted(set().union(*data.fingerprints()))),
+        notes=(TRAINING_TABLE_NOTE,) if holds_training_rows(pipeline) else (),
     )
-    return Trained(pipeline.fit(data.values, data.malignant.astype(int)), card, data)

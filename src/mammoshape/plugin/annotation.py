@@ -2,15 +2,17 @@
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Labels, Points
-from napari.utils.colormaps import DirectLabelColormap
+from napari.layers import Image, Labels, Points
+from napari.utils.colormaps import Colormap, DirectLabelColormap
 
+from mammoshape.diagnosis.explanation import HeatMap
 from mammoshape.export.style import CLASS_COLOURS, caption
 from mammoshape.mass import Mass
 from mammoshape.plugin import layers
 from mammoshape.plugin.outlines import records_of
 from mammoshape.plugin.results import results_of
 
+_WEAK_EVIDENCE = 3.0  # log odds: a weaker heat map stays faint
 _OTHER_LABELS: dict[int | None, str] = {None: "white", 0: "transparent"}
 
 
@@ -37,3 +39,29 @@ def annotate(viewer: ViewerModel, layer: Labels, masses: dict[int, Mass]) -> Non
     captions.face_color = captions.border_color = "transparent"
     captions.features = {"caption": np.array(texts, str)}
     captions.text = {"string": "caption", "color": "white", "size": 10, "anchor": "upper_left"}
+
+
+def show_heat_map(viewer: ViewerModel, layer: Labels, heat_map: HeatMap) -> None:
+    remove_heat_map(viewer, layer)
+    limit = max(float(np.abs(heat_map.values).max()), _WEAK_EVIDENCE)
+    corner = layer.affine.inverse(layer.data_to_world((heat_map.box.y0, heat_map.box.x0)))
+    benign, malignant = CLASS_COLOURS["benign"], CLASS_COLOURS["malignant"]
+    colours = Colormap(
+        [benign, f"{benign}00", f"{malignant}00", malignant],
+        controls=[0, 0.499, 0.501, 1],
+        name="evidence",
+    )
+    image = Image(
+        heat_map.values,
+        name="Heat map",
+        colormap=colours,
+        contrast_limits=(-limit, limit),
+        opacity=0.7,
+        **layers.grid_of(layer) | {"translate": corner},
+    )
+    layers.add_companion(viewer, layer, "heat map", image)
+
+
+def remove_heat_map(viewer: ViewerModel, layer: Labels) -> None:
+    if (image := layers.companion(viewer, layer, "heat map")) is not None:
+        viewer.layers.remove(image)

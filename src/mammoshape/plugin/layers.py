@@ -1,12 +1,13 @@
 """Our layers: how they are found, and how they stay on their image's pixel grid."""
 
 import weakref
+from collections.abc import Callable, Generator, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
 import pint
 from napari.components import ViewerModel
-from napari.layers import Image, Layer, Shapes
+from napari.layers import Image, Labels, Layer, Shapes
 
 from mammoshape.errors import InputError
 from mammoshape.mammogram import Array, Mammogram, Spacing
@@ -79,12 +80,35 @@ def full_resolution(layer: Layer) -> Any:
     return layer.data[0] if layer.multiscale else layer.data
 
 
-def as_mammogram(data: Any, geometry: tuple[Spacing | None, float], name: str) -> Mammogram:
-    """Load a layer's data. It takes no layer, so that it can run off the GUI thread."""
-    try:
-        return Mammogram(np.asarray(data), *geometry)
-    except InputError as error:
-        raise InputError(f"'{name}': {error}") from None
+def loader(
+    image: Image, geometry: tuple[Spacing | None, float] | None = None
+) -> Callable[[], Mammogram]:
+    """A function that loads the layer as it is now, and may run off the GUI thread."""
+    data, name = full_resolution(image), image.name
+    spacing, aspect = geometry or pixel_geometry(image)
+
+    def load() -> Mammogram:
+        try:
+            return Mammogram(np.asarray(data), spacing, aspect)
+        except InputError as error:
+            raise InputError(f"'{name}': {error}") from None
+
+    return load
+
+
+def is_click(layer: Layer, event: Any) -> Generator[None, None, bool]:
+    """For a mouse callback: wait for the release, and say whether it was a plain left click."""
+    start, left = np.array(event.pos), event.button == 1
+    yield
+    while event.type == "mouse_move":
+        yield
+    return bool(left and layer.mode == "pan_zoom" and np.abs(event.pos - start).max() < 4)
+
+
+def clicked_pixel(layer: Layer, event: Any) -> tuple[float, float]:
+    """(x, y) in the layer's data."""
+    row, column = layer.world_to_data(event.position)
+    return float(column), float(row)
 
 
 def pixel_geometry(layer: Layer) -> tuple[Spacing | None, float]:
@@ -135,3 +159,41 @@ def _millimetres(layer: Layer) -> Array | None:
         return np.array([unit.to("mm").magnitude for unit in units])
     except pint.DimensionalityError:
         return None
+
+
+def select_on_click(layer: Labels, event: Any) -> Iterator[None]:
+    """A mouse callback that selects the mass under a click."""
+    clicked = yield from is_click(layer, event)
+    if clicked and not layer.multiscale and (label := layer.get_value(event.position, world=True)):
+        layer.selected_label = label
+
+
+def is_mammogram(layer: Layer) -> bool:
+    return isinstance(layer, Image) and role_of(layer) is None
+
+
+def image_under(viewer: ViewerModel, labels: Labels) -> Image | None:
+    """The image that the labels were made from, or else the topmost that they fit."""
+    fitting = (x for x in reversed(viewer.layers) if is_mammogram(x) and _fits(labels, x))
+    return source_of(viewer, labels) or next(fitting, None)
+
+
+def geometry_of(labels: Labels, image: Image | None) -> tuple[Spacing | None, float]:
+    """`pixel_geometry` for measuring these labels on this image."""
+    if image is None:
+        return pixel_geometry(labels)
+    full_resolution(image)
+    if not _fits(labels, image):
+        raise InputError(
+            f"'{labels.name}' does not lie on the pixels of '{image.name}'. "
+            "Choose its own image, or none for outline features."
+        )
+    geometry = pixel_geometry(image)
+    return geometry if geometry[0] or is_unplaced(labels) else pixel_geometry(labels)
+
+
+def _fits(labels: Layer, image: Layer) -> bool:
+    if labels.ndim != 2 or image.ndim != 2:
+        return False
+    same_size = full_resolution(labels).shape == full_resolution(image).shape[:2]
+    return same_size and (is_unplaced(labels) or same_grid(labels, image))

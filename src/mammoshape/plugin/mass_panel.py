@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Image, Labels, Layer
+from napari.layers import Labels
 from qtpy.QtCore import QTimer
 
 from mammoshape.errors import InputError
@@ -47,7 +47,7 @@ class MassPanel(Panel):
         self.image = self.layer_choice(
             "Image",
             "The mammogram under the labels. Outline features need none.",
-            lambda x: isinstance(x, Image),
+            layers.is_mammogram,
             nullable=True,
         )
         self._watched: list[Any] = []
@@ -69,19 +69,21 @@ class MassPanel(Panel):
     def show_results(self, layer: Labels, scene: Scene) -> None:
         raise NotImplementedError
 
-    def compute(self, only_changes: bool = False) -> None:
+    def compute(
+        self, only_changes: bool = False, afterwards: Callable[[Labels, Scene], None] | None = None
+    ) -> None:
         layer = self.chosen(self.masses, "There is no labels layer. Segment or paint a mass first.")
         labels, image = layers.full_resolution(layer), self.image.value
-        spacing, aspect = geometry = self._geometry(layer, image)
+        spacing, aspect = geometry = layers.geometry_of(layer, image)
         pixels = None if image is None else layers.full_resolution(image)
-        name = layer.name if image is None else image.name
+        load = None if image is None else layers.loader(image, geometry)
         records, before = records_of(layer), results_of(layer, self.part)
         settings, compute = self.computation()
         same_settings = only_changes and layers.peek(layer, self.part) == settings
 
         def work() -> tuple[Scene, dict[int, Result]]:
             masses = masses_by_label(np.asarray(labels))
-            mammogram = None if pixels is None else layers.as_mammogram(pixels, geometry, name)
+            mammogram = load() if load else None
             results = {}
             for label, mass in masses.items():
                 fingerprint = mass.fingerprint()
@@ -105,40 +107,25 @@ class MassPanel(Panel):
             store_results(layer, self.part, results)
             annotate(self.viewer, layer, scene.masses)
             self.show_results(layer, scene)
+            if afterwards:
+                afterwards(layer, scene)
 
         if image is None and aspect != 1 and spacing is None:
             raise InputError(f"'{layer.name}' has non-square pixels: set its units, or an image.")
         self.in_background(work, then, [x for x in (layer, image) if x is not None])
 
-    def _geometry(self, layer: Labels, image: Image | None) -> tuple[Spacing | None, float]:
-        if image is None:
-            return layers.pixel_geometry(layer)
-        layers.full_resolution(image)
-        if not _fits(layer, image):
-            raise InputError(
-                f"'{layer.name}' does not lie on the pixels of '{image.name}'. "
-                "Choose its own image, or none for outline features."
-            )
-        geometry = layers.pixel_geometry(image)
-        return (
-            geometry if geometry[0] or layers.is_unplaced(layer) else layers.pixel_geometry(layer)
-        )
-
     def _on_layer_added(self, event: Any) -> None:
         self.reset_choices()
         if layers.role_of(event.value) == "masses":
             self.masses.value = event.value
-        elif self.image.value is None and isinstance(event.value, Image):
+        elif self.image.value is None and layers.is_mammogram(event.value):
             self.follow_choice()
 
     def follow_choice(self) -> None:
         """Choose the image that lies under the chosen labels."""
         if (layer := self.masses.value) is not None:
             self.image.reset_choices()
-            images = [x for x in self.image.choices if x is not None]
-            source = layers.source_of(self.viewer, layer)
-            fitting = (x for x in images if _fits(layer, x))
-            self.image.value = source if source in images else next(fitting, None)
+            self.image.value = layers.image_under(self.viewer, layer)
         self._watch()
 
     def _watch(self) -> None:
@@ -163,10 +150,3 @@ class MassPanel(Panel):
             self.schedule()
         elif self.masses.value is not None:
             self.attempt(lambda: self.compute(only_changes=True))
-
-
-def _fits(labels: Layer, image: Layer) -> bool:
-    if labels.ndim != 2 or image.ndim != 2:
-        return False
-    same_size = layers.full_resolution(labels).shape == layers.full_resolution(image).shape[:2]
-    return same_size and (layers.is_unplaced(labels) or layers.same_grid(labels, image))

@@ -42,7 +42,7 @@ class MeasureWidget(MassPanel):
             "Contours",
             "Add the outline as points: triangles are convex, squares concave. "
             "Hover over one for its values.",
-            self._add_contours,
+            lambda: self.compute(afterwards=self._add_contours),
         )
         self.export = self.button("Export", "Save the table as CSV.", self._export)
         size = row(self.pixel_size, self.calibrate, label="Pixel size")
@@ -52,7 +52,6 @@ class MeasureWidget(MassPanel):
         )
         self.table = FeatureTable()
         self.body.addWidget(self.table, stretch=1)
-        self._contours_wanted = False
         self.features.changed.connect(self.schedule)
         self.masses.changed.connect(self.table.show_layer)
         self.table.show_layer(self.masses.value)
@@ -78,22 +77,19 @@ class MeasureWidget(MassPanel):
     def show_results(self, layer: Labels, scene: Scene) -> None:
         unknown = scene.spacing is None
         self.say(f"Measured {count(len(scene.masses))}." + unknown * " Sizes are in pixels.")
-        wanted, self._contours_wanted = self._contours_wanted, False
+        if layers.companion(self.viewer, layer, "contours") is not None:
+            self._add_contours(layer, scene, select=False)
 
+    def _add_contours(self, layer: Labels, scene: Scene, select: bool = True) -> None:
         def show(traced: Any) -> None:
             points = show_contours(self.viewer, layer, *traced)
-            if wanted:  # only the active layer shows values on hover
+            if select:  # only the active layer shows values on hover
                 self.viewer.layers.selection.active = points
                 self.say("Triangles are convex points, squares concave. Hover for their values.")
 
-        if wanted or layers.companion(self.viewer, layer, "contours") is not None:
-            self.in_background(
-                lambda: trace_contours(scene.masses, scene.image, scene.spacing), show, [layer]
-            )
-
-    def _add_contours(self) -> None:
-        self.compute()
-        self._contours_wanted = True
+        self.in_background(
+            lambda: trace_contours(scene.masses, scene.image, scene.spacing), show, [layer]
+        )
 
     def _calibrate(self) -> None:
         layer = self.image.value or self.chosen(self.masses, "There is no layer to calibrate.")

@@ -106,6 +106,7 @@ def plan_outlines(
         label = label or next(unused)
         plan.records.setdefault(label, Record(region.box))
         plan.outlined += 1
+        plan.problems += [f"Mass {label}: {warning}" for warning in mass.warnings]
         if label in ours and ours[label].fingerprint() == mass.fingerprint():
             del plan.erase[label]
         else:
@@ -117,7 +118,7 @@ def apply_plan(plan: Plan, layer: Labels) -> None:
     """Change the layer in one step that undo takes back. Other labels are never painted over."""
     with layer.block_history():
         for label, mass in plan.erase.items():
-            _replace(layer, mass, label, 0)
+            repaint(layer, mass, label, 0)
         for label, mass in plan.draw.items():
             free = layer.data[mass.box.slices] == 0
             if not (free & mass.crop).any():
@@ -125,14 +126,15 @@ def apply_plan(plan: Plan, layer: Labels) -> None:
                 continue
             if not free[mass.crop].all():
                 mass = mass.limited_to(free).with_warning("Another mass covers part of this one.")
-            _replace(layer, mass, 0, label)
+            repaint(layer, mass, 0, label)
             record = plan.records[label]
             drawn = record.drawn | {mass.fingerprint(): mass.warnings}
             plan.records[label] = replace(record, drawn=drawn)
         state(layer)["records"] = plan.records
 
 
-def _replace(layer: Labels, mass: Mass, old: int, new: int) -> None:
+def repaint(layer: Labels, mass: Mass, old: int, new: int) -> None:
+    """Within the mass, turn one value into another."""
     rows, columns = mass.indices()
     matching = layer.data[rows, columns] == old
     layer.data_setitem((rows[matching], columns[matching]), new)

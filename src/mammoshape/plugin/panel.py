@@ -2,6 +2,8 @@
 
 import functools
 import logging
+import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -11,13 +13,14 @@ from napari.layers import Layer
 from napari.qt.threading import create_worker
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QComboBox, QFormLayout, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+from superqt.utils import ensure_main_thread
 
 from mammoshape.errors import InputError
 from mammoshape.plugin.warm_up import warm_up
 
 Result = TypeVar("Result")
 
-_MIN_WIDTH = 360
+_MIN_WIDTH, _LABEL_WIDTH = 360, 66
 
 
 class Panel(Container[Widget]):
@@ -42,7 +45,12 @@ class Panel(Container[Widget]):
         self.status = plain_label(hint)
         self._spinner = ProgressBar(min=0, max=0, visible=False)
         self._spinner.native.setMaximumHeight(6)
+        self.cancel = self.button("Cancel", "Stop the work. Nothing is changed.", self._cancel)
+        self.cancel.hide()
+        self._cancelled = threading.Event()
         self._latest_job: object | None = None
+        self._destroyed = False
+        self._waiting: deque[Callable[[], None]] = deque()
         self.native.destroyed.connect(self._abandon_job)
         events = self.viewer.layers.events
         for event in (events.inserted, events.removed, events.renamed):
@@ -55,13 +63,17 @@ class Panel(Container[Widget]):
 
     def lay_out(self, fields: Sequence[Widget], *below: Widget) -> None:
         """Labelled fields, then the other widgets and the message, all at full width."""
+        self.add_fields(fields)
+        self.add(*below, self._spinner, self.cancel, self.status)
+
+    def add_fields(self, fields: Sequence[Widget]) -> None:
         form = QFormLayout()
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         for field in fields:
             form.addRow(field.label, field.native)
+            form.labelForField(field.native).setMinimumWidth(_LABEL_WIDTH)  # type: ignore[union-attr]
         self._fields = [*self._fields, *fields]
         self.body.addLayout(form)
-        self.add(*below, self._spinner, self.status)
 
     def reset_choices(self, *_: object) -> None:
         for field in self._fields:
@@ -80,11 +92,7 @@ class Panel(Container[Widget]):
         def choices(_: object) -> list[tuple[str, Layer]]:
             return [(layer.name, layer) for layer in reversed(self.viewer.layers) if accepts(layer)]
 
-        box = ComboBox(label=label, tooltip=tooltip, choices=choices, nullable=nullable)
-        # A long layer name must not widen the dock.
-        policy = QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        box.native.setSizeAdjustPolicy(policy)
-        return box
+        return narrow(ComboBox(label=label, tooltip=tooltip, choices=choices, nullable=nullable))
 
     def chosen(self, choice: ComboBox, otherwise: str) -> Any:
         if choice.value is None:
@@ -114,19 +122,61 @@ class Panel(Container[Widget]):
         def finish(step: Callable[[Any], None], outcome: object) -> None:
             if job is not self._latest_job:
                 return
-            self._latest_job = None
-            self._spinner.hide()
+            self._end_job()
             if gone := [layer.name for layer in uses if layer not in self.viewer.layers]:
                 self.say(f"'{gone[0]}' was deleted, so nothing was changed.")
             else:
                 self.attempt(lambda: step(outcome))
+            while self._waiting and self._latest_job is None:
+                self.attempt(self._waiting.popleft())
 
         self._spinner.show()
         steps: dict[str, Callable[[Any], None]] = {"returned": then, "errored": self._report}
         create_worker(work, _connect={k: functools.partial(finish, v) for k, v in steps.items()})
 
-    def _abandon_job(self) -> None:
+    def when_idle(self, action: Callable[[], None]) -> None:
+        """For actions that build on each other, so that none of several quick ones is lost."""
+        if self._latest_job is None:
+            self.attempt(action)
+        else:
+            self._waiting.append(action)
+
+    @property
+    def is_open(self) -> bool:
+        return not self._destroyed and self.native.parent() is not None
+
+    def cancellable_progress(self) -> Callable[[int, int], None]:
+        """For the next job to call with (done, total). It raises once the user has cancelled."""
+        self._cancelled.set()
+        self._cancelled = cancelled = threading.Event()
+        self.cancel.show()
+
+        @ensure_main_thread
+        def show(done: int, total: int) -> None:
+            if not cancelled.is_set():
+                self._spinner.max, self._spinner.value = total, done
+
+        def report(done: int, total: int) -> None:
+            if cancelled.is_set():
+                raise InputError("Cancelled.")
+            show(done, total)
+
+        return report
+
+    def _cancel(self) -> None:
+        self._end_job()
+        self.say("Cancelled.")
+
+    def _end_job(self) -> None:
         self._latest_job = None
+        self._cancelled.set()
+        self._spinner.max = 0
+        self._spinner.hide()
+        self.cancel.hide()
+
+    def _abandon_job(self) -> None:
+        self._cancelled.set()
+        self._latest_job, self._destroyed = None, True
 
     def _report(self, error: Exception) -> None:
         if isinstance(error, InputError | OSError):
@@ -146,6 +196,13 @@ def plain_label(text: str = "") -> Label:
     policy.setHeightForWidth(True)
     label.native.setSizePolicy(policy)
     return label
+
+
+def narrow(box: ComboBox) -> ComboBox:
+    """A long layer or file name must not widen the dock."""
+    box.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    box.native.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+    return box
 
 
 def row(*widgets: Widget, label: str = "") -> Container[Widget]:

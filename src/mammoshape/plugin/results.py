@@ -36,7 +36,7 @@ def reason_for(layer: Labels, label: int, column: str) -> str:
 def store_results(layer: Labels, part: str, results: dict[int, Result]) -> None:
     """Replace one widget's results, and drop the other's for masses that have changed since."""
     parts = state(layer).get("results", {}) | {part: results}
-    state(layer)["results"] = parts = {
+    state(layer)["results"] = {
         name: {
             label: result
             for label, result in parts[name].items()
@@ -44,12 +44,18 @@ def store_results(layer: Labels, part: str, results: dict[int, Result]) -> None:
         }
         for name in sorted(parts)
     }
+    publish(layer)
+
+
+def publish(layer: Labels) -> None:
+    """Write the results and the user's marks into `layer.features`."""
+    parts, marks = (peek(layer, "results") or {}).values(), peek(layer, "marks") or {}
     rows = {}
-    for label in results:
-        found = [results_[label] for results_ in parts.values() if label in results_]
+    for label in sorted({label for results in parts for label in results} or marks):
+        found = [results[label] for results in parts if label in results]
         warnings = dict.fromkeys(warning for result in found for warning in result.warnings)
         rows[label] = {name: value for result in found for name, value in result.values.items()}
-        rows[label]["warning"] = " ".join(warnings)
+        rows[label] |= {**marks.get(label, {}), "warning": " ".join(warnings)}
     ours = pd.DataFrame.from_dict(rows, orient="index")
     ours = ours[sorted(ours.columns, key=lambda name: name == "warning")]
     theirs = _foreign_columns(layer)

@@ -7,6 +7,7 @@ from napari.layers import Image, Labels, Shapes
 
 from mammoshape.errors import InputError
 from mammoshape.plugin import layers
+from mammoshape.plugin.correction_tools import CorrectionTools
 from mammoshape.plugin.outlines import Plan, apply_plan, plan_outlines, records_of, regions_of
 from mammoshape.plugin.panel import Panel, count, row
 from mammoshape.segmentation import SEGMENTERS
@@ -18,7 +19,7 @@ _DRAW = "Drag a loose box around each mass, then press Segment."
 class SegmentWidget(Panel):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, f"Press New boxes. {_DRAW}")
-        self.image = self.layer_choice("Image", "The mammogram.", lambda x: isinstance(x, Image))
+        self.image = self.layer_choice("Image", "The mammogram.", layers.is_mammogram)
         self.boxes = self.layer_choice(
             "Boxes",
             "A shapes layer with a rectangle, ellipse or polygon around each mass.",
@@ -38,7 +39,10 @@ class SegmentWidget(Panel):
             "Outline the mass in each shape. Masses that you corrected by hand are kept.",
             self._segment,
         )
-        self.lay_out([self.image, self.boxes, self.method], row(self.new_boxes, self.run))
+        self.tools = CorrectionTools(self, self.image)
+        self.lay_out(
+            [self.image, self.boxes, self.method], row(self.new_boxes, self.run), self.tools.row
+        )
         self.image.changed.connect(self._follow_image)
 
     def _follow_image(self, image: Image | None) -> None:
@@ -56,19 +60,18 @@ class SegmentWidget(Panel):
 
     def _segment(self) -> None:
         image = self.chosen(self.image, _NO_IMAGE)
-        data, geometry = layers.full_resolution(image), layers.pixel_geometry(image)
+        load = layers.loader(image)
         boxes = self.chosen(self.boxes, "There is no shapes layer. Press New boxes.")
         if not (regions := regions_of(boxes, image)):
             raise InputError(f"'{boxes.name}' has no rectangle, ellipse or polygon. {_DRAW}")
         labels = layers.companion(self.viewer, image, "masses")
         painted, records = (None, {}) if labels is None else (labels.data, records_of(labels))
-        if painted is not None and painted.shape != data.shape[:2]:
+        if painted is not None and painted.shape != layers.full_resolution(image).shape[:2]:
             raise InputError(f"'{labels.name}' no longer fits the image. Delete it to start anew.")
-        name, method = image.name, self.method.value
+        method = self.method.value
 
         def work() -> Plan:
-            mammogram = layers.as_mammogram(data, geometry, name)
-            return plan_outlines(mammogram, regions, painted, records, method)
+            return plan_outlines(load(), regions, painted, records, method)
 
         def then(plan: Plan) -> None:
             if not plan.outlined and not plan.kept:
@@ -86,4 +89,5 @@ class SegmentWidget(Panel):
     def _new_labels(self, image: Image) -> Labels:
         blank = np.zeros(layers.full_resolution(image).shape[:2], np.uint16)
         labels = Labels(blank, name="Masses", opacity=0.35, **layers.grid_of(image))
+        labels.mouse_drag_callbacks.append(layers.select_on_click)
         return layers.add_companion(self.viewer, image, "masses", labels)

@@ -2,7 +2,6 @@
 
 import html
 import numbers
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from mammoshape.errors import InputError
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.io.files import write_atomically
 from mammoshape.io.tables import table_bytes
+from mammoshape.plugin.layers import select_on_click
 from mammoshape.plugin.results import LABEL, reason_for
 
 _Role = Qt.ItemDataRole
@@ -22,6 +22,8 @@ _MEANINGS = {
     LABEL: "The mass's value in the labels layer.",
     "p_malignant": "The model's probability that the mass is malignant.",
     "prediction": "The class at the model's threshold.",
+    "suggested_shape": "The likeliest BI-RADS shape word, and its probability.",
+    "suggested_margin": "The likeliest BI-RADS margin word, and its probability.",
     "warning": "Doubts about this mass, and why any value is missing.",
 }
 
@@ -109,12 +111,12 @@ class FeatureTable(QTableView):
         if (before := self._model.layer) is not None:
             before.events.features.disconnect(self._reload)
             before.events.selected_label.disconnect(self._select_row)
-            before.mouse_drag_callbacks.remove(_pick_on_click)
         self._model.layer = layer
         if layer is not None:
             layer.events.features.connect(self._reload)
             layer.events.selected_label.connect(self._select_row)
-            layer.mouse_drag_callbacks.append(_pick_on_click)
+            if select_on_click not in layer.mouse_drag_callbacks:
+                layer.mouse_drag_callbacks.append(select_on_click)
         self._reload()
 
     def check_not_empty(self) -> None:
@@ -140,14 +142,6 @@ class FeatureTable(QTableView):
             self.selectRow(labels.index(layer.selected_label))
         else:
             self.clearSelection()
-
-
-def _pick_on_click(layer: Labels, event: Any) -> Iterator[None]:
-    """Select the mass under a click, when no painting tool is in use."""
-    yield
-    clicked = event.type == "mouse_release" and layer.mode == "pan_zoom" and not layer.multiscale
-    if clicked and (label := layer.get_value(event.position, world=True)):
-        layer.selected_label = label
 
 
 def _rounded(value: object) -> str:

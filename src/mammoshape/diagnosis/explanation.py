@@ -1,0 +1,113 @@
+"""Why a mass got its probability."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mammoshape.diagnosis.model import Model
+from mammoshape.diagnosis.views import log_odds
+from mammoshape.features import learned, measure, subject_of
+from mammoshape.imaging import blurred
+from mammoshape.mammogram import Array, ImageLike, Spacing
+from mammoshape.mass import Box, MassLike
+from mammoshape.modelfile import PERCENTILES, Profile
+
+_SMOOTHING = 2.0  # hides the blocks of the network's coarse map
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A value, and the percentage of benign and of malignant training masses below it."""
+
+    name: str
+    value: float
+    among_benign: float
+    among_malignant: float
+
+    def __str__(self) -> str:
+        if np.isnan(self.among_benign):
+            return f"{self.name} is {self.value:.3g}"
+        return (
+            f"{self.name} is {self.value:.3g}, above {self.among_benign:.0f}% of benign and "
+            f"{self.among_malignant:.0f}% of malignant training masses"
+        )
+
+
+@dataclass(frozen=True)
+class Reason(Standing):
+    """`push` is the change in log odds from this feature, against its training median."""
+
+    push: float
+
+    def __str__(self) -> str:
+        towards = "malignant" if self.push > 0 else "benign"
+        return f"{self.push:+.2f} towards {towards}: {super().__str__()}"
+
+
+@dataclass(frozen=True, eq=False)
+class HeatMap:
+    """The network's evidence over `box`, in log odds: positive speaks for malignancy."""
+
+    values: Array
+    box: Box
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`reasons` are ordered by strength. `heat_map` is None for a model without the network."""
+
+    probability: Standing
+    reasons: tuple[Reason, ...]
+    heat_map: HeatMap | None
+
+    def __str__(self) -> str:
+        return "\n".join(f"{line}." for line in (self.probability, *self.reasons[:5]))
+
+
+def explain_mass(
+    image: ImageLike | None, mass: MassLike, model: Model, spacing: float | Spacing | None = None
+) -> Explanation:
+    row = measure(image, mass, model.features, spacing=spacing)
+    probability, reasons = _reasons(row, model)
+    seen = not np.isnan(row.get("learned_malignancy", np.nan))
+    return Explanation(probability, reasons, _heat_map(image, mass, spacing) if seen else None)
+
+
+def _reasons(row: Mapping[str, float], model: Model) -> tuple[Standing, tuple[Reason, ...]]:
+    values, profiles = model.inputs(row), model.card.profiles
+    # Row 0 is the mass. Each other row lacks one feature, which the model then takes as typical.
+    table = np.tile(values, (len(values) + 1, 1))
+    np.fill_diagonal(table[1:], np.nan)
+    probabilities = model.probabilities(table)
+    own, *without = log_odds(probabilities)
+    reasons = [
+        Reason(name, value, *_standing(value, profiles.get(name)), own - other)
+        for name, value, other in zip(model.features, values.tolist(), without, strict=True)
+        if own != other
+    ]
+    p = float(probabilities[0])
+    probability = Standing("p_malignant", p, *_standing(p, profiles.get("p_malignant")))
+    return probability, tuple(sorted(reasons, key=lambda reason: -abs(reason.push)))
+
+
+def _standing(value: float, profile: Profile | None) -> tuple[float, float]:
+    if profile is None:
+        return np.nan, np.nan
+    benign, malignant = (
+        float(np.interp(np.nextafter(value, -np.inf), quantiles, PERCENTILES))
+        for quantiles in (profile.benign, profile.malignant)
+    )
+    return benign, malignant
+
+
+def _heat_map(image: ImageLike | None, mass: MassLike, spacing: float | Spacing | None) -> HeatMap:
+    subject, _ = subject_of(image, mass, spacing)
+    centre, extent = learned.field_of_view(subject.mass, subject.pixel)
+    (y0, x0), (y1, x1) = centre - extent / 2, centre + extent / 2
+    whole = Box(x0, y0, x1, y1)
+    evidence = blurred(learned.reading(subject).evidence, _SMOOTHING)
+    values = cv2.resize(evidence, whole.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    box = whole.clipped(subject.mass.image_shape)
+    return HeatMap(values[box.slices_within(whole)], box)

@@ -1,0 +1,88 @@
+"""The image network's outputs, as features that any classifier can use."""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from mammoshape.features import sources
+from mammoshape.features.declaration import Feature, Subject, Undefined, declare, shared
+from mammoshape.mammogram import Array, Spacing
+from mammoshape.mass import Mass
+from mammoshape.modelfile import BUNDLED, Graph, NetworkCard, read_model
+from mammoshape.segmentation.framing import framed, mirrored, standardised, unmirrored
+
+UNLIKE_TRAINING = "This is unlike the masses that the network learnt from."
+WORDS = {
+    "shape": ("round", "oval", "lobulated", "irregular", "architectural_distortion"),
+    "margin": ("circumscribed", "obscured", "microlobulated", "ill_defined", "spiculated"),
+}
+SIDE = 112
+_EXTENT = 1.9  # the input's side, in equivalent diameters of the mass
+MIN_LIKENESS = 0.5
+
+FEATURES = (
+    Feature("learned_malignancy", "The network's malignancy score, as uncalibrated log odds."),
+    *(
+        Feature(
+            f"learned_{word}",
+            f"The network's probability that the BI-RADS {kind} is {word.replace('_', ' ')}.",
+        )
+        for kind, words in WORDS.items()
+        for word in words
+    ),
+    Feature("learned_likeness", "The network's probability that this is a mass on a mammogram."),
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One logit for each feature, and a map over the input whose mean is the malignancy logit."""
+
+    logits: Array
+    evidence: Array
+
+
+@functools.cache
+def bundled_network() -> tuple[Graph, NetworkCard]:
+    return read_model(BUNDLED / "network.onnx", NetworkCard)
+
+
+def field_of_view(mass: Mass, pixel: Spacing) -> tuple[Array, Array]:
+    """The centre and extent, in pixels, of the physical square that the network sees."""
+    moments = cv2.moments(np.ascontiguousarray(mass.crop).view(np.uint8), binaryImage=True)
+    centre = np.array([moments["m01"], moments["m10"]]) / moments["m00"] + 0.5
+    diameter = 2 * math.sqrt(moments["m00"] * math.prod(pixel) / math.pi)
+    return np.add(centre, (mass.box.y0, mass.box.x0)), _EXTENT * diameter / np.array(pixel)
+
+
+def network_input(pixels: Array, centre: Array, extent: Array) -> Array:
+    return standardised(framed(pixels, centre, extent, SIDE), SIDE // 7)
+
+
+def read(graph: Graph, seen: Array) -> Reading:
+    mean = unmirrored(graph(mirrored(seen[None]))[0])
+    return Reading(mean.mean(axis=(1, 2), dtype=float), mean[0])
+
+
+def as_features(logits: Array) -> list[float]:
+    return [logits[0], *expit(logits[1:])]
+
+
+@shared
+def reading(subject: Subject) -> Reading:
+    seen = network_input(subject.pixels, *field_of_view(subject.mass, subject.pixel))
+    if np.ptp(seen) < 0.01:
+        raise Undefined("the image around the mass is constant")
+    result = read(bundled_network()[0], seen)
+    if expit(result.logits[-1]) < MIN_LIKENESS:
+        subject.warnings.append(UNLIKE_TRAINING)
+    return result
+
+
+@declare("learned", sources.OURS, *FEATURES)
+def learned(subject: Subject) -> list[float]:
+    return as_features(reading(subject).logits)

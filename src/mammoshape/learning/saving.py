@@ -1,0 +1,62 @@
+"""Saving a user's own scikit-learn pipeline as a model file."""
+
+import warnings
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from mammoshape.errors import InputError
+from mammoshape.io.files import OutputFolder
+from mammoshape.io.manifest import parse_label
+from mammoshape.learning.conversion import pipeline_bytes, probabilities_of
+from mammoshape.learning.dataset import Dataset, Example
+from mammoshape.learning.training import THRESHOLD, describe
+from mammoshape.modelfile import Card
+
+
+def save_model(
+    pipeline: Any,
+    path: str | PathLike[str],
+    features: Any,
+    labels: Iterable[object],
+    *,
+    threshold: float = THRESHOLD,
+    training_data: str = "not described",
+) -> Card:
+    """Save a fitted scikit-learn classifier or pipeline, and return its card.
+
+    `features` (a DataFrame, or a list of feature rows) and `labels` are what it was fitted on.
+    """
+    path, table = Path(path), pd.DataFrame(features)
+    pipeline = pipeline if isinstance(pipeline, Pipeline) else make_pipeline(pipeline)
+    if not (hasattr(pipeline, "classes_") and hasattr(pipeline, "predict_proba")):
+        raise InputError("A fitted classifier with predict_proba is needed.")
+    if [parse_label(str(name)) for name in pipeline.classes_] != ["benign", "malignant"]:
+        raise InputError("The classes must be benign and malignant, or 0 and 1.")
+    columns = list(getattr(pipeline, "feature_names_in_", table.columns))
+    malignant = [parse_label(str(label)) == "malignant" for label in labels]
+    named = all(isinstance(name, str) and name in table for name in columns)
+    if not named or len(columns) != pipeline.n_features_in_ or len(malignant) != len(table):
+        raise InputError("Give the named feature columns and the labels that it was fitted on.")
+    rows: list[dict[Any, float]] = table.to_dict("records")
+    data = Dataset(
+        tuple(Example("", *pair) for pair in zip(malignant, rows, strict=True)), tuple(columns)
+    )
+
+    if not any(isinstance(step, SimpleImputer) for _, step in pipeline.steps):
+        imputer = SimpleImputer(strategy="median", keep_empty_features=True).fit(data.values)
+        pipeline = Pipeline([("missing-values", imputer), *pipeline.steps])
+    card = describe(
+        pipeline, data, probabilities_of(pipeline, data.values), path.stem, training_data
+    )
+    card = card.with_threshold(threshold)
+    folder = OutputFolder(path.parent)
+    folder.write(path.name, pipeline_bytes(pipeline, card, data.values))
+    for note in card.notes:
+        warnings.warn(note, stacklevel=2)
+    return card

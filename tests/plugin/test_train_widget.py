@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from qtpy.QtWidgets import QFileDialog
+
+import mammoshape as ms
+from mammoshape.plugin.train_widget import TrainWidget
+
+from drawing import flower_curve, picture, raster, save
+
+
+@pytest.fixture
+def trainer(viewer, qtbot, tmp_path, monkeypatch):
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "m.onnx"), ""))
+    widget = TrainWidget(viewer)
+    qtbot.addWidget(widget.native)
+    return widget
+
+
+def mask_of(i):
+    return raster(flower_curve(6, 25 + i, 0.3 if i % 2 else 0.02), margin=20)
+
+
+@pytest.fixture
+def manifest(trainer, press, tmp_path, monkeypatch):
+    rows = [f"{save(tmp_path / f'{i}.png', mask_of(i)).name},{i % 2},{i}" for i in range(14)]
+    (tmp_path / "m.csv").write_text("\n".join(["mask,label,patient", *rows]))
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(tmp_path / "m.csv"), ""))
+    press(trainer, "open_source")
+
+
+def test_training_on_marked_masses(viewer, trainer, press, tmp_path):
+    assert "No mass is marked" in press(trainer, "train")
+    for i in range(10):
+        viewer.add_image(picture(mask_of(i), seed=i))
+        trainer.masses.value = layer = viewer.add_labels(mask_of(i).astype(np.uint8))
+        trainer.patient.value = f"patient {i}"
+        press(trainer, "malignant" if i % 2 else "benign")
+        if i == 3:
+            assert "at least 5 patients; there are 2" in press(trainer, "train")
+    assert layer.features.loc[0, ["label", "patient"]].tolist() == ["malignant", "patient 9"]
+    assert "cross-validation by patient" in press(trainer, "train")
+    assert ms.analyze(None, mask_of(15), tmp_path / "m.onnx").prediction == "malignant"
+    assert not trainer.plot.native.pixmap().isNull()
+
+
+def test_evaluating_on_a_manifest(trainer, manifest, press, tmp_path):
+    trainer.choice.name.value = "paper-mlp"
+    assert "AUC 1.000" in press(trainer, "evaluate")
+    press(trainer, "train")
+    trainer.choice.load(tmp_path / "m.onnx")
+    press(trainer, None)
+    assert "training data" in press(trainer, "evaluate")
+
+
+def test_cancelling_saves_nothing(trainer, manifest, press, qtbot, tmp_path):
+    trainer.train.native.click()
+    assert press(trainer, "cancel") == "Cancelled."
+    qtbot.wait(300)
+    assert not (tmp_path / "m.onnx").exists()
