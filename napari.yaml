@@ -19,7 +19,7 @@ contributions:
       title: Generate the synthetic mammogram
       python_name: mammoshape.plugin.sources:sample_layers
     - id: napari-mammoshape.read
-      title: Read a DICOM mammogram
+      title: Read a mammogram or its outlines
       python_name: mammoshape.plugin.sources:get_reader
   widgets:
     - command: napari-mammoshape.segment
@@ -44,4 +44,23 @@ contributions:
       display_name: Synthetic mammogram with three masses
   readers:
     - command: napari-mammoshape.read
-      filename_patterns: ["*.dcm", "*.dicom"]
+      filename_patterns:
+        - "*.dcm"
+        - "*.dicom"
+        - "*.png"
+        - "*.tif"
+        - "*.tiff"
+        - "*.pgm"
+        - "*.jpg"
+        - "*.jpeg"
+        - "*.overlay"
+        - "*.xml"
+        - "*.roi"
+        - "*.zip"
+        - "*.json"
+        # DICOM without an extension. A pattern cannot say "no dot", so: none near the end.
+        - "*[!.][!.][!.][!.][!.][!.]"
+        - "*[0-9][0-9]"
+        - "[!.][!.][0-9]"
+        - "[!.][!.][!.][0-9]"
+        - "[!.][!.][!.][!.][!.]"

@@ -8,7 +8,7 @@ from pydicom import uid
 
 import mammoshape as ms
 
-from drawing import dicom, disc, picture, save, save_dicom
+from drawing import dicom, disc, ellipse_curve, picture, raster, read_csv, save, save_dicom
 
 DEEP = picture(disc(20, (64, 80)))
 SHALLOW = (DEEP // 16).astype(np.uint8)
@@ -100,6 +100,7 @@ def test_what_cannot_be_analysed_is_refused_by_name(tmp_path):
         "No such file": tmp_path / "missing.png",
         "not a PNG": tmp_path / "notes.png",
         "colour": save(tmp_path / "c.png", np.dstack([SHALLOW, SHALLOW, 255 - SHALLOW])),
+        "blank": save(tmp_path / "b.png", SHALLOW * 0),
         "5 frames": save_dicom(tmp_path / "s.dcm", dicom(np.stack([DEEP] * 5))),
         "limit": save_dicom(tmp_path / "h.dcm", dicom(DEEP, Rows=60000, Columns=60000)),
         "for processing": save_dicom(
@@ -124,3 +125,96 @@ def test_real_dicom_files(data):
         for x in ("ls", "12bit")
     )
     assert np.abs(one - other).mean() < 5
+
+
+def read(tmp_path, dataset, **options):
+    return ms.read_image(save_dicom(tmp_path / "a.dcm", dataset), **options)
+
+
+@pytest.mark.parametrize("tags", [{}, {"PresentationLUTShape": "INVERSE"}])
+@pytest.mark.parametrize("function", ["LINEAR", "SIGMOID"])
+def test_monochrome_twins_with_a_window(tmp_path, function, tags):
+    window = {"WindowWidth": [1000, 50], "VOILUTFunction": function}
+    plain = read(tmp_path, dicom(DEEP, WindowCenter=[1800, 9], **window))
+    twin = read(
+        tmp_path, dicom(4095 - DEEP, "MONOCHROME1", WindowCenter=[2295, 9], **window, **tags)
+    )
+    sigmoid = 4095 / (1 + np.exp(-4 * (DEEP - 1800.0) / 1000))  # PS3.3 C.11.2.1.3.1
+    assert plain.pixels == pytest.approx(DEEP if function == "LINEAR" else sigmoid, abs=0.01)
+    assert twin.pixels - twin.pixels.min() == pytest.approx(
+        plain.pixels - plain.pixels.min(), abs=0.01
+    )
+    if function == "LINEAR":
+        assert twin.display_range() == plain.display_range() == (1300, 2300)
+
+
+def test_modality_and_voi_tables(tmp_path):
+    signed = (DEEP - 2048.0).astype(np.int16)
+    assert np.array_equal(
+        read(tmp_path, dicom(signed, RescaleSlope=2, RescaleIntercept=4096)).pixels, 2 * DEEP
+    )
+    table = pydicom.Dataset()
+    table.LUTDescriptor = [1000, 1200, 16]
+    table.add_new("LUTData", "US", list(range(0, 3000, 3)))
+    pixels = read(tmp_path, dicom(DEEP, VOILUTSequence=[table])).pixels
+    assert np.array_equal(pixels, 3 * (DEEP.clip(1200, 2199) - 1200))
+
+
+def test_padding_becomes_dark(tmp_path):
+    padded = DEEP.copy()
+    padded[0], padded[1] = 4095, 4090
+    pixels = read(
+        tmp_path, dicom(padded, PixelPaddingValue=4095, PixelPaddingRangeLimit=4090)
+    ).pixels
+    assert not pixels[:2].any()
+    assert np.array_equal(pixels[2:], DEEP[2:])
+
+
+def test_rle_and_lossy_twelve_bit_jpeg(tmp_path):
+    dataset = dicom(DEEP)
+    dataset.compress(uid.RLELossless)
+    assert np.array_equal(read(tmp_path, dataset).pixels, DEEP)
+    frame = imagecodecs.jpeg8_encode(DEEP, 95, bitspersample=12)
+    assert read(tmp_path, compressed(uid.JPEGExtended12Bit, frame)).pixels == pytest.approx(
+        DEEP, abs=40
+    )
+
+
+def test_spacing_has_a_source_and_an_override(tmp_path):
+    dataset = dicom(
+        DEEP, ImagerPixelSpacing=[0.15, 0.15], EstimatedRadiographicMagnificationFactor=1.5
+    )
+    assert read(tmp_path, dataset).spacing_source == "ImagerPixelSpacing / magnification 1.5"
+    assert read(tmp_path, dataset, spacing=0.07).spacing == (0.07, 0.07)
+
+
+def test_a_physical_disc_on_oblong_pixels(tmp_path):
+    mask = raster(ellipse_curve(8, 8), (0.1, 0.2), margin=20)
+    image = read(tmp_path, dicom(picture(mask), PixelSpacing=[0.1, 0.2]))
+    row = ms.analyze(image, ms.Mass.from_mask(mask).box.grown(16, 8)).features
+    assert row["circularity"] == pytest.approx(1, abs=0.015)
+    assert row["max_diameter_mm"] == pytest.approx(16, abs=0.5)
+
+
+def test_a_box_on_a_slice_is_analysed_on_that_slice(command, tmp_path):
+    stack = np.stack([picture(disc(radius, (90, 90))) for radius in (20, 24, 28)])
+    measures, groups = pydicom.Dataset(), pydicom.Dataset()
+    measures.PixelSpacing, groups.PixelMeasuresSequence = [0.1, 0.1], [measures]
+    save_dicom(tmp_path / "a.dcm", dicom(stack, SharedFunctionalGroupsSequence=[groups]))
+    tifffile.imwrite(tmp_path / "a.tif", stack, photometric="minisblack")
+    assert np.array_equal(ms.read_image(tmp_path / "a.tif", frame=1).pixels, stack[1])
+    rows = [f"a.dcm,12,12,78,78,{frame}" for frame in (2, 0, "", 3)]
+    (tmp_path / "m.csv").write_text("\n".join(["image,x0,y0,x1,y1,frame", *rows]))
+    command("analyze", tmp_path / "m.csv", "--out", tmp_path)
+    last, first, *unclear = read_csv(tmp_path / "results.csv")
+    assert [float(row["max_diameter_mm"]) for row in (first, last)] == pytest.approx(
+        [4, 5.6], abs=0.2
+    )
+    assert all("frame from 0 to 2" in row["error"] for row in unclear)
+
+
+def test_shapes_and_types_of_array_give_one_result():
+    box, twins = ms.Box(14, 6, 66, 58), (np.dstack([SHALLOW] * 3), SHALLOW[None], SHALLOW / 255)
+    expected = ms.analyze(SHALLOW, box).features
+    for twin in twins:
+        assert ms.analyze(twin, box).features == pytest.approx(expected, abs=1e-3)

@@ -1,5 +1,6 @@
 import csv
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -116,3 +117,21 @@ def test_noise_gives_rows_or_a_clear_error(read, noise):
     except ms.InputError:
         return
     assert all(case.box or case.problem for case in cases)
+
+
+def test_a_workbook_gives_the_same_as_text(read, tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["Notes on this study"])
+    sheet = workbook.create_sheet()
+    for row in (
+        ["Masses"],
+        CLEAN.splitlines()[0].upper().replace("SITE", "Site").split(","),
+        [7, "scans\\a.png", 10, 20, 90.0, 120, "B", 0.1, "north"],
+        [],
+        [8, "scans/b.png", 11, 21, 91, 121, 1, "0,25", "south"],
+    ):
+        sheet.append(row)
+    sheet["A3"].number_format = "000"
+    clean = read(CLEAN)
+    workbook.save(path := clean[0].source.with_suffix(".xlsx"))
+    assert essentials(read_manifest(path)) == essentials(clean)

@@ -4,6 +4,7 @@ from .diagnosis import Model as Model
 from .diagnosis import load_model as load_model
 from .diagnosis.views import joint_probability as joint_probability
 from .errors import InputError as InputError
+from .export.formats import save as save
 from .features import FeatureRow as FeatureRow
 from .features import measure as measure
 from .features import texture as texture

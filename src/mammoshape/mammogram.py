@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,16 +20,36 @@ class Mammogram:
 
     `spacing` is the (row, column) distance between pixel centres in millimetres, or None.
     `aspect` is a pixel's height over its width, for pixels of known shape but unknown size.
+    A reader also gives the spacing's source, the grey range that the file asks to be shown, the
+    file, and the frame if the file is a stack.
     """
 
     pixels: Array
     spacing: Spacing | None = None
     aspect: float = 1.0
+    spacing_source: str = ""
+    window: tuple[float, float] | None = None
+    path: Path | None = None
+    frame: int | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "pixels", as_grey(self.pixels))
         if self.spacing is not None:
             object.__setattr__(self, "spacing", as_spacing(self.spacing))
+
+    def display_range(self) -> tuple[float, float]:
+        """The file's window, or else nearly all of the tissue, which leaves out the background."""
+        if self.window:
+            return self.window
+        step = max(self.pixels.shape) // 300 + 1
+        sample = np.nan_to_num(self.pixels[::step, ::step].astype(float))
+        tissue = sample[sample > sample.min()]
+        low, high = np.percentile(tissue if len(tissue) else sample, [0.5, 99.95])
+        return (low, high) if high > low else (sample.min(), sample.max() + 1)
+
+    @property
+    def pixel_aspect(self) -> float:
+        return self.spacing[0] / self.spacing[1] if self.spacing else self.aspect
 
 
 ImageLike: TypeAlias = Mammogram | Array
@@ -44,6 +65,13 @@ def as_spacing(spacing: float | Spacing) -> Spacing:
     if len(sides) not in (1, 2) or not all(0 < side < math.inf for side in sides):
         raise InputError(f"The spacing must be one or two positive numbers, not {spacing}.")
     return float(sides[0]), float(sides[-1])
+
+
+def describe_spacing(spacing: Spacing | None, source: str) -> str:
+    if spacing is None:
+        return "unknown"
+    sides = " x ".join(dict.fromkeys(f"{side:.4g}" for side in spacing))
+    return f"{sides} mm ({source or 'given'})"
 
 
 def as_grey(pixels: Array) -> Array:

@@ -15,6 +15,7 @@ Shape: TypeAlias = tuple[int, ...]
 
 # Whole numbers below this are taken for labels; a mask with soft edges runs up to 255.
 _LABEL_LIMIT = 64
+_CBIS_MASK_RATIO = 0.87
 
 
 @dataclass(frozen=True)
@@ -77,12 +78,14 @@ class Mass:
     """A boolean mask cropped to the mass, so that cost follows the mass and not the image.
 
     `box` places the crop in an image of `image_shape`. `warnings` holds doubts about the outline.
+    `plane` indexes the slice, for a mass that was found in a stack.
     """
 
     crop: Array
     box: Box
     image_shape: Shape
     warnings: tuple[str, ...] = ()
+    plane: tuple[int, ...] = ()
 
     @classmethod
     def from_mask(cls, mask: Array) -> Self:
@@ -107,7 +110,7 @@ class Mass:
     def limited_to(self, allowed: Array) -> "Mass":
         """The part of the mass where `allowed`, an array of the crop's shape, is true."""
         part = Mass.from_crop(self.crop & allowed, (self.box.y0, self.box.x0), self.image_shape)
-        return replace(part, warnings=self.warnings)
+        return replace(part, warnings=self.warnings, plane=self.plane)
 
     def with_warning(self, warning: str) -> "Mass":
         return replace(self, warnings=(*self.warnings, warning))
@@ -118,10 +121,17 @@ class Mass:
         mask[self.box.slices_within(window)] = self.crop
         return mask
 
-    def check_fits(self, image: Array) -> None:
-        if image.shape != self.image_shape:
-            sizes = [" x ".join(map(str, shape)) for shape in (self.image_shape, image.shape)]
-            raise InputError("The mask is {} pixels but its image is {}.".format(*sizes))
+    def fitted_to(self, image: Array) -> "Mass":
+        """The mass on this image. Only the known fault of some CBIS-DDSM masks is mended."""
+        if image.shape == self.image_shape:
+            return self
+        ratio = np.divide(self.image_shape, image.shape)
+        sizes = [" x ".join(map(str, shape)) for shape in (self.image_shape, image.shape)]
+        mismatch = "The mask is {} pixels but its image is {}.".format(*sizes)
+        if np.abs(ratio - _CBIS_MASK_RATIO).max() > 0.005 + 1 / min(image.shape):
+            raise InputError(mismatch)
+        grown = cv2.resize(self.to_mask() * np.uint8(255), image.shape[::-1]) > 127
+        return Mass.from_mask(grown).with_warning(f"{mismatch} It was rescaled.")
 
     def indices(self) -> tuple[Array, Array]:
         """Rows and columns of the mass's pixels in the image."""
@@ -130,7 +140,9 @@ class Mass:
 
     def fingerprint(self) -> str:
         """Equal for two masses exactly when they cover the same pixels."""
-        return hashlib.sha256(str(self.box).encode() + np.packbits(self.crop).tobytes()).hexdigest()
+        return hashlib.sha256(
+            f"{self.plane}{self.box}".encode() + np.packbits(self.crop).tobytes()
+        ).hexdigest()
 
     @property
     def touches_edge(self) -> bool:
@@ -147,6 +159,8 @@ def as_mass(mass: MassLike) -> Mass:
 
 def masses_by_label(labels: Array) -> dict[int, Mass]:
     """Split a label image into masses, in one pass whatever the number or size of the labels."""
+    if labels.ndim > 2:
+        return _masses_in_stack(labels)
     starts = np.ones(labels.shape, bool)
     np.not_equal(labels[:, 1:], labels[:, :-1], out=starts[:, 1:])
     first = np.flatnonzero(starts)
@@ -161,6 +175,16 @@ def masses_by_label(labels: Array) -> dict[int, Mass]:
             box = Box(lefts[runs].min(), rows[runs[0]], rights[runs].max(), rows[runs[-1]] + 1)
             masses[int(label)] = Mass(labels[box.slices] == label, box, labels.shape)
     return masses
+
+
+def _masses_in_stack(labels: Array) -> dict[int, Mass]:
+    masses: dict[int, Mass] = {}
+    for number in np.flatnonzero([plane.any() for plane in labels]).tolist():
+        for label, mass in masses_by_label(labels[number]).items():
+            if label in masses:
+                raise InputError(f"Label {label} is 3D. A mass must lie on one slice.")
+            masses[label] = replace(mass, plane=(number,))
+    return dict(sorted(masses.items()))
 
 
 def _binary(mask: Array) -> Array:

@@ -171,7 +171,7 @@ def test_bad_layers_get_a_message(request, viewer, image, truth, press, name):
     assert "no labels layer" in press(widget)
     for data, options, message in [
         (np.zeros_like(truth), {}, "is empty"),
-        (np.stack([truth] * 5), {}, "3D"),
+        (np.stack([[truth] * 5] * 2), {}, "4D"),
         (truth[:100], {}, "does not lie on"),
         (truth, {"translate": (40, 0)}, "does not lie on"),
     ]:

@@ -86,7 +86,8 @@ def test_the_demo_shows_results_and_a_click_selects_a_row(window, sample):
 def test_dicom_opens_upright_and_in_millimetres(window, tmp_path):
     pixels = picture(disc(20))
     dataset = dicom(4095 - pixels, "MONOCHROME1", PixelSpacing=[0.1, 0.2])
-    (layer,) = window.open(save_dicom(tmp_path / "a.dcm", dataset), plugin=PLUGIN)
+    (layer,) = window.open(save_dicom(tmp_path / "MG1_J2KI", dataset), plugin=None)
+    assert window.canvas.overlays.scale_bar.visible
     assert np.array_equal(layer.data, pixels)
     assert (list(layer.scale), str(layer.units[0])) == ([0.1, 0.2], "millimeter")
 

@@ -7,6 +7,7 @@ import typer
 from mammoshape.cli.analyze import analyze
 from mammoshape.cli.demo import demo
 from mammoshape.cli.evaluate import evaluate
+from mammoshape.cli.import_dataset import import_dataset
 from mammoshape.cli.reproduce import reproduce
 from mammoshape.cli.train import train
 from mammoshape.errors import InputError
@@ -20,6 +21,7 @@ app = typer.Typer(
 )
 for command in (demo, analyze, train, evaluate, reproduce):
     app.command()(command)
+app.command("import")(import_dataset)
 
 
 def main(arguments: list[str] | None = None) -> None:

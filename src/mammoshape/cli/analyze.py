@@ -1,5 +1,6 @@
 """mammoshape analyze"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -24,6 +25,9 @@ def analyze(
     spacing: Annotated[
         float | None, typer.Option(metavar="MM", help="The pixel size of IMAGE.")
     ] = None,
+    frame: Annotated[
+        int | None, typer.Option(metavar="N", help="The slice of IMAGE, from 0, if it is a stack.")
+    ] = None,
     model: Annotated[
         str, typer.Option(metavar="NAME|FILE", help="default, paper-knn, paper-mlp or a file.")
     ] = "default",
@@ -35,6 +39,9 @@ def analyze(
     save_masks: Annotated[
         bool, typer.Option("--save-masks", help="Write each outline to DIR/masks/<id>.png.")
     ] = False,
+    export: Annotated[
+        str, typer.Option(metavar="FORMATS", help="Also write any of: xlsx,png,roi,seg,sr,html.")
+    ] = "",
     threshold: common.Threshold = None,
     explain: Annotated[
         bool, typer.Option("--explain", help="Add a column that says what moved each probability.")
@@ -45,23 +52,27 @@ def analyze(
     ] = None,
 ) -> None:
     """Outline, measure and classify the masses of a manifest, or one mass in an image."""
-    from mammoshape.cohort.results import Settings, analyze_cases
+    from mammoshape.cohort.results import NOT_EXPORTED, Settings, analyze_cases
     from mammoshape.diagnosis import RESEARCH_ONLY
+    from mammoshape.export.formats import chosen_formats
     from mammoshape.io.files import OutputFolder
     from mammoshape.io.manifest import read_manifest
 
     one_mass = box is not None or mask is not None
     if one_mass:
-        cases = [_one_case(source, box, mask, spacing)]
+        cases = [replace(_one_case(source, box, mask, spacing), frame=frame)]
     elif out is None:
         raise InputError("Give --out DIR for a manifest, or --box or --mask for an image.")
-    elif spacing is not None:
-        raise InputError("--spacing is for one image. A manifest has a spacing_mm column.")
+    elif spacing is not None or frame is not None:
+        raise InputError(
+            "--spacing and --frame are for one image. A manifest has columns for them."
+        )
     else:
         cases = read_manifest(source)
 
     folder = OutputFolder(out) if out else None
-    settings = Settings(model, segmenter, features, save_masks, threshold, explain)
+    exports = chosen_formats([*export.replace(",", " ").split(), *["png"] * save_masks])
+    settings = Settings(model, segmenter, features, exports, threshold, explain)
     with common.progress() as progress:
         results = analyze_cases(
             cases, settings, folder, jobs=jobs, scheduler=scheduler, progress=progress
@@ -71,12 +82,14 @@ def analyze(
     if one_mass and not failures:
         common.print_table(results.columns, results.rows)
     common.tell_some([f"{row['id']}: {row['error']}" for row in failures])
+    unexported = [row for row in results.rows if NOT_EXPORTED in str(row.get("warning"))]
+    common.tell_some([f"{row['id']}: {row['warning']}" for row in unexported])
     if folder:
         scored = len(cases) - len(failures)
         common.tell(f"Scored {scored} of {len(cases)} masses.")
         common.tell_of_files(folder)
     common.tell(RESEARCH_ONLY)
-    raise typer.Exit(1 if failures else 0)
+    raise typer.Exit(1 if failures or unexported else 0)
 
 
 def _one_case(image: Path, box: str | None, mask: Path | None, spacing: float | None) -> "Case":

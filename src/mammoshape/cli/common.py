@@ -70,7 +70,10 @@ def print_table(columns: list[str], rows: list[dict[str, float | str]]) -> None:
     lines = [
         [
             column,
-            *(f"{v:.4g}" if isinstance(v := row.get(column, ""), float) else str(v) for row in rows),
+            *(
+                f"{v:.4g}" if isinstance(v := row.get(column, ""), float) else str(v)
+                for row in rows
+            ),
         ]
         for column in columns
     ]

@@ -28,7 +28,6 @@ def demo(
         common.tell(obstacle)
 
     from mammoshape.analysis import analyze
-    from mammoshape.cohort.results import finding_row
     from mammoshape.diagnosis import RESEARCH_ONLY
     from mammoshape.export.overlay import overlay_png
     from mammoshape.io.files import OutputFolder
@@ -39,7 +38,7 @@ def demo(
     findings = {
         kind: analyze(sample.image, box, features="shape") for kind, box in sample.boxes.items()
     }
-    rows = [{"synthetic mass": kind, **finding_row(found)} for kind, found in findings.items()]
+    rows = [{"synthetic mass": kind, **found.row()} for kind, found in findings.items()]
     common.print_table(columns_of(rows), rows)
     folder = OutputFolder(Path())
     picture = overlay_png(sample.image, findings, f"Synthetic mammogram. {RESEARCH_ONLY}")

@@ -64,7 +64,7 @@ def _evaluate_model(
     common.tell_some(result.data.notes)
     print(result)
     if folder:
-        from mammoshape.export.plots import performance_png
+        from mammoshape.learning.plots import performance_png
 
         rows = [
             {"id": e.id, "label": "malignant" if e.malignant else "benign", "p_malignant": p}

@@ -1,32 +1,26 @@
 """The results table of a cohort, and the folder that holds it."""
 
 import functools
-import hashlib
-import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
-from urllib.parse import quote
 
-from PIL import Image
-
-from mammoshape.analysis import Finding, analyze, reported_features
+from mammoshape.analysis import VERDICT, analyze, reported_features
 from mammoshape.cohort.running import Failure, Progress, run_cases
 from mammoshape.diagnosis import NOT_ASSESSABLE, load_model
 from mammoshape.diagnosis.views import joint_probability
 from mammoshape.errors import InputError, choose
+from mammoshape.export.formats import FORMATS
 from mammoshape.features.catalogue import BY_COLUMN, select
-from mammoshape.io.files import OutputFolder
+from mammoshape.io.files import OutputFolder, safe_name
 from mammoshape.io.manifest import Case, input_files
-from mammoshape.io.tables import column_key, table_bytes
+from mammoshape.io.tables import Row, column_key, table_bytes
 from mammoshape.mammogram import Mammogram
 from mammoshape.mass import Box, Mass
 from mammoshape.segmentation import SEGMENTERS
 
 RESULTS_FILE = "results.csv"
-VERDICT = ("p_malignant", "prediction", "warning", "error")
-EXTRAS = ("p_lesion", "suggested_shape", "suggested_margin", "explanation")
-Row: TypeAlias = dict[str, float | str]
+NOT_EXPORTED = "Not exported as"
+EXTRAS = ("p_lesion", "suggested_shape", "suggested_margin", "explanation", "pixel_size")
 
 
 @dataclass(frozen=True)
@@ -34,7 +28,7 @@ class Settings:
     model: str = "default"
     segmenter: str = "auto"
     features: str | None = None
-    save_masks: bool = False
+    exports: tuple[str, ...] = ()
     threshold: float | None = None
     explain: bool = False
 
@@ -67,10 +61,10 @@ def analyze_cases(
     select(model.features)
     features = select(reported_features(model, settings.features))
     if out:
-        masks = [mask_name(case.id) for case in cases] if settings.save_masks else []
-        out.prepare([RESULTS_FILE, *masks], input_files(cases))
-    elif settings.save_masks:
-        raise InputError("Saving masks needs an output folder.")
+        files = [file for case in cases for file in _file_names(case.id, settings).values()]
+        out.prepare([RESULTS_FILE, "results.xlsx", *files], input_files(cases))
+    elif settings.exports:
+        raise InputError("Saving masks and exports needs an output folder.")
 
     rows: list[Row] = [{"id": case.id, **_passed_through(case)} for case in cases]
     work = functools.partial(_analyze_case, settings)
@@ -78,10 +72,10 @@ def analyze_cases(
         if isinstance(result, Failure):
             rows[position] |= {"prediction": NOT_ASSESSABLE, "error": result.reason}
         else:
-            row, mask = result
+            row, contents = result
             rows[position] |= row
-            if out and mask:
-                out.write(mask_name(cases[position].id), mask)
+            for file, content in contents.items() if out else ():
+                out.write(file, content)  # type: ignore[union-attr]
 
     _join_views(cases, rows)
     present = {column for row in rows for column in row}
@@ -103,6 +97,10 @@ def analyze_cases(
     )
     if out:
         out.write(RESULTS_FILE, table_bytes(results.columns, rows))
+        if "xlsx" in settings.exports:
+            from mammoshape.io.spreadsheets import workbook_bytes
+
+            out.write("results.xlsx", workbook_bytes(results.columns, rows))
     return results
 
 
@@ -118,40 +116,36 @@ def _join_views(cases: Sequence[Case], rows: list[Row]) -> None:
             view["p_lesion"] = joint_probability(usable) if usable else ""
 
 
-def finding_row(finding: Finding) -> Row:
-    verdict = finding.p_malignant, finding.prediction, " ".join(finding.warnings), ""
-    return {**finding.features, **dict(zip(VERDICT, verdict, strict=True)), **finding.suggestions()}
-
-
-def mask_name(case_id: str) -> str:
-    """Where a mask goes. Characters that mean something in a path are percent-encoded."""
-    name = "".join(quote(c, safe="") if c in '/\\:*?"<>|%' or c < " " else c for c in case_id)
-    if len(name.encode()) > 200:
-        name = f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
-    return f"masks/{name}.png"
+def _file_names(case_id: str, settings: Settings) -> dict[str, str]:
+    """By format, the file that each mass gets."""
+    return {
+        name: f"{'masks' if name == 'png' else name}/{safe_name(case_id)}{FORMATS[name].suffix}"
+        for name in settings.exports
+        if name not in ("csv", "xlsx")
+    }
 
 
 def _analyze_case(
     settings: Settings, image: Mammogram | None, where: Box | Mass, case: Case
-) -> tuple[Row, bytes | None]:
+) -> tuple[Row, dict[str, bytes]]:
+    model = load_model(settings.model, settings.threshold)
     finding = analyze(
         image,
         where,
-        load_model(settings.model, settings.threshold),
+        model,
         segmenter=settings.segmenter,
         features=settings.features,
         spacing=case.spacing,
     )
-    row = finding_row(finding)
+    row, files = finding.row(), {}
     if settings.explain:
         row["explanation"] = " ".join(str(finding.explain()).splitlines())
-    return row, _png(finding.mass) if settings.save_masks else None
-
-
-def _png(mass: Mass) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(mass.to_mask().view("uint8") * 255).save(file, "PNG", compress_level=3)
-    return file.getvalue()
+    for name, file in _file_names(case.id, settings).items():
+        try:
+            files[file] = FORMATS[name].to_bytes({case.id: finding})
+        except InputError as error:
+            row["warning"] = f"{row['warning']} {NOT_EXPORTED} {name}: {error}".strip()
+    return row, files
 
 
 def _passed_through(case: Case) -> Mapping[str, str]:

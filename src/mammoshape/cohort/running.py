@@ -10,7 +10,8 @@ from typing import TypeAlias, TypeVar
 import joblib
 
 from mammoshape.errors import InputError
-from mammoshape.io import read_image, read_mask
+from mammoshape.io import read_mask
+from mammoshape.io.images import open_image
 from mammoshape.io.manifest import Case
 from mammoshape.mammogram import Mammogram
 from mammoshape.mass import Box, Mass
@@ -76,14 +77,18 @@ def _on_cluster(
 
 
 def _run_group(work: Work[Result], group: Numbered) -> list[tuple[int, Result | Failure]]:
-    read_once: Callable[[Path], Mammogram] = functools.cache(read_image)
+    open_once = functools.cache(open_image)
+
+    @functools.lru_cache(maxsize=1)
+    def read_once(path: Path, frame: int | None) -> Mammogram:
+        return open_once(path).mammogram(frame)
 
     def run(case: Case) -> Result | Failure:
         try:
             if case.problem:
                 return Failure(case.problem)
-            image = read_once(case.image) if case.image else None
-            where = read_mask(case.mask) if case.mask else case.box
+            image = read_once(case.image, case.frame) if case.image else None
+            where = read_mask(case.mask, image, case.outline) if case.mask else case.box
             assert where is not None
             return work(image, where, case)
         except InputError as error:

@@ -53,6 +53,11 @@ class HeatMap:
     values: Array
     box: Box
 
+    @property
+    def limit(self) -> float:
+        """The value that gets full colour. A map of weak evidence stays faint."""
+        return max(float(np.abs(self.values).max()), 3.0)
+
 
 @dataclass(frozen=True)
 class Explanation:

@@ -1,1 +1,1 @@
-"""Results as pictures."""
+"""Results as tables, outlines, DICOM objects, pictures and reports."""

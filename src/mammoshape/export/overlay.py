@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mammoshape.analysis import Finding
@@ -10,20 +11,33 @@ from mammoshape.export.figures import png_of
 from mammoshape.export.style import CLASS_COLOURS, caption
 from mammoshape.mammogram import Mammogram
 
+_MAX_SIDE = 1400
+
 
 def overlay_png(image: Mammogram, findings: Mapping[str, Finding], title: str) -> bytes:
     rows, columns = image.pixels.shape
-    figure = Figure(figsize=(10 * columns / rows, 10), facecolor="black")
+    height = 10 * min(rows * image.pixel_aspect / columns, 1)
+    figure = Figure(
+        figsize=(height * columns / rows / image.pixel_aspect, height), facecolor="black"
+    )
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
-    axes.imshow(image.pixels, cmap="gray")
+    shown = image.pixels[:: (step := max(rows, columns) // _MAX_SIDE + 1), ::step]
+    low, high = image.display_range()
+    axes.imshow(shown, "gray", aspect="auto", vmin=low, vmax=high, extent=(0, columns, rows, 0))
     plain = {"parse_math": False, "ha": "center"}
     for name, finding in findings.items():
+        draw_outline(axes, finding)
         box, colour = finding.mass.box, CLASS_COLOURS[finding.prediction]
-        x, y = np.arange(box.x0 - 1, box.x1 + 1), np.arange(box.y0 - 1, box.y1 + 1)
-        axes.contour(x, y, np.pad(finding.mass.crop, 1), [0.5], colors=colour, linewidths=1.2)
         text = caption(name, finding.prediction, finding.p_malignant)
         backing = {"facecolor": "black", "alpha": 0.6, "linewidth": 0}
-        axes.text(x.mean(), box.y0 - 20, text, plain, color=colour, va="bottom", bbox=backing)
+        place = (box.x0 + box.x1) / 2, box.y0 - rows / 70
+        axes.text(*place, text, plain, color=colour, va="bottom", bbox=backing, size=13)
     figure.text(0.5, 0.01, title, plain, color="white")
-    return png_of(figure, dpi=110)
+    return png_of(figure, dpi=90)
+
+
+def draw_outline(axes: Axes, finding: Finding) -> None:
+    box, colour = finding.mass.box, CLASS_COLOURS[finding.prediction]
+    x, y = np.arange(box.x0 - 1, box.x1 + 1), np.arange(box.y0 - 1, box.y1 + 1)
+    axes.contour(x, y, np.pad(finding.mass.crop, 1), [0.5], colors=colour, linewidths=1.4)

@@ -80,7 +80,7 @@ def subject_of(
         image = as_mammogram(image)
         pixels, aspect = image.pixels, image.aspect
         spacing = image.spacing if spacing is None else spacing
-        mass.check_fits(pixels)
+        mass = mass.fitted_to(pixels)
     pixel = (aspect, 1.0) if spacing is None else as_spacing(spacing)
     subject = Subject(mass, pixels, pixel, list(mass.warnings))
     if pixels is not None and mass.touches_edge:

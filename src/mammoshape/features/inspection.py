@@ -26,6 +26,7 @@ def contour_points(
         internal[found.convex], external[found.convex] = np.degrees(lobe_angles(subject))
     columns = {
         "kind": kind,
+        "arc": np.arange(count) / count,
         f"radius_{'mm' if calibrated else 'px'}": curve.radii,
         "radial_distance": curve.radii / curve.radii[0],
         "direction_deg": np.degrees(np.arctan2(-curve.points[:, 0], curve.points[:, 1])) % 360,

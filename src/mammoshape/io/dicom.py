@@ -1,4 +1,4 @@
-"""DICOM mammograms: pydicom reads the header and imagecodecs decodes the frame."""
+"""DICOM mammograms: pydicom reads the header and imagecodecs decodes the frames."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,56 +6,61 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 import pydicom
-from pydicom import uid
+from pydicom import Dataset, uid
 from pydicom.encaps import get_frame
-from pydicom.pixels.processing import apply_modality_lut
+from pydicom.pixels.utils import pixel_array
 
 from mammoshape.errors import InputError
+from mammoshape.io.dicom_grey import presented, stored_range
 from mammoshape.io.limits import check_size
 from mammoshape.mammogram import Array, Mammogram, Spacing, as_grey
 
 _END_OF_IMAGE = b"\xff\xd9"
-_NO_META = uid.ImplicitVRLittleEndian  # the standard's default, for files without a meta header
 _DECODERS: dict[str, Callable[[bytes], Array]] = {
     **dict.fromkeys(uid.JPEGTransferSyntaxes, imagecodecs.jpeg8_decode),
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, imagecodecs.jpegls_decode),
     **dict.fromkeys(uid.JPEG2000TransferSyntaxes, imagecodecs.jpeg2k_decode),
 }
+# Where a multi-frame file keeps what a single frame has at the top level.
+_FRAME_GROUPS = ("PixelMeasuresSequence", "PixelValueTransformationSequence", "FrameVOILUTSequence")
 
 
-def read_dicom(path: Path) -> Mammogram:
-    """Apply the modality LUT and invert MONOCHROME1. Display windows are not applied."""
-    dataset = pydicom.dcmread(path, force=True)
+def read_dataset(path: Path) -> tuple[Dataset, int]:
+    """The file, with its pixels not yet loaded, and its number of frames."""
+    dataset = pydicom.dcmread(path, defer_size="1 MB", force=True)
     if "PixelData" not in dataset:
         raise InputError("it holds no DICOM image, or is cut short.")
+    # The standard's default, for files without a meta header.
+    dataset.file_meta.setdefault("TransferSyntaxUID", uid.ImplicitVRLittleEndian)
+    frames = int(dataset.get("NumberOfFrames") or 1)
+    check_size((dataset.Rows, dataset.Columns), frames)
+    return dataset, frames
+
+
+def open_dicom(path: Path) -> tuple[int, Callable[[int], Mammogram]]:
+    dataset, frames = read_dataset(path)
     if dataset.get("PresentationIntentType") == "FOR PROCESSING":
         raise InputError("it is a raw 'for processing' image. Use its 'for presentation' twin.")
-    if (frames := int(dataset.get("NumberOfFrames") or 1)) > 1:
-        raise InputError(f"it is a stack of {frames} frames. One 2D image is needed.")
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
         raise InputError("it is a colour image. A mammogram must be grey.")
-    check_size((dataset.Rows, dataset.Columns))
 
-    stored = as_grey(_stored_values(dataset))
-    pixels = _modality_values(stored, dataset)
-    if dataset.PhotometricInterpretation == "MONOCHROME1":
-        ends = _modality_values(np.array(_stored_range(dataset), stored.dtype), dataset)
-        pixels = ends.sum(dtype=pixels.dtype) - pixels
-    height, width = dataset.get("PixelAspectRatio") or (1, 1)
-    return Mammogram(pixels, _spacing(dataset), height / width if height and width else 1.0)
+    def decode(number: int) -> Mammogram:
+        header = _frame_header(dataset, number)
+        pixels, window = presented(as_grey(stored_values(dataset, number, frames)), header)
+        height, width = header.get("PixelAspectRatio") or (1, 1)
+        spacing, source = _spacing(header)
+        return Mammogram(
+            pixels, spacing, height / width if height and width else 1.0, source, window
+        )
 
-
-def _stored_range(dataset: pydicom.Dataset) -> tuple[int, int]:
-    levels = 1 << dataset.BitsStored
-    low = -levels // 2 if dataset.PixelRepresentation else 0
-    return low, low + levels - 1
+    return frames, decode
 
 
-def _stored_values(dataset: pydicom.Dataset) -> Array:
-    decode = _DECODERS.get(dataset.file_meta.setdefault("TransferSyntaxUID", _NO_META).value)
+def stored_values(dataset: Dataset, number: int, frames: int) -> Array:
+    decode = _DECODERS.get(dataset.file_meta.TransferSyntaxUID)
     if decode is None:
-        return dataset.pixel_array
-    frame = get_frame(dataset.PixelData, 0, number_of_frames=1)
+        return pixel_array(dataset, index=number)
+    frame = get_frame(dataset.PixelData, number, number_of_frames=frames)
     if _END_OF_IMAGE not in frame[-16:]:  # libjpeg would fill the missing part with grey
         raise InputError("its compressed pixels are cut short.")
     pixels = decode(frame)
@@ -64,22 +69,32 @@ def _stored_values(dataset: pydicom.Dataset) -> Array:
     if dataset.PixelRepresentation and pixels.dtype.kind == "u":
         spare = 8 * pixels.itemsize - dataset.BitsStored
         pixels = (pixels << spare).view(f"i{pixels.itemsize}") >> spare
-    return np.clip(pixels, *_stored_range(dataset))  # lossy frames overshoot
+    return np.clip(pixels, *stored_range(dataset))  # lossy frames overshoot
 
 
-def _modality_values(stored: Array, dataset: pydicom.Dataset) -> Array:
-    rescale = dataset.get("RescaleSlope") or 1, dataset.get("RescaleIntercept") or 0
-    if rescale == (1, 0) and "ModalityLUTSequence" not in dataset:
-        return stored  # as float64 it would take four times the memory
-    return np.asarray(apply_modality_lut(stored, dataset), np.float32)
+def _frame_header(dataset: Dataset, number: int) -> Dataset:
+    header = Dataset()
+    header.file_meta = dataset.file_meta
+    header.update(dataset[0x0018_0000:0x0029_0000])
+    header.PresentationLUTShape = dataset.get("PresentationLUTShape")
+    shared = dataset.get("SharedFunctionalGroupsSequence") or []
+    own = (dataset.get("PerFrameFunctionalGroupsSequence") or [])[number : number + 1]
+    for groups in (*shared, *own):
+        for name in _FRAME_GROUPS:
+            for group in groups.get(name) or []:
+                header.update(group)
+    return header
 
 
-def _spacing(dataset: pydicom.Dataset) -> Spacing | None:
+def _spacing(header: Dataset) -> tuple[Spacing | None, str]:
     """The spacing in the breast. PixelSpacing is already corrected if it is not the detector's."""
     stated, detector = (
-        np.array(dataset.get(keyword) or 0, float) * np.ones(2)
+        np.array(header.get(keyword) or 0, float) * np.ones(2)
         for keyword in ("PixelSpacing", "ImagerPixelSpacing")
     )
+    source = "PixelSpacing"
     if detector.all() and (not stated.all() or np.allclose(stated, detector, rtol=1e-3)):
-        stated = detector / float(dataset.get("EstimatedRadiographicMagnificationFactor") or 1)
-    return (float(stated[0]), float(stated[1])) if (stated > 0).all() else None
+        magnification = float(header.get("EstimatedRadiographicMagnificationFactor") or 1)
+        stated = detector / magnification
+        source = "ImagerPixelSpacing" + f" / magnification {magnification:g}" * (magnification != 1)
+    return ((float(stated[0]), float(stated[1])), source) if (stated > 0).all() else (None, "")

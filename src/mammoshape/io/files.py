@@ -1,10 +1,12 @@
 """Writing files so that nothing is lost."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
+from urllib.parse import quote
 
 from mammoshape.errors import InputError
 
@@ -48,3 +50,11 @@ class OutputFolder:
             write_atomically(self.earlier / name, before)
         write_atomically(path, content)
         return path
+
+
+def safe_name(text: str) -> str:
+    """A user's id as a file name. What means something in a path is percent-encoded."""
+    name = "".join(quote(c, safe="") if c in '/\\:*?"<>|%' or c < " " else c for c in text)
+    if len(name.encode()) > 200:
+        name = f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    return name

@@ -1,4 +1,4 @@
-"""Manifests: a CSV table with one mass a row."""
+"""Manifests: a table with one mass a row."""
 
 import re
 from collections import Counter
@@ -13,6 +13,7 @@ from mammoshape.mass import Box
 
 _CORNERS = ("x0", "y0", "x1", "y1")
 _KNOWN = {"id", "image", "mask", *_CORNERS, "label", "patient", "lesion", "view", "spacing_mm"}
+_KNOWN |= {"frame", "outline"}
 _LABELS = {
     **dict.fromkeys(["benign", "b", "0", "0_0", "false", "benign_without_callback"], "benign"),
     **dict.fromkeys(["malignant", "malign", "m", "1", "1_0", "true"], "malignant"),
@@ -35,6 +36,8 @@ class Case:
     problem: str = ""
     cells: dict[str, str] = field(default_factory=dict)
     source: Path | None = None
+    frame: int | None = None
+    outline: str | None = None
 
 
 def read_manifest(path: Path) -> list[Case]:
@@ -94,8 +97,10 @@ def _case(name: str, cells: dict[str, str], source: Path, line: int) -> Case:
     if label := _given(cells, "label"):
         cells["label"] = label = parse_label(label, line)
     image, mask = _path(source.parent, cells, "image"), _path(source.parent, cells, "mask")
-    box, spacing, problem = None, None, ""
+    box, spacing, frame, problem = None, None, None, ""
     try:
+        if text := _given(cells, "frame"):
+            frame = parse_coordinate(text)
         if text := _given(cells, "spacing_mm"):
             spacing = as_spacing(parse_number(re.sub(r"(?i)\s*mm$", "", text)))
         if image and all(_given(cells, corner) for corner in _CORNERS):
@@ -105,7 +110,8 @@ def _case(name: str, cells: dict[str, str], source: Path, line: int) -> Case:
     except InputError as error:
         problem = f"Line {line}: {str(error).rstrip('.')}."
     patient, lesion = _given(cells, "patient"), _given(cells, "lesion")
-    return Case(name, image, mask, box, spacing, label, patient, lesion, problem, cells, source)
+    about = label, patient, lesion, problem, cells, source
+    return Case(name, image, mask, box, spacing, *about, frame, _given(cells, "outline") or None)
 
 
 def parse_label(text: str, line: int | None = None) -> str:

@@ -1,17 +1,22 @@
-"""CSV tables, as people and spreadsheets really save them."""
+"""Tables, as people and spreadsheets really save them."""
 
 import csv
 import io
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from mammoshape.errors import InputError, reading
+from mammoshape.io.limits import check_text_size
 
-MAX_TABLE_BYTES = 200_000_000
+Row: TypeAlias = dict[str, float | str]
+Lines: TypeAlias = Iterable[tuple[int, list[str]]]
+
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 50
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
@@ -25,6 +30,11 @@ class Table:
     header: list[str]
     rows: dict[int, list[str]]
 
+    def records(self) -> list[dict[str, str]]:
+        """Each row by column key."""
+        keys = [column_key(name) for name in self.header]
+        return [dict(zip(keys, cells, strict=True)) for cells in self.rows.values()]
+
 
 def column_key(name: str) -> str:
     """`Spacing (mm)`, `spacing-mm` and `SPACING_MM` name one column."""
@@ -34,38 +44,60 @@ def column_key(name: str) -> str:
 def read_table(path: Path, is_header: Callable[[set[str]], bool], expected: str) -> Table:
     """Read the table that starts at the first line whose column keys satisfy `is_header`."""
     with reading(path):
-        if path.stat().st_size > MAX_TABLE_BYTES:
-            raise InputError(f"it is over the limit of {MAX_TABLE_BYTES // 10**6} MB.")
-        try:
-            lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
-        except UnicodeDecodeError:
-            raise InputError("it is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-        for start, line in enumerate(lines[:_TITLE_LINES]):
-            for separator in _SEPARATORS:
-                names = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-                if is_header({column_key(name) for name in names}):
-                    return _parse(lines, start, separator)
+        check_text_size(path)
+        readings = _sheets(path) if zipfile.is_zipfile(path) else _delimited(path)
+        for first, rest in readings:
+            if is_header(set(map(column_key, first))):
+                return _table(first, rest)
         raise InputError(f"no line names the columns. {expected}")
 
 
-def _parse(lines: list[str], start: int, separator: str) -> Table:
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-    header = [name.strip() for name in next(reader)]
-    keys = [column_key(name) for name in header]
-    if repeated := [key for key in keys if key and keys.count(key) > 1]:
+def _sheets(path: Path) -> Iterator[tuple[list[str], Lines]]:
+    """Each line that could be the header, with the lines below it."""
+    from mammoshape.io.spreadsheets import sheets_as_text
+
+    for rows in sheets_as_text(path):
+        for start, first in enumerate(rows[:_TITLE_LINES], 1):
+            width = max(map(len, rows))
+            yield first + [""] * (width - len(first)), enumerate(rows[start:], start + 1)
+
+
+def _delimited(path: Path) -> Iterator[tuple[list[str], Lines]]:
+    """The same for text, with each separator."""
+    try:
+        lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx.") from None
+
+    def records(start: int, separator: str) -> Iterator[tuple[int, list[str]]]:
+        reader, previous = (
+            csv.reader(lines[start:], delimiter=separator, skipinitialspace=True),
+            start,
+        )
+        for cells in reader:
+            line = start + reader.line_num
+            if line > previous + 1 and "".join(lines[previous:line]).count('"') % 2:
+                raise InputError(f"line {previous + 1} opens a quote that is never closed.")
+            yield line, cells
+            previous = line
+
+    for start, text in enumerate(lines[:_TITLE_LINES]):
+        for separator in _SEPARATORS:
+            first = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+            yield first, records(start + 1, separator)
+
+
+def _table(first: list[str], lines: Lines) -> Table:
+    header = [name.strip() for name in first]
+    if repeated := [key for key, n in Counter(map(column_key, header)).items() if key and n > 1]:
         raise InputError(f"two columns are named '{repeated[0]}'.")
     rows = {}
-    previous = start + 1
-    for cells in reader:
-        line = start + reader.line_num
-        if line > previous + 1 and "".join(lines[previous:line]).count('"') % 2:
-            raise InputError(f"line {previous + 1} opens a quote that is never closed.")
-        previous = line
+    for line, cells in lines:
         cells = [cell.strip() for cell in cells]
         if any(cells[len(header) :]):
             raise InputError(
                 f"line {line} has more cells than the header. "
-                f"Put quotes around a value that holds '{separator}'."
+                "Put quotes around a value that holds the separator."
             )
         if any(cells) and cells != header:
             rows[line] = (cells + [""] * len(header))[: len(header)]

@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 
-from mammoshape.cohort.results import Row, mask_name
 from mammoshape.cohort.running import Failure, Progress, run_cases
 from mammoshape.errors import InputError, choose
 from mammoshape.io import read_mask
+from mammoshape.io.files import safe_name
 from mammoshape.io.manifest import Case
+from mammoshape.io.tables import Row
 from mammoshape.mammogram import Array, Mammogram, Spacing
 from mammoshape.mass import Box, Mass
 from mammoshape.segmentation import SEGMENTERS, segment
@@ -100,7 +101,6 @@ def _score_case(
 ) -> list[Row]:
     if image is None or isinstance(truth, Box):
         raise InputError("The row needs an image and a mask.")
-    truth.check_fits(image.pixels)
     box = box_for(case, truth)
     spacing = case.spacing or image.spacing
     columns = ["dice", *(f"{score}_{'mm' if spacing else 'px'}" for score in SCORES[1:])]
@@ -121,6 +121,4 @@ def _outline(segmenter: str, image: Mammogram, box: Box, case_id: str) -> Mass:
         return Mass.from_crop(np.hypot(y, x) <= 0.5, (box.y0, box.x0), image.pixels.shape)
     if segmenter.lower() in SEGMENTERS:
         return segment(image, box, segmenter)
-    mass = read_mask(Path(segmenter) / Path(mask_name(case_id)).name)
-    mass.check_fits(image.pixels)
-    return mass
+    return read_mask(Path(segmenter) / f"{safe_name(case_id)}.png", image)

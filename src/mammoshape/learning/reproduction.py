@@ -9,12 +9,12 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from mammoshape.analysis import locate
-from mammoshape.cohort.results import Row
 from mammoshape.cohort.running import Failure, run_cases
 from mammoshape.features import boundary, subject_of
 from mammoshape.features.catalogue import SETS
 from mammoshape.features.outline import outline
 from mammoshape.io.manifest import Case
+from mammoshape.io.tables import Row
 from mammoshape.learning.classifiers import make_classifier
 from mammoshape.learning.dataset import Dataset
 from mammoshape.learning.training import THRESHOLD

@@ -12,7 +12,6 @@ from mammoshape.plugin import layers
 from mammoshape.plugin.outlines import records_of
 from mammoshape.plugin.results import results_of
 
-_WEAK_EVIDENCE = 3.0  # log odds: a weaker heat map stays faint
 _OTHER_LABELS: dict[int | None, str] = {None: "white", 0: "transparent"}
 
 
@@ -29,10 +28,14 @@ def annotate(viewer: ViewerModel, layer: Labels, masses: dict[int, Mass]) -> Non
 
     drawn = {label: record.box for label, record in records_of(layer).items()}
     boxes = [drawn.get(label) or masses[label].box for label in verdicts]
-    places = np.reshape([(box.y0 - 0.04 * box.shape[0], box.x0) for box in boxes], (-1, 2))
+    tops = [
+        (*masses[label].plane, box.y0 - 0.04 * box.shape[0], box.x0)
+        for label, box in zip(verdicts, boxes, strict=True)
+    ]
+    places = np.reshape(tops, (-1, layer.ndim))
     texts = [caption(label, v["prediction"], v["p_malignant"]) for label, v in verdicts.items()]
     if captions is None:
-        captions = Points(ndim=2, name="Diagnoses", size=0, **layers.grid_of(layer))
+        captions = Points(ndim=layer.ndim, name="Diagnoses", size=0, **layers.grid_of(layer))
         captions.editable = False
         layers.add_companion(viewer, layer, "captions", captions)
     captions.data = places
@@ -41,10 +44,11 @@ def annotate(viewer: ViewerModel, layer: Labels, masses: dict[int, Mass]) -> Non
     captions.text = {"string": "caption", "color": "white", "size": 10, "anchor": "upper_left"}
 
 
-def show_heat_map(viewer: ViewerModel, layer: Labels, heat_map: HeatMap) -> None:
+def show_heat_map(
+    viewer: ViewerModel, layer: Labels, heat_map: HeatMap, plane: tuple[int, ...]
+) -> None:
     remove_heat_map(viewer, layer)
-    limit = max(float(np.abs(heat_map.values).max()), _WEAK_EVIDENCE)
-    corner = layer.affine.inverse(layer.data_to_world((heat_map.box.y0, heat_map.box.x0)))
+    corner = layer.affine.inverse(layer.data_to_world((*plane, heat_map.box.y0, heat_map.box.x0)))
     benign, malignant = CLASS_COLOURS["benign"], CLASS_COLOURS["malignant"]
     colours = Colormap(
         [benign, f"{benign}00", f"{malignant}00", malignant],
@@ -52,10 +56,11 @@ def show_heat_map(viewer: ViewerModel, layer: Labels, heat_map: HeatMap) -> None
         name="evidence",
     )
     image = Image(
-        heat_map.values,
+        heat_map.values[(None,) * len(plane)],
+        rgb=False,
         name="Heat map",
         colormap=colours,
-        contrast_limits=(-limit, limit),
+        contrast_limits=(-heat_map.limit, heat_map.limit),
         opacity=0.7,
         **layers.grid_of(layer) | {"translate": corner},
     )

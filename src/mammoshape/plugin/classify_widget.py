@@ -12,6 +12,7 @@ from mammoshape.diagnosis.explanation import Explanation, explain_mass
 from mammoshape.features import FeatureRow
 from mammoshape.mammogram import Mammogram, Spacing
 from mammoshape.mass import Mass
+from mammoshape.plugin import layers
 from mammoshape.plugin.annotation import remove_heat_map, show_heat_map
 from mammoshape.plugin.clicks import selected_mass
 from mammoshape.plugin.mass_panel import Compute, MassPanel, Scene
@@ -58,6 +59,7 @@ class ClassifyWidget(MassPanel):
         return (id(model.graph), model.card.threshold), compute
 
     def show_results(self, layer: Labels, scene: Scene) -> None:
+        layers.state(layer)["model"] = self.choice.source
         remove_heat_map(self.viewer, layer)
         results = results_of(layer, self.part)
         classes = Counter(result.values["prediction"] for result in results.values())
@@ -73,13 +75,13 @@ class ClassifyWidget(MassPanel):
         def then(explanation: Explanation) -> None:
             legend = ""
             if explanation.heat_map:
-                show_heat_map(self.viewer, layer, explanation.heat_map)
+                show_heat_map(self.viewer, layer, explanation.heat_map, mass.plane)
                 legend = "The heat map is orange where the network sees malignancy, blue where not."
             self.say(f"Mass {label}: {explanation}", legend)
 
         mass = scene.masses[label]
         self.in_background(
-            lambda: explain_mass(scene.image, mass, model, scene.spacing), then, [layer]
+            lambda: explain_mass(scene.image_of(mass), mass, model, scene.spacing), then, [layer]
         )
 
     def _show_card(self) -> None:

@@ -1,20 +1,25 @@
 """Correcting one mass of a labels layer by a click or a step."""
 
+from dataclasses import replace
+
 import numpy as np
 from napari.layers import Labels
 
 from mammoshape.errors import InputError
-from mammoshape.mammogram import Array, Mammogram
+from mammoshape.mammogram import Array
 from mammoshape.mass import Mass, masses_by_label
+from mammoshape.plugin.layers import Loader
 from mammoshape.plugin.outlines import repaint
 from mammoshape.segmentation.correction import Point, correct
 
 Change = tuple[int, Mass, Mass]
 
 
-def after_click(image: Mammogram, labels: Array, point: Point, include: bool) -> Change:
+def after_click(
+    load: Loader, labels: Array, plane: tuple[int, ...], point: Point, include: bool
+) -> Change:
     """The mass nearest to an (x, y) point: its label, and its outline before and after."""
-    masses = _masses(labels)
+    masses, image = _masses(labels[plane]), load(plane)
 
     def distance(label: int) -> float:
         rows, columns = masses[label].indices()
@@ -25,13 +30,13 @@ def after_click(image: Mammogram, labels: Array, point: Point, include: bool) ->
     corrected = correct(image, mass, include=[point] * include, exclude=[point] * (not include))
     if corrected.fingerprint() == mass.fingerprint():
         raise InputError(f"That point is already {'in' if include else 'out'}side mass {label}.")
-    return label, mass, corrected
+    return label, replace(mass, plane=plane), corrected
 
 
-def after_step(image: Mammogram, labels: Array, selected: int, looser: int) -> Change:
+def after_step(load: Loader, labels: Array, selected: int, looser: int) -> Change:
     masses = _masses(labels)
     label = selected_mass(masses, selected)
-    return label, masses[label], correct(image, masses[label], looser=looser)
+    return label, masses[label], correct(load(masses[label].plane), masses[label], looser=looser)
 
 
 def selected_mass(masses: dict[int, Mass], selected: int) -> int:
@@ -45,7 +50,7 @@ def selected_mass(masses: dict[int, Mass], selected: int) -> int:
 def apply_change(layer: Labels, label: int, before: Mass, after: Mass) -> None:
     with layer.block_history():
         repaint(layer, before, label, 0)
-        repaint(layer, after, 0, label)
+        repaint(layer, replace(after, plane=before.plane), 0, label)
     layer.selected_label = label
 
 

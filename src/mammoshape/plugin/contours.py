@@ -10,9 +10,9 @@ from napari.layers import Labels, Points
 from mammoshape.errors import InputError
 from mammoshape.features.declaration import Undefined
 from mammoshape.features.inspection import contour_points
-from mammoshape.mammogram import Array, Mammogram, Spacing
-from mammoshape.mass import Mass
+from mammoshape.mammogram import Array
 from mammoshape.plugin import layers
+from mammoshape.plugin.mass_panel import Scene
 
 # Colour, symbol and size as a share of the mass's width.
 _LOOKS = {
@@ -23,17 +23,15 @@ _LOOKS = {
 _MAX_MASSES = 200
 
 
-def trace_contours(
-    masses: dict[int, Mass], image: Mammogram | None, spacing: Spacing | None
-) -> tuple[Array, pd.DataFrame, Array]:
+def trace_contours(scene: Scene, dimensions: int) -> tuple[Array, pd.DataFrame, Array]:
     """Positions, hover values and marker sizes for all masses that have an outline."""
-    if len(masses) > _MAX_MASSES:
+    if len(scene.masses) > _MAX_MASSES:
         raise InputError(f"Contours are shown for up to {_MAX_MASSES} masses.")
-    places, tables, sizes = [np.empty((0, 2))], [], [np.empty(0)]
-    for label, mass in masses.items():
+    places, tables, sizes = [np.empty((0, dimensions))], [], [np.empty(0)]
+    for label, mass in scene.masses.items():
         with contextlib.suppress(Undefined):
-            points, columns = contour_points(image, mass, spacing)
-            places.append(points)
+            points, columns = contour_points(scene.image_of(mass), mass, scene.spacing)
+            places.append(layers.on_plane(mass.plane, points))
             tables.append(pd.DataFrame({"mass": label, **columns}).round(3))
             sizes.append(np.array([_LOOKS[k][2] for k in columns["kind"]]) * max(mass.box.shape))
     table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame({"kind": []})
@@ -46,7 +44,7 @@ def show_contours(
     points = layers.companion(viewer, layer, "contours")
     if points is None:
         points = Points(
-            ndim=2,
+            ndim=layer.ndim,
             name="Contours",
             border_width=0,
             canvas_size_limits=(2, 14),

@@ -7,7 +7,7 @@ from magicgui.widgets import ComboBox, PushButton
 from napari.layers import Image, Labels
 
 from mammoshape.errors import InputError
-from mammoshape.mammogram import Array, Mammogram
+from mammoshape.mammogram import Array
 from mammoshape.plugin import layers
 from mammoshape.plugin.clicks import Change, after_click, after_step, apply_change
 from mammoshape.plugin.panel import Panel, row
@@ -53,15 +53,15 @@ class CorrectionTools:
 
     def _on_mouse(self, layer: Labels, event: Any) -> Iterator[None]:
         if (yield from layers.is_click(layer, event)) and self._panel.is_open:
-            include, point = self.include.native.isChecked(), layers.clicked_pixel(layer, event)
+            include, place = self.include.native.isChecked(), layers.clicked_pixel(layer, event)
             if include or self.exclude.native.isChecked():
-                self._change(lambda image, data: after_click(image, data, point, include))
+                self._change(lambda load, data: after_click(load, data, *place, include))
 
     def _step(self, looser: int) -> None:
         selected = self._layers()[1].selected_label
-        self._change(lambda image, data: after_step(image, data, selected, looser))
+        self._change(lambda load, data: after_step(load, data, selected, looser))
 
-    def _change(self, make: Callable[[Mammogram, Array], Change]) -> None:
+    def _change(self, make: Callable[[layers.Loader, Array], Change]) -> None:
         def start() -> None:
             image, labels = self._layers()
             load, data = layers.loader(image), labels.data
@@ -70,6 +70,6 @@ class CorrectionTools:
                 apply_change(labels, *change)
                 self._panel.say(f"Corrected mass {change[0]}.")
 
-            self._panel.in_background(lambda: make(load(), data), then, [image, labels])
+            self._panel.in_background(lambda: make(load, data), then, [image, labels])
 
         self._panel.when_idle(start)

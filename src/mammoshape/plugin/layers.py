@@ -1,7 +1,9 @@
 """Our layers: how they are found, and how they stay on their image's pixel grid."""
 
+import functools
 import weakref
 from collections.abc import Callable, Generator, Iterator
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +15,8 @@ from mammoshape.errors import InputError
 from mammoshape.mammogram import Array, Mammogram, Spacing
 
 AnyLayer = TypeVar("AnyLayer", bound=Layer)
+
+Loader = Callable[[tuple[int, ...]], Mammogram]
 
 _KEY = "mammoshape"
 GRID = ("scale", "translate", "rotate", "shear", "affine", "units")
@@ -69,31 +73,63 @@ def grid_of(layer: Layer) -> dict[str, Any]:
 
 def add_boxes_layer(viewer: ViewerModel, image: Image) -> Shapes:
     width = max(max(image.data.shape) / 600, 1)
-    boxes = Shapes(ndim=2, name="Boxes", edge_width=width, **BOX_STYLE, **grid_of(image))
+    boxes = Shapes(ndim=image.ndim, name="Boxes", edge_width=width, **BOX_STYLE, **grid_of(image))
     return add_companion(viewer, image, "boxes", boxes)
 
 
 def full_resolution(layer: Layer) -> Any:
-    """The layer's 2D data, which may still be lazy."""
-    if layer.ndim != 2:
-        raise InputError(f"'{layer.name}' is {layer.ndim}D. One 2D image is needed.")
+    """The data of an image or a stack of slices, which may still be lazy."""
+    if layer.ndim > 3:
+        raise InputError(f"'{layer.name}' is {layer.ndim}D. A 2D image or a stack is needed.")
     return layer.data[0] if layer.multiscale else layer.data
 
 
-def loader(
-    image: Image, geometry: tuple[Spacing | None, float] | None = None
-) -> Callable[[], Mammogram]:
-    """A function that loads the layer as it is now, and may run off the GUI thread."""
+def shape_of(layer: Layer) -> tuple[int, ...]:
+    """Without a colour axis."""
+    return tuple(full_resolution(layer).shape[: layer.ndim])
+
+
+def file_metadata(image: Mammogram) -> dict[str, Any]:
+    """What a new image layer remembers of its file."""
+    return {
+        _KEY: {
+            "path": image.path,
+            "spacing": (image.spacing, image.spacing_source),
+            "window": image.window,
+        }
+    }
+
+
+def file_of(layer: Layer) -> Path | None:
+    path = peek(layer, "path") or layer.source.path
+    return Path(path) if path else None
+
+
+def spacing_source(layer: Layer) -> str:
+    read, source = peek(layer, "spacing") or (None, "")
+    now = pixel_geometry(layer)[0]
+    return source if read and now and np.allclose(read, now) else "set in napari"
+
+
+def loader(image: Image, geometry: tuple[Spacing | None, float] | None = None) -> Loader:
+    """A function that loads a plane of the layer as it is now, and may run off the GUI thread."""
     data, name = full_resolution(image), image.name
     spacing, aspect = geometry or pixel_geometry(image)
+    about = spacing_source(image), peek(image, "window"), file_of(image)
 
-    def load() -> Mammogram:
+    @functools.cache
+    def load(plane: tuple[int, ...]) -> Mammogram:
         try:
-            return Mammogram(np.asarray(data), spacing, aspect)
+            return Mammogram(np.asarray(data[plane]), spacing, aspect, *about, *plane)
         except InputError as error:
             raise InputError(f"'{name}': {error}") from None
 
     return load
+
+
+def on_plane(plane: tuple[int, ...], points: Array) -> Array:
+    """(row, column) points in the coordinates of a layer that may be a stack."""
+    return np.column_stack([np.tile(plane, (len(points), 1)), points])
 
 
 def is_click(layer: Layer, event: Any) -> Generator[None, None, bool]:
@@ -105,10 +141,10 @@ def is_click(layer: Layer, event: Any) -> Generator[None, None, bool]:
     return bool(left and layer.mode == "pan_zoom" and np.abs(event.pos - start).max() < 4)
 
 
-def clicked_pixel(layer: Layer, event: Any) -> tuple[float, float]:
-    """(x, y) in the layer's data."""
-    row, column = layer.world_to_data(event.position)
-    return float(column), float(row)
+def clicked_pixel(layer: Layer, event: Any) -> tuple[tuple[int, ...], tuple[float, float]]:
+    """The plane, and (x, y) on it."""
+    *plane, row, column = layer.world_to_data(event.position)
+    return tuple(round(index) for index in plane), (float(column), float(row))
 
 
 def pixel_geometry(layer: Layer) -> tuple[Spacing | None, float]:
@@ -126,7 +162,7 @@ def to_pixels(points: Array, source: Layer, target: Layer) -> Array:
     ours, theirs = _millimetres(source), _millimetres(target)
     if ours is not None and theirs is not None:
         world = world * ours / theirs
-    return np.array([target.world_to_data(point) for point in world])
+    return np.array([target.world_to_data(point)[-2:] for point in world])
 
 
 def same_grid(layer: Layer, other: Layer) -> bool:
@@ -142,9 +178,11 @@ def is_unplaced(layer: Layer) -> bool:
 
 def recalibrate(viewer: ViewerModel, layer: Layer, millimetres: float) -> None:
     """Set the pixel size of a layer and of all that lie on its grid, so that they stay aligned."""
-    origin = np.asarray(layer.translate) / layer.scale * millimetres
-    for other in [x for x in viewer.layers if x.ndim == 2 and same_grid(x, layer)]:
-        other.scale, other.translate, other.units = [millimetres] * 2, origin, ("mm", "mm")
+    origin = np.divide(layer.translate, layer.scale)[-2:] * millimetres
+    for other in [x for x in viewer.layers if same_grid(x, layer)]:
+        other.scale = (*other.scale[:-2], millimetres, millimetres)
+        other.translate = (*other.translate[:-2], *origin)
+        other.units = (*other.units[:-2], "mm", "mm")
     viewer.reset_view()
 
 
@@ -193,7 +231,5 @@ def geometry_of(labels: Labels, image: Image | None) -> tuple[Spacing | None, fl
 
 
 def _fits(labels: Layer, image: Layer) -> bool:
-    if labels.ndim != 2 or image.ndim != 2:
-        return False
-    same_size = full_resolution(labels).shape == full_resolution(image).shape[:2]
+    same_size = max(labels.ndim, image.ndim) <= 3 and shape_of(labels) == shape_of(image)
     return same_size and (is_unplaced(labels) or same_grid(labels, image))

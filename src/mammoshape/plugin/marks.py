@@ -46,11 +46,12 @@ def marked_masses(viewer: ViewerModel, features: Selection) -> Callable[[], Data
 
         examples, notes = [], []
         for name, labels, load, spacing, marks in sources:
-            image, masses = load() if load else None, masses_by_label(np.asarray(labels))
+            masses = masses_by_label(np.asarray(labels))
             for label in sorted(marks.keys() & masses.keys()):
                 case = Case(f"{name} {label}", **marks[label])
                 try:
                     measured = with_whole_network(features)
+                    image = load(masses[label].plane) if load else None
                     example = example_of(image, masses[label], measured, spacing, case)
                     examples.append(replace(example, file=name))
                 except InputError as error:

@@ -32,8 +32,11 @@ class Scene:
     """What the results were computed from."""
 
     masses: dict[int, Mass]
-    image: Mammogram | None
+    load: layers.Loader | None
     spacing: Spacing | None
+
+    def image_of(self, mass: Mass) -> Mammogram | None:
+        return self.load(mass.plane) if self.load else None
 
 
 class MassPanel(Panel):
@@ -82,19 +85,19 @@ class MassPanel(Panel):
         same_settings = only_changes and layers.peek(layer, self.part) == settings
 
         def work() -> tuple[Scene, dict[int, Result]]:
-            masses = masses_by_label(np.asarray(labels))
-            mammogram = load() if load else None
+            scene = Scene(masses_by_label(np.asarray(labels)), load, spacing)
             results = {}
-            for label, mass in masses.items():
+            for label, mass in scene.masses.items():
                 fingerprint = mass.fingerprint()
                 doubts = records[label].drawn.get(fingerprint, ()) if label in records else ()
+                scene.masses[label] = mass = replace(mass, warnings=doubts)
                 basis = fingerprint, doubts, geometry, id(pixels)
                 if same_settings and label in before and before[label].basis == basis:
                     results[label] = before[label]
                 else:
-                    values, row, notes = compute(mammogram, replace(mass, warnings=doubts), spacing)
+                    values, row, notes = compute(scene.image_of(mass), mass, spacing)
                     results[label] = Result(basis, values, notes, row.reasons)
-            return Scene(masses, mammogram, spacing), results
+            return scene, results
 
         def then(outcome: tuple[Scene, dict[int, Result]]) -> None:
             scene, results = outcome

@@ -1,22 +1,21 @@
 """Measure: a labels layer gives a table."""
 
-from pathlib import Path
 from typing import Any
 
 from magicgui.widgets import ComboBox, FloatSpinBox
 from napari.components import ViewerModel
 from napari.layers import Labels
-from qtpy.QtWidgets import QFileDialog
 
 from mammoshape.errors import InputError
 from mammoshape.features import FeatureRow, measure
 from mammoshape.features.catalogue import SETS
-from mammoshape.mammogram import Mammogram, Spacing
+from mammoshape.mammogram import Mammogram, Spacing, describe_spacing
 from mammoshape.mass import Mass
 from mammoshape.plugin import layers
 from mammoshape.plugin.contours import show_contours, trace_contours
+from mammoshape.plugin.exporting import ask_for_file, exporter
 from mammoshape.plugin.mass_panel import Compute, MassPanel, Scene
-from mammoshape.plugin.panel import count, row
+from mammoshape.plugin.panel import count, plain_label, row
 from mammoshape.plugin.table import FeatureTable
 
 
@@ -44,10 +43,14 @@ class MeasureWidget(MassPanel):
             "Hover over one for its values.",
             lambda: self.compute(afterwards=self._add_contours),
         )
-        self.export = self.button("Export", "Save the table as CSV.", self._export)
+        self.export = self.button(
+            "Export", "Save the table, the outlines, DICOM objects or a report.", self._export
+        )
+        self.pixel_source = plain_label()
+        self.pixel_source.label = " "
         size = row(self.pixel_size, self.calibrate, label="Pixel size")
         self.lay_out(
-            [self.masses, self.image, size, self.features],
+            [self.masses, self.image, size, self.pixel_source, self.features],
             row(self.run, self.contours, self.export),
         )
         self.table = FeatureTable()
@@ -60,8 +63,12 @@ class MeasureWidget(MassPanel):
     def schedule(self) -> None:
         super().schedule()
         layer = self.masses.value if self.image.value is None else self.image.value
-        spacing = layers.pixel_geometry(layer)[0] if layer and layer.ndim == 2 else None
+        spacing = layers.pixel_geometry(layer)[0] if layer else None
         self.pixel_size.value = min(spacing[1], self.pixel_size.max) if spacing else 0
+        self.pixel_source.value = (
+            describe_spacing(spacing, layers.spacing_source(layer)) if spacing else ""
+        )
+        self.pixel_source.visible = bool(spacing)
 
     def computation(self) -> tuple[object, Compute]:
         features = self.features.value
@@ -87,9 +94,7 @@ class MeasureWidget(MassPanel):
                 self.viewer.layers.selection.active = points
                 self.say("Triangles are convex points, squares concave. Hover for their values.")
 
-        self.in_background(
-            lambda: trace_contours(scene.masses, scene.image, scene.spacing), show, [layer]
-        )
+        self.in_background(lambda: trace_contours(scene, layer.ndim), show, [layer])
 
     def _calibrate(self) -> None:
         layer = self.image.value or self.chosen(self.masses, "There is no layer to calibrate.")
@@ -101,7 +106,14 @@ class MeasureWidget(MassPanel):
 
     def _export(self) -> None:
         self.table.check_not_empty()
-        path, _ = QFileDialog.getSaveFileName(self.native, "Export", "masses.csv", "CSV (*.csv)")
-        if path:
-            self.table.export(Path(path))
-            self.say(f"Saved {path}.")
+        if not (path := ask_for_file(self)):
+            return
+
+        def export(layer: Labels, scene: Scene) -> None:
+            if path.suffix.lower() in (".csv", ".xlsx"):
+                work = self.table.exporter(path)
+            else:
+                work = exporter(scene, layers.peek(layer, "model") or (), self.features.value, path)
+            self.in_background(work, lambda _: self.say(f"Saved {path}."), [])
+
+        self.compute(afterwards=export)  # so that nothing stale is saved

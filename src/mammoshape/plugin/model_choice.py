@@ -14,6 +14,7 @@ class ModelChoice:
     def __init__(self, panel: Panel) -> None:
         self._panel = panel
         self._models = {name: load_model(name) for name in BUNDLED_MODELS}
+        self._paths: dict[str, Path] = {}
         self.name = narrow(
             ComboBox(
                 choices=lambda _: list(self._models),
@@ -38,6 +39,11 @@ class ModelChoice:
         moved = abs(self.threshold.value - model.card.threshold) > 0.005
         return model.with_threshold(self.threshold.value) if moved else model
 
+    @property
+    def source(self) -> tuple[str, float]:
+        """The arguments with which `load_model` gives this model."""
+        return str(self._paths.get(self.name.value, self.name.value)), self.model.card.threshold
+
     def load(self, path: Path) -> None:
         def read() -> Model:
             model = load_model(path)
@@ -45,7 +51,7 @@ class ModelChoice:
             return model
 
         def then(model: Model) -> None:
-            self._models[path.name] = model
+            self._models[path.name], self._paths[path.name] = model, path
             self.name.reset_choices()
             self.name.value = path.name
             self.name.changed.emit(path.name)  # the file may have changed under the same name

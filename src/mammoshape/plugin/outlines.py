@@ -8,9 +8,9 @@ from napari.layers import Image, Labels, Shapes
 
 from mammoshape.errors import InputError
 from mammoshape.imaging import filled
-from mammoshape.mammogram import Array, Mammogram
+from mammoshape.mammogram import Array
 from mammoshape.mass import Box, Mass, masses_by_label
-from mammoshape.plugin.layers import peek, state, to_pixels
+from mammoshape.plugin.layers import Loader, full_resolution, on_plane, peek, state, to_pixels
 from mammoshape.segmentation import segment
 
 _CLOSED_SHAPES = ("rectangle", "ellipse", "polygon")
@@ -23,6 +23,7 @@ class Region:
 
     number: int
     polygon: Array
+    plane: tuple[int, ...] = ()
 
     @property
     def box(self) -> Box:
@@ -32,7 +33,7 @@ class Region:
 
     def keep_inside(self, mass: Mass) -> Mass:
         inside = filled(self.polygon - (mass.box.y0, mass.box.x0), mass.box.shape)
-        return mass.limited_to(inside.view(bool))
+        return replace(mass.limited_to(inside.view(bool)), plane=self.plane)
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Record:
 
     box: Box | None
     drawn: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    plane: tuple[int, ...] = ()
 
 
 @dataclass
@@ -63,18 +65,29 @@ def records_of(labels: Labels) -> dict[int, Record]:
 
 
 def regions_of(shapes: Shapes, image: Image) -> list[Region]:
-    if shapes.ndim != 2:
-        raise InputError(f"'{shapes.name}' is {shapes.ndim}D. Press New boxes for a 2D layer.")
+    if shapes.ndim != image.ndim:
+        raise InputError(
+            f"'{image.name}' is {image.ndim}D and '{shapes.name}' is {shapes.ndim}D. "
+            "Press New boxes, and draw on the slice that shows the mass."
+        )
     regions = []
     for number, (kind, vertices) in enumerate(zip(shapes.shape_type, shapes.data, strict=True), 1):
         if kind in _CLOSED_SHAPES:
             polygon = to_pixels(vertices, shapes, image)
-            regions.append(Region(number, _ellipse(polygon) if kind == "ellipse" else polygon))
+            planes = {
+                tuple(np.rint(image.world_to_data(shapes.data_to_world(v))[:-2])) for v in vertices
+            }
+            plane = tuple(map(int, planes.pop()))
+            if planes or not all(0 <= index < len(full_resolution(image)) for index in plane):
+                raise InputError(f"Shape {number} does not lie on one slice of '{image.name}'.")
+            regions.append(
+                Region(number, _ellipse(polygon) if kind == "ellipse" else polygon, plane)
+            )
     return regions
 
 
 def plan_outlines(
-    image: Mammogram,
+    load: Loader,
     regions: list[Region],
     labels: Array | None,
     records: dict[int, Record],
@@ -97,6 +110,7 @@ def plan_outlines(
         if label in present and label not in ours:
             plan.kept.append(label)
             continue
+        image = load(region.plane)
         try:
             mass = region.keep_inside(segment(image, region.box, method))
         except InputError as error:
@@ -104,7 +118,7 @@ def plan_outlines(
             plan.erase.pop(label, None)
             continue
         label = label or next(unused)
-        plan.records.setdefault(label, Record(region.box))
+        plan.records.setdefault(label, Record(region.box, plane=region.plane))
         plan.outlined += 1
         plan.problems += [f"Mass {label}: {warning}" for warning in mass.warnings]
         if label in ours and ours[label].fingerprint() == mass.fingerprint():
@@ -120,7 +134,7 @@ def apply_plan(plan: Plan, layer: Labels) -> None:
         for label, mass in plan.erase.items():
             repaint(layer, mass, label, 0)
         for label, mass in plan.draw.items():
-            free = layer.data[mass.box.slices] == 0
+            free = layer.data[mass.plane][mass.box.slices] == 0
             if not (free & mass.crop).any():
                 plan.problems.append(f"Mass {label} lies wholly under another mass.")
                 continue
@@ -136,8 +150,9 @@ def apply_plan(plan: Plan, layer: Labels) -> None:
 def repaint(layer: Labels, mass: Mass, old: int, new: int) -> None:
     """Within the mass, turn one value into another."""
     rows, columns = mass.indices()
-    matching = layer.data[rows, columns] == old
-    layer.data_setitem((rows[matching], columns[matching]), new)
+    matching = layer.data[mass.plane][rows, columns] == old
+    places = on_plane(mass.plane, np.column_stack([rows, columns])[matching]).astype(int)
+    layer.data_setitem(tuple(places.T), new)
 
 
 def _ellipse(corners: Array) -> Array:
@@ -153,7 +168,9 @@ def _match(regions: list[Region], records: dict[int, Record]) -> dict[int, int]:
         (-overlap, label, region.number)
         for label, record in records.items()
         for region in regions
-        if record.box and (overlap := _overlap(record.box, region.box))
+        if record.box
+        and record.plane == region.plane
+        and (overlap := _overlap(record.box, region.box))
     )
     matches: dict[int, int] = {}
     for _, label, number in pairs:

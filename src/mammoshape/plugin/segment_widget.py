@@ -66,12 +66,12 @@ class SegmentWidget(Panel):
             raise InputError(f"'{boxes.name}' has no rectangle, ellipse or polygon. {_DRAW}")
         labels = layers.companion(self.viewer, image, "masses")
         painted, records = (None, {}) if labels is None else (labels.data, records_of(labels))
-        if painted is not None and painted.shape != layers.full_resolution(image).shape[:2]:
+        if painted is not None and painted.shape != layers.shape_of(image):
             raise InputError(f"'{labels.name}' no longer fits the image. Delete it to start anew.")
         method = self.method.value
 
         def work() -> Plan:
-            return plan_outlines(load(), regions, painted, records, method)
+            return plan_outlines(load, regions, painted, records, method)
 
         def then(plan: Plan) -> None:
             if not plan.outlined and not plan.kept:
@@ -87,7 +87,7 @@ class SegmentWidget(Panel):
         self.in_background(work, then, [x for x in (image, boxes, labels) if x is not None])
 
     def _new_labels(self, image: Image) -> Labels:
-        blank = np.zeros(layers.full_resolution(image).shape[:2], np.uint16)
+        blank = np.zeros(layers.shape_of(image), np.uint16)
         labels = Labels(blank, name="Masses", opacity=0.35, **layers.grid_of(image))
         labels.mouse_drag_callbacks.append(layers.select_on_click)
         return layers.add_companion(self.viewer, image, "masses", labels)

@@ -2,6 +2,7 @@
 
 import html
 import numbers
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
 from qtpy.QtWidgets import QAbstractItemView, QTableView
 
 from mammoshape.errors import InputError
+from mammoshape.export.style import rounded
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.io.files import write_atomically
 from mammoshape.io.tables import table_bytes
@@ -66,7 +68,7 @@ class _FeatureModel(QAbstractTableModel):
             )
             return side | Qt.AlignmentFlag.AlignVCenter
         if role == _Role.DisplayRole:
-            return "n/a" if missing else _rounded(value)
+            return "n/a" if missing else rounded(value)
         if missing and self.layer:
             label, column = self.table[LABEL].iat[index.row()], self.table.columns[index.column()]
             return _tooltip(f"No value: {reason_for(self.layer, label, column) or 'not computed'}.")
@@ -123,10 +125,17 @@ class FeatureTable(QTableView):
         if self._model.table.empty:
             raise InputError("The table is empty. Press Measure first.")
 
-    def export(self, path: Path) -> None:
-        """Save what the table shows, in its order and at full precision."""
+    def exporter(self, path: Path) -> Callable[[], None]:
+        """A function that saves what the table shows now, in its order and at full precision."""
         table = self._model.table.rename(columns={LABEL: "mass"}).rename(columns=str)
-        write_atomically(path, table_bytes(list(table.columns), table.to_dict("records")))
+
+        def export() -> None:
+            from mammoshape.io.spreadsheets import workbook_bytes
+
+            encode = workbook_bytes if path.suffix.lower() == ".xlsx" else table_bytes
+            write_atomically(path, encode(list(table.columns), table.to_dict("records")))
+
+        return export
 
     def _reload(self) -> None:
         self._model.show(self._model.layer)
@@ -142,12 +151,6 @@ class FeatureTable(QTableView):
             self.selectRow(labels.index(layer.selected_label))
         else:
             self.clearSelection()
-
-
-def _rounded(value: object) -> str:
-    if not isinstance(value, float):
-        return str(value)
-    return f"{value:.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.4g}"
 
 
 def _tooltip(text: str) -> str:

@@ -127,7 +127,7 @@ class TrainWidget(Panel):
         read, classifier = self._reader(self.features.value), self.classifier.value
 
         def work() -> tuple[bytes, list[str], bytes]:
-            from mammoshape.export.plots import performance_png
+            from mammoshape.learning.plots import performance_png
             from mammoshape.learning.training import train
 
             trained = train(read(), classifier, Path(path).stem, "the training masses")
@@ -148,8 +148,8 @@ class TrainWidget(Panel):
         read = self._reader(model.features)
 
         def work() -> tuple[list[str], bytes]:
-            from mammoshape.export.plots import performance_png
             from mammoshape.learning.evaluation import evaluate
+            from mammoshape.learning.plots import performance_png
 
             result = evaluate(model, read())
             return [str(result), *result.data.notes[-5:]], performance_png(result)

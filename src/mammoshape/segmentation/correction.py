@@ -36,7 +36,7 @@ def correct(
     and retreats further from dark.
     """
     pixels, mass = as_mammogram(image).pixels, as_mass(mass)
-    mass.check_fits(pixels)
+    mass = mass.fitted_to(pixels)
     if not abs(looser) <= _MAX_STEPS:
         raise InputError(f"An outline moves by at most {_MAX_STEPS} steps at once.")
     radius = math.sqrt(np.count_nonzero(mass.crop) / math.pi)

@@ -1,0 +1,180 @@
+"""DICOM Segmentation and TID 1500 measurement report, both referring to the source image.
+
+They copy the source's patient and study tags, as DICOM requires. No other export does.
+"""
+
+import io
+import math
+import warnings
+from importlib.metadata import version
+from typing import Any
+
+import highdicom as hd
+import numpy as np
+import pydicom
+from pydicom.sr.codedict import codes
+from pydicom.sr.coding import Code
+
+from mammoshape.analysis import Finding
+from mammoshape.diagnosis import RESEARCH_ONLY
+from mammoshape.errors import InputError
+from mammoshape.export.formats import Findings
+from mammoshape.export.outlines import polygon_of
+from mammoshape.features.catalogue import BY_COLUMN
+from mammoshape.io.images import is_dicom
+
+_NAME, _SCHEME = "napari-mammoshape", "99MAMMOSHAPE"
+_MASS = Code("4147007", "SCT", "Mass")
+_STANDARD = {
+    "area_mm2": codes.SCT.Area,
+    "perimeter_mm": codes.SCT.Perimeter,
+    "max_diameter_mm": codes.SCT.LongAxis,
+}
+_UNITS = {
+    "mm": codes.UCUM.Millimeter,
+    "mm²": codes.UCUM.SquareMillimeter,
+    "°": Code("deg", "UCUM", "degree"),
+    "": codes.UCUM.NoUnits,
+}
+# De-identified files often drop these, which may be empty but must be there.
+_REQUIRED = (
+    *("PatientID", "PatientName", "PatientBirthDate", "PatientSex", "AccessionNumber"),
+    *("StudyID", "StudyDate", "StudyTime", "ReferringPhysicianName"),
+)
+
+
+def segmentation(findings: Findings) -> bytes:
+    source, frame = _source(findings)
+    algorithm = hd.AlgorithmIdentificationSequence(
+        _NAME, codes.DCM.ArtificialIntelligence, version(_NAME)
+    )
+    segments = [
+        hd.seg.SegmentDescription(
+            number,
+            _label(name),
+            codes.SCT.MorphologicallyAbnormalStructure,
+            _MASS,
+            "SEMIAUTOMATIC",
+            algorithm,
+        )
+        for number, name in enumerate(findings, 1)
+    ]
+    frames = int(source.get("NumberOfFrames") or 1)
+    masks = np.zeros((frames, source.Rows, source.Columns, len(findings)), bool)
+    for index, finding in enumerate(findings.values()):
+        masks[(frame or 0, *finding.mass.box.slices, index)] = finding.mass.crop
+    return _encoded(
+        hd.seg.Segmentation,
+        [source],
+        masks,
+        "BINARY",
+        segments,
+        device_serial_number="none",
+        **_series(),
+    )
+
+
+def structured_report(findings: Findings) -> bytes:
+    source, frame = _source(findings)
+    image = hd.sr.SourceImageForRegion.from_source_image(
+        source, None if frame is None else [frame + 1]
+    )
+    device = hd.sr.DeviceObserverIdentifyingAttributes(uid=hd.UID(), name=_NAME)
+    report = hd.sr.MeasurementReport(
+        hd.sr.ObservationContext(
+            observer_device_context=hd.sr.ObserverContext(codes.DCM.Device, device)
+        ),
+        procedure_reported=Code("71651007", "SCT", "Mammography"),
+        imaging_measurements=[
+            _measurements(name, finding, image) for name, finding in findings.items()
+        ],
+    )
+    return _encoded(hd.sr.ComprehensiveSR, [source], report[0], **_series())
+
+
+def _measurements(name: str, finding: Finding, image: Any) -> Any:
+    polygon = polygon_of(finding.mass)
+    values = [
+        hd.sr.Measurement(
+            _STANDARD.get(column) or Code(column, _SCHEME, column), value, _UNITS[feature.unit]
+        )
+        for column, value in finding.features.items()
+        if (feature := BY_COLUMN[column]).name == column and math.isfinite(value)  # no pixel sizes
+    ]
+    model = hd.sr.AlgorithmIdentification(
+        f"{_NAME} {_label(finding.model.card.name)}", version(_NAME)
+    )
+    percent = Code("%", "UCUM", "percent")
+    values.append(
+        hd.sr.Measurement(
+            codes.DCM.ProbabilityOfCancer, 100 * finding.p_malignant, percent, algorithm_id=model
+        )
+    )
+    verdict = Code(finding.prediction.replace(" ", "_"), _SCHEME, finding.prediction)
+    return hd.sr.PlanarROIMeasurementsAndQualitativeEvaluations(
+        hd.sr.TrackingIdentifier(hd.UID(), _label(name)),
+        referenced_region=hd.sr.ImageRegion("POLYLINE", np.r_[polygon, polygon[:1]], image),
+        finding_type=_MASS,
+        measurements=values,
+        qualitative_evaluations=[
+            hd.sr.QualitativeEvaluation(Code("prediction", _SCHEME, "prediction"), verdict)
+        ],
+    )
+
+
+def _source(findings: Findings) -> tuple[pydicom.Dataset, int | None]:
+    images = [finding.image for finding in findings.values()]
+    image = images[0]
+    if image is None or image.path is None or not is_dicom(image.path):
+        raise InputError("A DICOM export needs an image that was read from a DICOM file.")
+    if any(other is None or other.frame != image.frame for other in images):
+        raise InputError("A DICOM export holds the masses of one slice.")
+    source = pydicom.dcmread(image.path, stop_before_pixels=True, force=True)
+    for keyword in _REQUIRED:
+        source.setdefault(keyword, None)
+    if image.frame is not None and "PerFrameFunctionalGroupsSequence" in source:
+        # highdicom looks for these only among the groups that all frames share.
+        own, shared = (
+            source.PerFrameFunctionalGroupsSequence[image.frame],
+            source.SharedFunctionalGroupsSequence[0],
+        )
+        for keyword in {"PlaneOrientationSequence", "PixelMeasuresSequence"} & set(own.dir()):
+            shared[keyword] = own[keyword]
+    return source, image.frame
+
+
+def _label(name: str) -> str:
+    """DICOM's strings are short, and a backslash would split one."""
+    return "".join(c for c in name if c.isprintable() and c != "\\")[:64] or "mass"
+
+
+def _series() -> dict[str, Any]:
+    return {
+        "series_instance_uid": hd.UID(),
+        "series_number": 900,
+        "sop_instance_uid": hd.UID(),
+        "instance_number": 1,
+        "manufacturer": _NAME,
+        "manufacturer_model_name": _NAME,
+        "software_versions": version(_NAME),
+        "series_description": RESEARCH_ONLY,
+        "specific_character_set": "ISO_IR 192",
+    }
+
+
+def _encoded(kind: Any, *arguments: Any, **options: Any) -> bytes:
+    file = io.BytesIO()
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about the source's own tags
+            dataset = kind(*arguments, **options)
+        for groups in dataset.get("SharedFunctionalGroupsSequence", ()):
+            for measures in groups.get("PixelMeasuresSequence", ()):
+                # A projection has no thickness, but highdicom reads no file without the tag.
+                measures.setdefault("SliceThickness", None)
+                measures.setdefault("PixelSpacing", None)
+        dataset.save_as(file)
+    except (AttributeError, ValueError) as error:
+        raise InputError(
+            f"The source image's header does not allow a DICOM export: {error}"
+        ) from error
+    return file.getvalue()

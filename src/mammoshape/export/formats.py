@@ -1,0 +1,78 @@
+"""The files that the findings of one image can be saved as."""
+
+import importlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from mammoshape.analysis import Finding
+from mammoshape.errors import InputError, choose
+from mammoshape.io.files import OutputFolder
+
+Findings: TypeAlias = Mapping[str, Finding]
+
+
+@dataclass(frozen=True)
+class Format:
+    """`writer` names a module here and its function, which is imported only when it is used."""
+
+    suffix: str
+    description: str
+    writer: str
+
+    def to_bytes(self, findings: Findings) -> bytes:
+        if not findings:
+            raise InputError("There is no mass to export.")
+        module, function = self.writer.split(":")
+        content: bytes = getattr(importlib.import_module(f"{__package__}.{module}"), function)(
+            findings
+        )
+        return content
+
+
+FORMATS = {
+    "csv": Format(".csv", "Table as CSV", "tables:findings_csv"),
+    "xlsx": Format(".xlsx", "Table for Excel", "tables:findings_xlsx"),
+    "png": Format(".png", "Mask", "outlines:mask_png"),
+    "roi": Format(".zip", "ImageJ ROIs", "outlines:roi_set"),
+    "seg": Format(".seg.dcm", "DICOM segmentation", "dicom:segmentation"),
+    "sr": Format(".sr.dcm", "DICOM structured report", "dicom:structured_report"),
+    "html": Format(".html", "Report", "report:case_report"),
+}
+
+
+def format_of(path: Path) -> Format:
+    for candidate in FORMATS.values():
+        if path.name.lower().endswith(candidate.suffix):
+            return candidate
+    raise InputError(
+        f"End the file's name in one of: {', '.join(f.suffix for f in FORMATS.values())}"
+    )
+
+
+def save(findings: Finding | Sequence[Finding] | Findings, path: str | PathLike[str]) -> None:
+    """Save the findings of one image, in the format that the path's ending names."""
+    path = Path(path)
+    findings = [findings] if isinstance(findings, Finding) else findings
+    if not isinstance(findings, Mapping):
+        findings = {str(number): finding for number, finding in enumerate(findings, 1)}
+    whole, images = format_of(path), [f.image.pixels for f in findings.values() if f.image]
+    if whole.suffix not in (".csv", ".xlsx") and not all(
+        x is images[0] or np.array_equal(x, images[0]) for x in images
+    ):
+        raise InputError("This format holds the findings of one image.")
+    sources = [f.image.path for f in findings.values() if f.image and f.image.path]
+    folder = OutputFolder(path.parent)
+    folder.prepare([path.name], sources)
+    folder.write(path.name, whole.to_bytes(findings))
+
+
+def chosen_formats(names: Sequence[str]) -> tuple[str, ...]:
+    """Check names that the user typed."""
+    for name in names:
+        choose("export format", name, FORMATS)
+    return tuple(sorted({name.strip().lower() for name in names}))

@@ -1,0 +1,32 @@
+"""Self-contained HTML pages. Everything that is filled in is escaped."""
+
+import base64
+import math
+from importlib.metadata import version
+from typing import Any
+
+import jinja2
+
+from mammoshape.diagnosis import RESEARCH_ONLY
+from mammoshape.export.style import CLASS_COLOURS, rounded
+
+_ENVIRONMENT = jinja2.Environment(
+    loader=jinja2.PackageLoader("mammoshape.export"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+)
+_ENVIRONMENT.filters |= {
+    "png": lambda content: f"data:image/png;base64,{base64.b64encode(content).decode()}",
+    "rounded": lambda value: (
+        "n/a" if isinstance(value, float) and math.isnan(value) else rounded(value)
+    ),
+}
+
+
+def page(template: str, **content: Any) -> bytes:
+    shared = {
+        "colours": CLASS_COLOURS,
+        "research_only": RESEARCH_ONLY,
+        "version": version("napari-mammoshape"),
+    }
+    return _ENVIRONMENT.get_template(template).render(shared | content).encode()

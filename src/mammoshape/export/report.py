@@ -1,0 +1,84 @@
+"""The HTML report of a case."""
+
+import contextlib
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+
+from mammoshape.analysis import Finding
+from mammoshape.diagnosis.explanation import Explanation
+from mammoshape.export.figures import draw_signature, png_of
+from mammoshape.export.formats import Findings
+from mammoshape.export.overlay import draw_outline, overlay_png
+from mammoshape.export.pages import page
+from mammoshape.export.style import CLASS_COLOURS
+from mammoshape.features.catalogue import BY_COLUMN
+from mammoshape.features.declaration import Undefined
+from mammoshape.features.inspection import contour_points
+from mammoshape.mass import Box
+
+
+def case_report(findings: Findings) -> bytes:
+    first = next(iter(findings.values()))
+    one_picture = first.image and all(
+        f.image and f.image.frame == first.image.frame for f in findings.values()
+    )
+    overview = overlay_png(first.image, findings, "") if first.image and one_picture else None
+    masses = [_section(name, finding) for name, finding in findings.items()]
+    return page(
+        "case.html",
+        masses=masses,
+        overview=overview,
+        card=first.model.card,
+        spacing=first.pixel_size,
+    )
+
+
+def _section(name: str, finding: Finding) -> dict[str, Any]:
+    explanation = finding.explain()
+    features = [
+        (
+            BY_COLUMN[column].heading(column),
+            value,
+            finding.features.reasons.get(column) or BY_COLUMN[column].meaning,
+        )
+        for column, value in finding.features.items()
+    ]
+    picture = _close_up(finding, explanation)
+    return {
+        "name": name,
+        "finding": finding,
+        "why": explanation,
+        "picture": picture,
+        "features": features,
+    }
+
+
+def _close_up(finding: Finding, explanation: Explanation) -> bytes:
+    mass, image, heat = finding.mass, finding.image, explanation.heat_map
+    window = mass.box.loosened(np.full(4, 0.45)).grown(2, 2).clipped(mass.image_shape)
+    grey = image.pixels[window.slices] if image else mass.within(window)
+    figure = Figure(figsize=(11 if heat else 7.4, 3.6), layout="constrained")
+    *pictures, signature = figure.subplots(1, 3 if heat else 2)
+    for axes, title in zip(
+        pictures, ("Outline", "Evidence: orange malignant, blue benign"), strict=False
+    ):
+        axes.imshow(grey, cmap="gray", extent=_extent(window))
+        axes.set(title=title, xticks=[], yticks=[], aspect=image.pixel_aspect if image else 1)
+        axes.set_autoscale_on(False)
+    draw_outline(pictures[0], finding)
+    if heat:
+        benign, malignant = (to_rgb(CLASS_COLOURS[name]) for name in ("benign", "malignant"))
+        colours = np.where(heat.values[..., None] > 0, malignant, benign)
+        tint = np.dstack([colours, 0.7 * np.abs(heat.values) / heat.limit])
+        pictures[1].imshow(tint, extent=_extent(heat.box), aspect=pictures[1].get_aspect())
+    signature.set_title("Radial signature")
+    with contextlib.suppress(Undefined):
+        draw_signature(signature, contour_points(image, mass, finding.spacing)[1])
+    return png_of(figure, dpi=100)
+
+
+def _extent(box: Box) -> tuple[float, float, float, float]:
+    return box.x0 - 0.5, box.x1 - 0.5, box.y1 - 0.5, box.y0 - 0.5

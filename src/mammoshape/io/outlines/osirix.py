@@ -1,0 +1,41 @@
+"""OsiriX XML, in which INbreast's outlines come."""
+
+import plistlib
+from pathlib import Path
+
+import numpy as np
+
+from mammoshape.io.outlines.outline import Outline
+
+# INbreast's other findings, in the spellings that its files use.
+_NOT_MASSES = (
+    "calc",
+    "cluster",
+    "distor",
+    "asym",
+    "assym",
+    "spiculated reg",
+    "espiculated reg",
+    "point",
+)
+
+
+def read_osirix(path: Path) -> list[Outline]:
+    """The regions named Mass or, where there is none, all that are not named as another finding."""
+    content = plistlib.loads(path.read_bytes(), fmt=plistlib.FMT_XML)
+    regions = [
+        (roi.get("Name", "").strip().lower(), roi["Point_px"], image.get("ImageIndex"))
+        for image in content["Images"]
+        for roi in image["ROIs"]
+        if len(roi["Point_px"]) > 2
+    ]
+    masses = [region for region in regions if region[0] == "mass"]
+    masses = masses or [region for region in regions if not region[0].startswith(_NOT_MASSES)]
+    return [
+        Outline(
+            name,
+            [np.array([point.strip("() ").split(",") for point in points], float)],
+            frame=frame,
+        )
+        for name, points, frame in masses
+    ]
