@@ -1,27 +1,41 @@
 name: napari-mammoshape
 display_name: Mammoshape
-categories: [Segmentation, Measurement]
+visibility: public
+categories: [Segmentation, Measurement, Annotation, IO]
 contributions:
   commands:
+    - id: napari-mammoshape.analyze
+      title: Analyze masses
+      python_name: mammoshape.plugin.widgets.analyze:AnalyzeWidget
+    - id: napari-mammoshape.review
+      title: Review a cohort
+      python_name: mammoshape.plugin.widgets.review:ReviewWidget
+    - id: napari-mammoshape.write
+      title: Save a study
+      python_name: mammoshape.plugin.files.studies:write
     - id: napari-mammoshape.segment
       title: Segment masses
-      python_name: mammoshape.plugin.segment_widget:SegmentWidget
+      python_name: mammoshape.plugin.widgets.segment:SegmentWidget
     - id: napari-mammoshape.measure
       title: Measure masses
-      python_name: mammoshape.plugin.measure_widget:MeasureWidget
+      python_name: mammoshape.plugin.widgets.measure:MeasureWidget
     - id: napari-mammoshape.classify
       title: Classify masses
-      python_name: mammoshape.plugin.classify_widget:ClassifyWidget
+      python_name: mammoshape.plugin.widgets.classify:ClassifyWidget
     - id: napari-mammoshape.train
       title: Train and evaluate models
-      python_name: mammoshape.plugin.train_widget:TrainWidget
+      python_name: mammoshape.plugin.widgets.train:TrainWidget
     - id: napari-mammoshape.sample
       title: Generate the synthetic mammogram
-      python_name: mammoshape.plugin.sources:sample_layers
+      python_name: mammoshape.plugin.files.sources:sample_layers
     - id: napari-mammoshape.read
-      title: Read a mammogram or its outlines
-      python_name: mammoshape.plugin.sources:get_reader
+      title: Read a mammogram, outlines or a study
+      python_name: mammoshape.plugin.files.sources:get_reader
   widgets:
+    - command: napari-mammoshape.analyze
+      display_name: Analyze
+    - command: napari-mammoshape.review
+      display_name: Review
     - command: napari-mammoshape.segment
       display_name: Segment
     - command: napari-mammoshape.measure
@@ -45,6 +59,7 @@ contributions:
   readers:
     - command: napari-mammoshape.read
       filename_patterns:
+        - "*.mammoshape"
         - "*.dcm"
         - "*.dicom"
         - "*.png"
@@ -64,3 +79,8 @@ contributions:
         - "[!.][!.][0-9]"
         - "[!.][!.][!.][0-9]"
         - "[!.][!.][!.][!.][!.]"
+  writers:
+    - command: napari-mammoshape.write
+      display_name: Mammoshape study
+      layer_types: ["image*", "labels*", "shapes*", "points*"]
+      filename_extensions: [".mammoshape"]

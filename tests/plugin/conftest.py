@@ -6,9 +6,11 @@ pytest.importorskip("qtpy.QtWidgets", reason="needs Qt and its libraries", exc_t
 from napari.components import ViewerModel
 from qtpy.QtCore import QThreadPool
 
-from mammoshape.plugin.classify_widget import ClassifyWidget
-from mammoshape.plugin.measure_widget import MeasureWidget
-from mammoshape.plugin.segment_widget import SegmentWidget
+from mammoshape.plugin.widgets.analyze import AnalyzeWidget
+from mammoshape.plugin.widgets.classify import ClassifyWidget
+from mammoshape.plugin.widgets.measure import MeasureWidget
+from mammoshape.plugin.widgets.review import ReviewWidget
+from mammoshape.plugin.widgets.segment import SegmentWidget
 
 from drawing import disc, flower_curve, picture, raster
 
@@ -32,7 +34,7 @@ def press(qtbot):
     def click(widget, button="run"):
         if button:
             getattr(widget, button).native.click()
-        qtbot.waitUntil(lambda: not widget.busy, timeout=60_000)
+        qtbot.waitUntil(lambda: not widget.busy, timeout=10_000)
         return widget.status.value
 
     return click
@@ -48,9 +50,8 @@ def widget_fixture(kind):
     return fixture
 
 
-segmenter, measurer, classifier = map(
-    widget_fixture, (SegmentWidget, MeasureWidget, ClassifyWidget)
-)
+WIDGETS = SegmentWidget, MeasureWidget, ClassifyWidget, AnalyzeWidget, ReviewWidget
+segmenter, measurer, classifier, analyzer, reviewer = map(widget_fixture, WIDGETS)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from qtpy.QtWidgets import QFileDialog
 
 import mammoshape as ms
-from mammoshape.plugin.sources import corners, file_layer, get_reader
+from mammoshape.plugin.files.sources import corners, file_layer, get_reader
 
 from drawing import dicom, disc, picture, save, save_dicom
 
@@ -31,7 +31,7 @@ def test_masses_on_the_slices_of_a_stack(viewer, segmenter, measurer, classifier
         ]
     assert viewer.layers["Diagnoses"].data[:, 0].tolist() == [2, 0]
     assert viewer.layers["Heat map"].extent.world[0, 0] == 2
-    assert measurer.pixel_source.value == "0.1 mm (PixelSpacing)"
+    assert measurer.pixel.source.value == "0.1 mm (PixelSpacing)"
     before = (labels.data[2] == 1).sum()
     segmenter.tools.looser.native.click()
     press(segmenter, None)

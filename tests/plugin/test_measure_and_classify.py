@@ -49,7 +49,8 @@ def test_features_equal_the_api(measurer, image, labels, press):
 
 def test_units(viewer, measurer, truth, press):
     labels, pixels = viewer.add_labels(truth), (truth == 1).sum()
-    assert "in pixels" in press(measurer)
+    press(measurer)
+    assert "in pixels" in measurer.pixel.source.value
     assert cells(measurer.table, "area (px²)")[0] == str(pixels)
     labels.scale, labels.units = (50, 100), ("um", "um")
     press(measurer, None)
@@ -61,8 +62,9 @@ def test_units(viewer, measurer, truth, press):
 def test_typing_a_pixel_size_keeps_the_layers_aligned(viewer, measurer, truth, press):
     image, labels = viewer.add_image(truth), viewer.add_labels(truth)
     press(measurer)
-    measurer.pixel_size.value = 0.07
-    press(measurer, "calibrate")
+    measurer.pixel.size.value = 0.07
+    measurer.pixel.set.native.click()
+    press(measurer, None)
     assert list(image.scale) == list(labels.scale) == [0.07, 0.07]
     assert by_label(labels).loc[1, "area_mm2"] == pytest.approx((truth == 1).sum() * 0.0049)
 
@@ -82,7 +84,7 @@ def test_rows_and_labels_select_each_other_in_any_order(measurer, labels, press)
 
 def test_export(measurer, labels, press, tmp_path, monkeypatch):
     answer(monkeypatch, "getSaveFileName", tmp_path / "t.csv")
-    assert "Press Measure" in press(measurer, "export")
+    assert "Measure a mass first" in press(measurer, "export")
     press(measurer)
     press(measurer, "export")
     rows = read_csv(tmp_path / "t.csv")
@@ -116,7 +118,7 @@ def test_classify_annotates_the_layer(viewer, measurer, classifier, image, label
     for label, text in zip((5, 10), viewer.layers["Diagnoses"].text.values, strict=True):
         finding = ms.analyze(image.data, labels.data == label, spacing=0.1)
         assert by_label(labels).loc[label, "p_malignant"] == finding.p_malignant
-        assert f"{finding.p_malignant:.2f}" in text
+        assert float(text[-4:]) == pytest.approx(finding.p_malignant, abs=0.01)
         colour = transform_color(CLASS_COLOURS[finding.prediction])[0]
         assert labels.get_color(label) == pytest.approx(colour, abs=0.01)
     press(measurer)
@@ -194,7 +196,8 @@ def test_explain_puts_a_heat_map_over_the_mass_until_it_changes(
 ):
     image.translate = labels.translate = (3, 4)
     labels.selected_label = 10
-    assert "Mass 10: p_malignant is" in press(classifier, "explain")
+    press(classifier, "explain")
+    assert "Mass 10: p_malignant is" in classifier.reasons.value
     heat = viewer.layers["Heat map"]
     middle = labels.data_to_world(np.argwhere(labels.data == 10).mean(axis=0))
     assert heat.extent.world.mean(axis=0) == pytest.approx(middle, abs=0.1)

@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QOpenGLWidget
 import mammoshape as ms
 from mammoshape.plugin.demo import PLUGIN, show_demo
 
-from drawing import dice, dicom, disc, picture, save_dicom
+from drawing import dice, dicom, disc, picture, save, save_dicom
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_a_dragged_box_on_inbreast_gives_the_apis_numbers(data, window, press):
 
 
 def test_the_demo_shows_results_and_a_click_selects_a_row(window, sample):
-    *_, measurer = show_demo(window)
+    measurer = show_demo(window)
     labels = measurer.masses.value
     expected = [ms.analyze(sample.image, box).p_malignant for box in sample.boxes.values()]
     assert labels.features["p_malignant"].tolist() == expected
@@ -115,3 +115,68 @@ def test_include_and_exclude_clicks(window, press):
     for _ in range(2):
         QTest.keyClick(canvas, Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
     assert np.array_equal(labels.data, before)
+
+
+def test_draw_correct_undo_save_and_reopen(window, press, truth, tmp_path):
+    window.open(save(tmp_path / "scan.png", picture(truth > 0)), plugin=PLUGIN)
+    analyzer, canvas = open_widget(window, "Analyze")
+    press(analyzer, None)
+    window.reset_view()
+    QTest.qWait(100)
+    drag(canvas, on_canvas(window, canvas, (22, 32)), on_canvas(window, canvas, (98, 108)))
+    press(analyzer, None)
+    labels = analyzer.masses.value
+    assert dice(labels.data == 1, truth == 1) > 0.95
+
+    window.layers.selection.active, labels.mode, areas = labels, "paint", []
+    for row in (50, 70):
+        drag(canvas, on_canvas(window, canvas, (row, 95)), on_canvas(window, canvas, (row, 115)))
+        press(analyzer, None)
+        areas.append(labels.features["area_px2"][0])
+    QTest.keyClick(canvas, Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+    press(analyzer, None)
+    assert labels.features["area_px2"][0] == (labels.data == 1).sum() == areas[0] < areas[1]
+
+    analyzer.tabs.setCurrentWidget(analyzer.inspector)
+    press(analyzer, None)
+    click_plot(analyzer.inspector.plot, 40)
+    assert window.layers["Contour"].selected_data == {40}
+
+    window.layers.save(str(tmp_path / "a.mammoshape"), plugin=PLUGIN)
+    window.layers.clear()
+    press(analyzer, None)
+    window.open(tmp_path / "a.mammoshape", plugin=None)
+    press(analyzer, None)
+    assert np.array_equal(analyzer.masses.value.data, labels.data)
+    assert analyzer.masses.value.features.equals(labels.features)
+
+
+def click_plot(plot, index):
+    QTest.qWait(200)
+    x, y = plot.axes.transData.transform(plot.points[index]) / plot.devicePixelRatioF()
+    QTest.mouseClick(
+        plot, Qt.MouseButton.LeftButton, pos=QPoint(round(x), round(plot.height() - y))
+    )
+
+
+def test_reviewing_by_key_and_by_scatter_plot(window, press, tmp_path):
+    for r in (15, 25, 35):
+        save(tmp_path / f"{r}.png", picture(disc(r, (99, 99))))
+    rows = [f"{r}.png,{45 - r},{45 - r},{55 + r},{55 + r}" for r in (15, 25, 35)]
+    (tmp_path / "m.csv").write_text("\n".join(["image,x0,y0,x1,y1", *rows]))
+    reviewer, canvas = open_widget(window, "Review")
+    reviewer.open_cohort(tmp_path / "m.csv")
+    press(reviewer, None)
+    canvas.window().activateWindow()
+    QTest.qWait(200)
+    QTest.keyClick(canvas, Qt.Key.Key_A, Qt.KeyboardModifier.AltModifier)
+    press(reviewer, None)
+    assert reviewer.position.value.startswith("2 of 3 (1 reviewed)")
+    QTest.keyClick(canvas, Qt.Key.Key_PageUp)
+    press(reviewer, None)
+    assert reviewer.image.value.name == "15"
+    reviewer.scatter.across.value = "area_px2"
+    click_plot(reviewer.scatter.plot, 2)
+    press(reviewer, None)
+    assert reviewer.image.value.name == "35"
+    reviewer.wait_until_saved()

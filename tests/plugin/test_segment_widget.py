@@ -4,7 +4,7 @@ from napari.layers import Labels
 from qtpy.QtCore import Qt
 
 import mammoshape as ms
-from mammoshape.plugin.sources import corners
+from mammoshape.plugin.files.sources import corners
 
 from drawing import dice
 
@@ -148,7 +148,7 @@ def test_missing_and_deleted_layers(viewer, segmenter, image, boxes, press):
 def test_tighter_and_looser_are_undoable_corrections(viewer, segmenter, boxes, press):
     tools = segmenter.tools
     tools.looser.native.click()
-    assert "Press Segment first" in press(segmenter, None)
+    assert "Outline a mass first" in press(segmenter, None)
     press(segmenter)
     labels = labels_in(viewer)
     labels.selected_label, before = 2, labels.data.copy()

@@ -3,7 +3,7 @@ import pytest
 from qtpy.QtWidgets import QFileDialog
 
 import mammoshape as ms
-from mammoshape.plugin.train_widget import TrainWidget
+from mammoshape.plugin.widgets.train import TrainWidget
 
 from drawing import flower_curve, picture, raster, save
 

@@ -13,20 +13,15 @@ def run_demo() -> None:
     napari.run()
 
 
-def show_demo(viewer: napari.Viewer) -> list[Any]:
-    """Open the sample and press the three widgets' buttons. Returns the widgets."""
+def show_demo(viewer: napari.Viewer) -> Any:
+    """Open the sample in the Analyze widget, which is returned once its results show."""
     viewer.open_sample(PLUGIN, "synthetic")
     viewer.canvas.overlays.scale_bar.visible = True
-    widgets = []
-    for name in ("Segment", "Classify", "Measure"):
-        dock, widget = viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=name != "Measure")
-        widget.run.native.click()
-        while widget.busy:
-            waiting = QEventLoop()
-            QTimer.singleShot(20, waiting.quit)
-            waiting.exec()
-        dock.raise_()
-        widgets.append(widget)
-    viewer.layers.selection.active = widgets[-1].masses.value
+    _, widget = viewer.window.add_plugin_dock_widget(PLUGIN, "Analyze")
+    while widget.busy:
+        waiting = QEventLoop()
+        QTimer.singleShot(20, waiting.quit)
+        waiting.exec()
+    viewer.layers.selection.active = widget.masses.value
     viewer.reset_view()
-    return widgets
+    return widget

@@ -1,5 +1,6 @@
 """Layers from outside: the synthetic sample, image files and outline files."""
 
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,8 +15,10 @@ from mammoshape.io.images import ImageFile, open_image
 from mammoshape.io.outlines import is_outline_file, outlines_for
 from mammoshape.mammogram import Array, Mammogram
 from mammoshape.mass import Box
-from mammoshape.plugin import layers
+from mammoshape.plugin.canvas import layers
+from mammoshape.plugin.canvas.upkeep import keep_up
 from mammoshape.sample import synthetic_mammogram
+from mammoshape.study import SUFFIX
 
 LayerData: TypeAlias = tuple[Any, dict[str, Any], str]
 
@@ -27,20 +30,20 @@ def sample_layers() -> list[LayerData]:
     for label, mass in enumerate(sample.masses.values(), 1):
         truth[mass.indices()] = label
     kinds = {"index": range(1, len(sample.masses) + 1), "kind": list(sample.masses)}
+    image = image_layer(sample.image, "Synthetic mammogram")
+    identity = image[1]["metadata"][layers.KEY]["id"] = uuid.uuid4().hex
+    boxes = {
+        "name": "Boxes",
+        "shape_type": "rectangle",
+        "edge_width": 2,
+        **layers.BOX_STYLE,
+        **grid,
+    }
+    boxes["metadata"] = {layers.KEY: {"role": "boxes", "source": identity}}
     return [
-        image_layer(sample.image, "Synthetic mammogram"),
+        image,
         (truth, {"name": "True outlines", "features": kinds, "visible": False, **grid}, "labels"),
-        (
-            [corners(box) for box in sample.boxes.values()],
-            {
-                "name": "Boxes",
-                "shape_type": "rectangle",
-                "edge_width": 2,
-                **layers.BOX_STYLE,
-                **grid,
-            },
-            "shapes",
-        ),
+        ([corners(box) for box in sample.boxes.values()], boxes, "shapes"),
     ]
 
 
@@ -51,6 +54,12 @@ def get_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None
 
 def _read(name: str) -> list[LayerData]:
     path, viewer = Path(name), napari.current_viewer()
+    if viewer:
+        keep_up(viewer)
+    if path.suffix.lower() == SUFFIX:
+        from mammoshape.plugin.files import studies  # which reads its images with this module
+
+        return studies.read(path)
     with reading(path):
         is_outline = is_outline_file(path)
     if is_outline:

@@ -16,8 +16,8 @@ from mammoshape.export.style import rounded
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.io.files import write_atomically
 from mammoshape.io.tables import table_bytes
-from mammoshape.plugin.layers import select_on_click
-from mammoshape.plugin.results import LABEL, reason_for
+from mammoshape.plugin.canvas.layers import select_by_click
+from mammoshape.plugin.canvas.results import LABEL, reason_for
 
 _Role = Qt.ItemDataRole
 _MEANINGS = {
@@ -26,6 +26,7 @@ _MEANINGS = {
     "prediction": "The class at the model's threshold.",
     "suggested_shape": "The likeliest BI-RADS shape word, and its probability.",
     "suggested_margin": "The likeliest BI-RADS margin word, and its probability.",
+    "p_lesion": "The joint probability of the views of this lesion.",
     "warning": "Doubts about this mass, and why any value is missing.",
 }
 
@@ -94,6 +95,7 @@ class FeatureTable(QTableView):
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setToolTip("Click a heading to sort, or a row to select its mass.")
         self.setWordWrap(False)
         self.setMinimumHeight(110)
         side, top, selection = self.verticalHeader(), self.horizontalHeader(), self.selectionModel()
@@ -104,12 +106,15 @@ class FeatureTable(QTableView):
         side.setDefaultSectionSize(self.fontMetrics().height() + 8)
         top.setResizeContentsPrecision(5)
         top.setMaximumSectionSize(420)
+        top.setMinimumSectionSize(50)
         self.sortByColumn(0, Qt.SortOrder.AscendingOrder)
         self.setSortingEnabled(True)
         selection.selectionChanged.connect(self._select_label)
         self._model.modelReset.connect(self._select_row)
 
     def show_layer(self, layer: Labels | None) -> None:
+        if layer is self._model.layer:
+            return
         if (before := self._model.layer) is not None:
             before.events.features.disconnect(self._reload)
             before.events.selected_label.disconnect(self._select_row)
@@ -117,13 +122,12 @@ class FeatureTable(QTableView):
         if layer is not None:
             layer.events.features.connect(self._reload)
             layer.events.selected_label.connect(self._select_row)
-            if select_on_click not in layer.mouse_drag_callbacks:
-                layer.mouse_drag_callbacks.append(select_on_click)
+            select_by_click(layer)
         self._reload()
 
     def check_not_empty(self) -> None:
         if self._model.table.empty:
-            raise InputError("The table is empty. Press Measure first.")
+            raise InputError("The table is empty. Measure a mass first.")
 
     def exporter(self, path: Path) -> Callable[[], None]:
         """A function that saves what the table shows now, in its order and at full precision."""
@@ -138,8 +142,10 @@ class FeatureTable(QTableView):
         return export
 
     def _reload(self) -> None:
+        columns = list(self._model.table.columns)
         self._model.show(self._model.layer)
-        self.resizeColumnsToContents()
+        if columns != list(self._model.table.columns):
+            self.resizeColumnsToContents()
 
     def _select_label(self) -> None:
         if (rows := self.selectedIndexes()) and self._model.layer:

@@ -3,24 +3,39 @@
 import functools
 import logging
 import threading
+import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from magicgui.widgets import ComboBox, Container, Label, ProgressBar, PushButton, Widget
+from magicgui.widgets import ComboBox, Container, ProgressBar, PushButton, Widget
 from napari.components import ViewerModel
 from napari.layers import Layer
 from napari.qt.threading import create_worker
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QComboBox, QFormLayout, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtCore import QEvent, QObject, QTimer
+from qtpy.QtWidgets import (
+    QVBoxLayout,
+    QWidget,
+)
 from superqt.utils import ensure_main_thread
 
 from mammoshape.errors import InputError
-from mammoshape.plugin.warm_up import warm_up
+from mammoshape.plugin.canvas.upkeep import keep_up
+from mammoshape.plugin.parts.controls import form, narrow, page, plain_label
+from mammoshape.plugin.parts.warm_up import warm_up
 
 Result = TypeVar("Result")
 
-_MIN_WIDTH, _LABEL_WIDTH = 360, 66
+_MIN_WIDTH = 360
+
+
+@dataclass(frozen=True)
+class _Job:
+    then: Callable[[Any], object]
+    uses: Sequence[Layer]
+    on_error: Callable[[], None] | None
 
 
 class Panel(Container[Widget]):
@@ -29,13 +44,8 @@ class Panel(Container[Widget]):
     def __init__(self, napari_viewer: ViewerModel, hint: str) -> None:
         super().__init__(labels=False)
         # A scroll area of our own, since napari docks a scrollable container without its one.
-        page, scroller = QWidget(), QScrollArea()
-        self.body = QVBoxLayout(page)
-        self.body.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.body.setSpacing(4)
-        scroller.setWidget(page)
-        scroller.setWidgetResizable(True)
-        scroller.setFrameShape(QScrollArea.Shape.NoFrame)
+        scroller = page([])
+        self.body: Any = scroller.findChild(QVBoxLayout)
         scroller.setMinimumWidth(_MIN_WIDTH)
         self.margins = (0, 0, 0, 0)
         self.native.layout().addWidget(scroller, stretch=1)
@@ -44,13 +54,22 @@ class Panel(Container[Widget]):
         self._fields: Sequence[Widget] = ()
         self.status = plain_label(hint)
         self._spinner = ProgressBar(min=0, max=0, visible=False)
-        self._spinner.native.setMaximumHeight(6)
+        self._spinner.native.setMaximumHeight(4)
+        policy = self._spinner.native.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)  # or the controls below it would jump
+        self._spinner.native.setSizePolicy(policy)
         self.cancel = self.button("Cancel", "Stop the work. Nothing is changed.", self._cancel)
         self.cancel.hide()
         self._cancelled = threading.Event()
-        self._latest_job: object | None = None
+        self._latest_job: _Job | None = None
         self._destroyed = False
         self._waiting: deque[Callable[[], None]] = deque()
+        self._soon: deque[Callable[[], object]] = deque()
+        self._soon_timer = QTimer(self.native)
+        self._soon_timer.setSingleShot(True)
+        self._soon_timer.timeout.connect(self._act_now)
+        self._docking = _Docking(self.native)
+        keep_up(self.viewer)
         self.native.destroyed.connect(self._abandon_job)
         events = self.viewer.layers.events
         for event in (events.inserted, events.removed, events.renamed):
@@ -59,7 +78,7 @@ class Panel(Container[Widget]):
 
     @property
     def busy(self) -> bool:
-        return self._latest_job is not None
+        return self._latest_job is not None or bool(self._soon)
 
     def lay_out(self, fields: Sequence[Widget], *below: Widget) -> None:
         """Labelled fields, then the other widgets and the message, all at full width."""
@@ -67,22 +86,30 @@ class Panel(Container[Widget]):
         self.add(*below, self._spinner, self.cancel, self.status)
 
     def add_fields(self, fields: Sequence[Widget]) -> None:
-        form = QFormLayout()
-        form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        for field in fields:
-            form.addRow(field.label, field.native)
-            form.labelForField(field.native).setMinimumWidth(_LABEL_WIDTH)  # type: ignore[union-attr]
-        self._fields = [*self._fields, *fields]
-        self.body.addLayout(form)
+        self.keep(*fields)
+        self.body.addLayout(form(fields))
+
+    def keep(self, *widgets: Widget) -> None:
+        """Hold on to widgets, and keep their lists of layers current."""
+        self._fields = [*self._fields, *widgets]
 
     def reset_choices(self, *_: object) -> None:
-        for field in self._fields:
-            if isinstance(field, ComboBox):
-                field.reset_choices()
+        """magicgui knows a choice by its name, so it would let go of a layer that is renamed."""
+        boxes = (
+            {x: x.value for x in self._fields if isinstance(x, ComboBox)} if self.is_open else {}
+        )
+        for box, before in boxes.items():
+            with box.changed.blocked():
+                box.reset_choices()
+                if before in box.choices:
+                    box.value = before
+        for box, before in boxes.items():
+            if box.value != before:
+                box.changed.emit(box.value)
 
     def add(self, *widgets: Widget) -> None:
         """Put more widgets at the bottom."""
-        self._fields = [*self._fields, *widgets]
+        self.keep(*widgets)
         for widget in widgets:
             self.body.addWidget(widget.native)
 
@@ -104,35 +131,65 @@ class Panel(Container[Widget]):
         button.clicked.connect(lambda: self.attempt(action))
         return button
 
-    def attempt(self, action: Callable[[], None]) -> None:
+    def attempt(
+        self, action: Callable[[], object], on_error: Callable[[], None] | None = None
+    ) -> None:
         try:
             action()
         except Exception as error:
-            self._report(error)
+            self._report(error, on_error)
+
+    def later(self, action: Callable[[], object]) -> None:
+        """Act once the present event is over."""
+        if self.is_open:
+            self._soon.append(action)
+            self._soon_timer.start(0)
+
+    def _act_now(self) -> None:
+        while self._soon:
+            self.attempt(self._soon.popleft())
+
+    def report_failure(self, job: Future[None]) -> None:
+        """For work that must finish whatever the widget does next."""
+        report = ensure_main_thread(lambda error: self._report(error) if self.is_open else None)
+        job.add_done_callback(lambda _: job.exception() and report(job.exception()))
 
     def say(self, *lines: str) -> None:
         self.status.value = "\n".join(line for line in lines if line)
 
     def in_background(
-        self, work: Callable[[], Result], then: Callable[[Result], None], uses: Sequence[Layer]
+        self,
+        work: Callable[[], Result],
+        then: Callable[[Result], None],
+        uses: Sequence[Layer],
+        on_error: Callable[[], None] | None = None,
     ) -> None:
         """Run `work` in a thread, and `then` on the GUI thread unless a newer job has begun."""
-        self._latest_job = job = object()
+        self._latest_job = job = _Job(then, uses, on_error)
+        # Qt keeps a worker's slots for good, so they must hold no layer and no image.
+        pending, current, finish = [work], weakref.ref(job), weakref.WeakMethod(self._finish)
 
-        def finish(step: Callable[[Any], None], outcome: object) -> None:
-            if job is not self._latest_job:
-                return
-            self._end_job()
-            if gone := [layer.name for layer in uses if layer not in self.viewer.layers]:
-                self.say(f"'{gone[0]}' was deleted, so nothing was changed.")
-            else:
-                self.attempt(lambda: step(outcome))
-            while self._waiting and self._latest_job is None:
-                self.attempt(self._waiting.popleft())
+        def deliver(outcome: object) -> None:
+            if method := finish():
+                method(current(), outcome)
 
         self._spinner.show()
-        steps: dict[str, Callable[[Any], None]] = {"returned": then, "errored": self._report}
-        create_worker(work, _connect={k: functools.partial(finish, v) for k, v in steps.items()})
+        create_worker(lambda: pending.pop()(), _connect={"returned": deliver, "errored": deliver})
+
+    def _finish(self, job: "_Job | None", outcome: object) -> None:
+        if job is None or job is not self._latest_job:
+            return
+        self._end_job()
+        if not self.is_open:
+            return
+        if gone := [layer.name for layer in job.uses if layer not in self.viewer.layers]:
+            self.say(f"'{gone[0]}' was deleted, so nothing was changed.")
+        elif isinstance(outcome, Exception):
+            self._report(outcome, job.on_error)
+        else:
+            self.attempt(lambda: job.then(outcome))
+        while self._waiting and self._latest_job is None:
+            self.attempt(self._waiting.popleft())
 
     def when_idle(self, action: Callable[[], None]) -> None:
         """For actions that build on each other, so that none of several quick ones is lost."""
@@ -143,7 +200,7 @@ class Panel(Container[Widget]):
 
     @property
     def is_open(self) -> bool:
-        return not self._destroyed and self.native.parent() is not None
+        return not self._destroyed and not self._docking.undocked
 
     def cancellable_progress(self) -> Callable[[int, int], None]:
         """For the next job to call with (done, total). It raises once the user has cancelled."""
@@ -165,6 +222,7 @@ class Panel(Container[Widget]):
 
     def _cancel(self) -> None:
         self._end_job()
+        self._waiting.clear()
         self.say("Cancelled.")
 
     def _end_job(self) -> None:
@@ -178,7 +236,9 @@ class Panel(Container[Widget]):
         self._cancelled.set()
         self._latest_job, self._destroyed = None, True
 
-    def _report(self, error: Exception) -> None:
+    def _report(self, error: Exception, clean_up: Callable[[], None] | None = None) -> None:
+        if clean_up:
+            clean_up()
         if isinstance(error, InputError | OSError):
             self.say(str(error))
         else:
@@ -186,33 +246,18 @@ class Panel(Container[Widget]):
             self.say(f"Unexpected {type(error).__name__}: {error}. napari's log has the details.")
 
 
-def plain_label(text: str = "") -> Label:
-    """A wrapping label that never reads layer names or model cards as HTML."""
-    label = Label(value=text)
-    label.native.setTextFormat(Qt.TextFormat.PlainText)
-    label.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    label.native.setWordWrap(True)
-    policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-    policy.setHeightForWidth(True)
-    label.native.setSizePolicy(policy)
-    return label
+class _Docking(QObject):
+    """Notices that napari has closed a widget, which it does by taking it out of its dock."""
 
+    def __init__(self, widget: QWidget) -> None:
+        super().__init__(widget)
+        self.undocked = False
+        widget.installEventFilter(self)
 
-def narrow(box: ComboBox) -> ComboBox:
-    """A long layer or file name must not widen the dock."""
-    box.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    box.native.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-    return box
-
-
-def row(*widgets: Widget, label: str = "") -> Container[Widget]:
-    container = Container(widgets=widgets, layout="horizontal", labels=False, label=label)
-    container.margins = (0, 0, 0, 0)
-    return container
-
-
-def count(number: int, one: str = "mass", many: str = "masses") -> str:
-    return f"{number} {one if number == 1 else many}"
+    def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
+        if watched and event and event.type() == QEvent.Type.ParentChange:
+            self.undocked = watched.parent() is None
+        return False
 
 
 @functools.cache

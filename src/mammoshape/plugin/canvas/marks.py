@@ -12,31 +12,23 @@ from mammoshape.features.catalogue import Selection, select, with_whole_network
 from mammoshape.io.manifest import Case
 from mammoshape.learning.dataset import Dataset
 from mammoshape.mass import masses_by_label
-from mammoshape.plugin import layers
-from mammoshape.plugin.results import publish
+from mammoshape.plugin.canvas import layers
 
 
-def mark(layer: Labels, label: int, pathology: str, patient: str) -> None:
-    """An empty `pathology` takes the mark away."""
-    marks = layers.state(layer).setdefault("marks", {})
-    marks.pop(label, None)
-    if pathology:
-        marks[label] = {"label": pathology, "patient": patient}
-    publish(layer)
-
-
-def marked_layers(viewer: ViewerModel) -> list[Labels]:
-    return [layer for layer in viewer.layers if layers.peek(layer, "marks")]
+def marked(layer: Labels) -> dict[int, dict[str, str]]:
+    """The marks of the masses that have a `label`."""
+    marks = layers.peek(layer, "marks") or {}
+    return {number: mark for number, mark in marks.items() if "label" in mark}
 
 
 def marked_masses(viewer: ViewerModel, features: Selection) -> Callable[[], Dataset]:
     """A function that measures the marked masses of all layers, and may run off the GUI thread."""
     sources = []
-    for layer in marked_layers(viewer):
+    for layer in filter(marked, viewer.layers):
         image = layers.image_under(viewer, layer)
         geometry = layers.geometry_of(layer, image)
         load = None if image is None else layers.loader(image, geometry)
-        marks = dict(layers.peek(layer, "marks"))
+        marks = marked(layer)
         sources.append((layer.name, layers.full_resolution(layer), load, geometry[0], marks))
     if not sources:
         raise InputError("No mass is marked. Mark some, or choose a manifest or a table.")
@@ -48,7 +40,11 @@ def marked_masses(viewer: ViewerModel, features: Selection) -> Callable[[], Data
         for name, labels, load, spacing, marks in sources:
             masses = masses_by_label(np.asarray(labels))
             for label in sorted(marks.keys() & masses.keys()):
-                case = Case(f"{name} {label}", **marks[label])
+                case = Case(
+                    f"{name} {label}",
+                    label=marks[label]["label"],
+                    patient=marks[label].get("patient", ""),
+                )
                 try:
                     measured = with_whole_network(features)
                     image = load(masses[label].plane) if load else None

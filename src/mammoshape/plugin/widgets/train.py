@@ -19,11 +19,13 @@ from mammoshape.io.files import write_atomically
 from mammoshape.learning import CLASSIFIER_NAMES
 from mammoshape.learning.dataset import Dataset
 from mammoshape.mass import masses_by_label
-from mammoshape.plugin import layers
-from mammoshape.plugin.clicks import selected_mass
-from mammoshape.plugin.marks import mark, marked_layers, marked_masses
-from mammoshape.plugin.model_choice import ModelChoice
-from mammoshape.plugin.panel import Panel, narrow, plain_label, row
+from mammoshape.plugin.canvas import layers
+from mammoshape.plugin.canvas.clicks import selected_mass
+from mammoshape.plugin.canvas.marks import marked, marked_masses
+from mammoshape.plugin.canvas.results import publish, set_marks
+from mammoshape.plugin.parts.controls import narrow, plain_label, row
+from mammoshape.plugin.parts.model_choice import ModelChoice
+from mammoshape.plugin.parts.panel import Panel
 
 _MARKED = "masses marked here"
 
@@ -99,11 +101,10 @@ class TrainWidget(Panel):
         layer = self.chosen(self.masses, "There is no labels layer. Segment or paint a mass first.")
         masses = masses_by_label(np.asarray(layers.full_resolution(layer)))
         label = selected_mass(masses, layer.selected_label)
-        mark(layer, label, pathology, self.patient.value.strip())
+        set_marks(layer, label, label=pathology, patient=self.patient.value.strip())
+        publish(layer)
         self.source.value = _MARKED
-        marks = [
-            m["label"] for x in marked_layers(self.viewer) for m in layers.peek(x, "marks").values()
-        ]
+        marks = [mark["label"] for x in self.viewer.layers for mark in marked(x).values()]
         self.say(f"Marked: {marks.count('benign')} benign, {marks.count('malignant')} malignant.")
 
     def _reader(self, features: Selection) -> Callable[[], Dataset]:

@@ -1,6 +1,7 @@
 """From drawn shapes to labels, keeping each mass's number and the user's corrections."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,7 +11,16 @@ from mammoshape.errors import InputError
 from mammoshape.imaging import filled
 from mammoshape.mammogram import Array
 from mammoshape.mass import Box, Mass, masses_by_label
-from mammoshape.plugin.layers import Loader, full_resolution, on_plane, peek, state, to_pixels
+from mammoshape.plugin.canvas.layers import (
+    Loader,
+    carried,
+    full_resolution,
+    loader,
+    on_plane,
+    peek,
+    shape_of,
+    state,
+)
 from mammoshape.segmentation import segment
 
 _CLOSED_SHAPES = ("rectangle", "ellipse", "polygon")
@@ -59,6 +69,11 @@ class Plan:
     kept: list[int] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
+    def messages(self) -> list[str]:
+        kept = ", ".join(map(str, self.kept))
+        notice = f"Kept your corrections to mass {kept}. Erase a mass to outline it anew."
+        return [notice] * bool(kept) + self.problems
+
 
 def records_of(labels: Labels) -> dict[int, Record]:
     return dict(peek(labels, "records") or {})
@@ -73,10 +88,8 @@ def regions_of(shapes: Shapes, image: Image) -> list[Region]:
     regions = []
     for number, (kind, vertices) in enumerate(zip(shapes.shape_type, shapes.data, strict=True), 1):
         if kind in _CLOSED_SHAPES:
-            polygon = to_pixels(vertices, shapes, image)
-            planes = {
-                tuple(np.rint(image.world_to_data(shapes.data_to_world(v))[:-2])) for v in vertices
-            }
+            points = carried(vertices, shapes, image)
+            polygon, planes = points[:, -2:], set(map(tuple, np.rint(points[:, :-2])))
             plane = tuple(map(int, planes.pop()))
             if planes or not all(0 <= index < len(full_resolution(image)) for index in plane):
                 raise InputError(f"Shape {number} does not lie on one slice of '{image.name}'.")
@@ -86,29 +99,60 @@ def regions_of(shapes: Shapes, image: Image) -> list[Region]:
     return regions
 
 
-def plan_outlines(
+def is_automatic(labels: Labels, label: int, mass: Mass, box: Box | None) -> bool:
+    """Whether we drew this outline, and its box is still this one."""
+    record = records_of(labels).get(label)
+    return bool(record and record.box == box and mass.fingerprint() in record.drawn)
+
+
+def planner(
+    image: Image, shapes: Shapes, labels: Labels | None, method: str, live: bool = False
+) -> Callable[[], Plan]:
+    """A function that plans the run for the layers as they are now, off the GUI thread.
+
+    A `live` run follows one edit: it outlines only the boxes that changed, and a corrected mass
+    goes with its box.
+    """
+    load, regions = loader(image), regions_of(shapes, image)
+    painted, records = (None, {}) if labels is None else (labels.data, records_of(labels))
+    if labels is not None and shape_of(labels) != shape_of(image):
+        raise InputError(f"'{labels.name}' no longer fits the image. Delete it to start anew.")
+    if not regions and not live:
+        raise InputError(f"'{shapes.name}' has no rectangle, ellipse or polygon. Draw a box first.")
+    return lambda: _plan(load, regions, painted, records, method, live)
+
+
+def _plan(
     load: Loader,
     regions: list[Region],
     labels: Array | None,
     records: dict[int, Record],
     method: str,
+    live: bool,
 ) -> Plan:
     present = {} if labels is None else masses_by_label(labels)
+    boxed = {
+        label: mass for label, mass in present.items() if label in records and records[label].box
+    }
     ours = {
-        label: mass
-        for label, mass in present.items()
-        if label in records and mass.fingerprint() in records[label].drawn
+        label: mass for label, mass in boxed.items() if mass.fingerprint() in records[label].drawn
     }
     # A record outlives its box, so that no later mass takes its number.
-    plan = Plan({label: replace(record, box=None) for label, record in records.items()}, dict(ours))
-    matches = _match(regions, records)
+    unboxed = {label: replace(record, box=None) for label, record in records.items()}
+    plan = Plan(unboxed, dict(boxed if live else ours))
+    matches = _match(regions, records, live)
     unused = itertools.count(max([0, *records, *present]) + 1)
     for region in regions:
         label = matches.get(region.number, 0)
         if label:
             plan.records[label] = replace(records[label], box=region.box)
-        if label in present and label not in ours:
-            plan.kept.append(label)
+        unmoved = live and label and records[label].box == region.box
+        corrected = label in present and label not in ours
+        if corrected and live and not _overlap(present[label].box, region.box):
+            corrected = False  # the box now shows something else
+        if unmoved or corrected:
+            plan.erase.pop(label, None)
+            plan.kept += [label] * (not unmoved)
             continue
         image = load(region.plane)
         try:
@@ -120,7 +164,7 @@ def plan_outlines(
         label = label or next(unused)
         plan.records.setdefault(label, Record(region.box, plane=region.plane))
         plan.outlined += 1
-        plan.problems += [f"Mass {label}: {warning}" for warning in mass.warnings]
+        plan.problems += [f"Mass {label}: {warning}" for warning in mass.warnings if not live]
         if label in ours and ours[label].fingerprint() == mass.fingerprint():
             del plan.erase[label]
         else:
@@ -130,6 +174,8 @@ def plan_outlines(
 
 def apply_plan(plan: Plan, layer: Labels) -> None:
     """Change the layer in one step that undo takes back. Other labels are never painted over."""
+    if not np.can_cast(np.min_scalar_type(max(plan.draw, default=0)), layer.data.dtype):
+        layer.data = layer.data.astype(np.uint32)
     with layer.block_history():
         for label, mass in plan.erase.items():
             repaint(layer, mass, label, 0)
@@ -162,7 +208,7 @@ def _ellipse(corners: Array) -> Array:
     return np.asarray(corners.mean(0) + np.cos(angle) * first + np.sin(angle) * second)
 
 
-def _match(regions: list[Region], records: dict[int, Record]) -> dict[int, int]:
+def _match(regions: list[Region], records: dict[int, Record], live: bool) -> dict[int, int]:
     """Label by shape number. Shapes have no identity in napari, so the best overlaps pair up."""
     pairs = sorted(
         (-overlap, label, region.number)
@@ -176,6 +222,10 @@ def _match(regions: list[Region], records: dict[int, Record]) -> dict[int, int]:
     for _, label, number in pairs:
         if number not in matches and label not in matches.values():
             matches[number] = label
+    boxes = [region for region in regions if region.number not in matches]
+    labels = [label for label, r in records.items() if r.box and label not in matches.values()]
+    if live and len(boxes) == len(labels) == 1 and records[labels[0]].plane == boxes[0].plane:
+        matches[boxes[0].number] = labels[0]  # dragged clear of its old place
     return matches
 
 

@@ -8,8 +8,8 @@ from napari.layers import Labels
 from mammoshape.errors import InputError
 from mammoshape.mammogram import Array
 from mammoshape.mass import Mass, masses_by_label
-from mammoshape.plugin.layers import Loader
-from mammoshape.plugin.outlines import repaint
+from mammoshape.plugin.canvas.layers import Loader
+from mammoshape.plugin.canvas.outlines import repaint
 from mammoshape.segmentation.correction import Point, correct
 
 Change = tuple[int, Mass, Mass]
@@ -56,5 +56,5 @@ def apply_change(layer: Labels, label: int, before: Mass, after: Mass) -> None:
 
 def _masses(labels: Array) -> dict[int, Mass]:
     if not (masses := masses_by_label(labels)):
-        raise InputError("There is no outline to correct. Press Segment first.")
+        raise InputError("There is no outline to correct. Outline a mass first.")
     return masses

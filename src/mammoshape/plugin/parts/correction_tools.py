@@ -8,9 +8,10 @@ from napari.layers import Image, Labels
 
 from mammoshape.errors import InputError
 from mammoshape.mammogram import Array
-from mammoshape.plugin import layers
-from mammoshape.plugin.clicks import Change, after_click, after_step, apply_change
-from mammoshape.plugin.panel import Panel, row
+from mammoshape.plugin.canvas import layers
+from mammoshape.plugin.canvas.clicks import Change, after_click, after_step, apply_change
+from mammoshape.plugin.parts.controls import row
+from mammoshape.plugin.parts.panel import Panel
 
 
 class CorrectionTools:
@@ -23,7 +24,9 @@ class CorrectionTools:
         self.tighter = panel.button("Tighter", "Shrink the selected mass.", lambda: self._step(-1))
         self.looser = panel.button("Looser", "Grow the selected mass.", lambda: self._step(1))
         self.undo = panel.button(
-            "Undo", "Take back the last change to the masses.", lambda: self._layers()[1].undo()
+            "Undo",
+            "Take back the last change to the masses.",
+            lambda: panel.when_idle(lambda: self._layers()[1].undo()),
         )
         self.row = row(self.include, self.exclude, self.tighter, self.looser, self.undo)
 
@@ -36,13 +39,16 @@ class CorrectionTools:
         image = self._image.value
         labels = image and layers.companion(self._panel.viewer, image, "masses")
         if labels is None:
-            raise InputError("There is no outline to correct. Press Segment first.")
+            raise InputError("There is no outline to correct. Outline a mass first.")
         return image, labels
+
+    def disarm(self) -> None:
+        for button in (self.include, self.exclude):
+            button.native.setChecked(False)
 
     def _arm(self, button: PushButton) -> None:
         armed = button.native.isChecked()
-        for other in (self.include, self.exclude):
-            other.native.setChecked(False)
+        self.disarm()
         _, labels = self._layers()
         button.native.setChecked(armed)
         if self._on_mouse not in labels.mouse_drag_callbacks:

@@ -7,23 +7,27 @@ from napari.utils.colormaps import Colormap, DirectLabelColormap
 
 from mammoshape.diagnosis.explanation import HeatMap
 from mammoshape.export.style import CLASS_COLOURS, caption
-from mammoshape.mass import Mass
-from mammoshape.plugin import layers
-from mammoshape.plugin.outlines import records_of
-from mammoshape.plugin.results import results_of
+from mammoshape.plugin.canvas import layers
+from mammoshape.plugin.canvas.outlines import records_of
+from mammoshape.plugin.canvas.results import diagnoses_of
 
+_LETTERS = "0123456789.:=<>() benign malignant not assessable p"
 _OTHER_LABELS: dict[int | None, str] = {None: "white", 0: "transparent"}
 
 
-def annotate(viewer: ViewerModel, layer: Labels, masses: dict[int, Mass]) -> None:
-    """Show the diagnoses that the layer holds now, and no others."""
-    verdicts = {label: result.values for label, result in results_of(layer, "classify").items()}
+def annotate(viewer: ViewerModel, layer: Labels, ready: bool = False) -> None:
+    """Show the diagnoses that the layer holds now. `ready` prepares for the first."""
+    diagnoses = diagnoses_of(layer)
+    verdicts = {label: result.values for label, result in diagnoses.items()}
+    masses = {label: result.mass for label, result in diagnoses.items()}
     captions = layers.companion(viewer, layer, "captions")
     colours = {label: CLASS_COLOURS[verdict["prediction"]] for label, verdict in verdicts.items()}
-    if colours != layers.state(layer).get("colours", {}):  # a new colour map redraws every pixel
+    if colours != layers.state(layer).get(
+        "colours", None if ready else {}
+    ):  # a new colour map redraws every pixel
         layers.state(layer)["colours"] = colours
         layer.colormap = DirectLabelColormap(color_dict=_OTHER_LABELS | colours)
-    if captions is None and not verdicts:
+    if captions is None and not verdicts and not ready:
         return
 
     drawn = {label: record.box for label, record in records_of(layer).items()}
@@ -37,11 +41,17 @@ def annotate(viewer: ViewerModel, layer: Labels, masses: dict[int, Mass]) -> Non
     if captions is None:
         captions = Points(ndim=layer.ndim, name="Diagnoses", size=0, **layers.grid_of(layer))
         captions.editable = False
-        layers.add_companion(viewer, layer, "captions", captions)
-    captions.data = places
-    captions.face_color = captions.border_color = "transparent"
-    captions.features = {"caption": np.array(texts, str)}
-    captions.text = {"string": "caption", "color": "white", "size": 10, "anchor": "upper_left"}
+        layers.add_companion(viewer, layers.made_for(layer, "captions", captions))
+    text = {"string": "caption", "color": "white", "size": 10, "anchor": "upper_left"}
+    if ready and not verdicts:
+        # Drawing a letter for the first time is slow, so draw them now, unseen.
+        places, texts, text["color"] = np.zeros((1, layer.ndim)), [_LETTERS], "transparent"
+    with captions.events.set_data.blocker(), captions.text.events.blocker():  # draw once
+        captions.data = places
+        captions.face_color = captions.border_color = "transparent"
+        captions.features = {"caption": np.array(texts, str)}
+        captions.text = text
+    captions.refresh()
 
 
 def show_heat_map(
@@ -64,7 +74,7 @@ def show_heat_map(
         opacity=0.7,
         **layers.grid_of(layer) | {"translate": corner},
     )
-    layers.add_companion(viewer, layer, "heat map", image)
+    layers.add_companion(viewer, layers.made_for(layer, "heat map", image))
 
 
 def remove_heat_map(viewer: ViewerModel, layer: Labels) -> None:

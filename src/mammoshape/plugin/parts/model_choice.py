@@ -1,13 +1,19 @@
 """Choosing a bundled model or a model file, and its threshold."""
 
+import contextlib
+import html
 from pathlib import Path
 
 from magicgui.widgets import ComboBox, FloatSpinBox
+from napari.utils.notifications import show_warning
 from qtpy.QtWidgets import QFileDialog
 
 from mammoshape.diagnosis import BUNDLED_MODELS, Model, load_model
+from mammoshape.errors import InputError
 from mammoshape.features.catalogue import select
-from mammoshape.plugin.panel import Panel, narrow, row
+from mammoshape.plugin.parts.controls import narrow, row
+from mammoshape.plugin.parts.panel import Panel
+from mammoshape.study import SavedModel
 
 
 class ModelChoice:
@@ -40,24 +46,34 @@ class ModelChoice:
         return model.with_threshold(self.threshold.value) if moved else model
 
     @property
-    def source(self) -> tuple[str, float]:
-        """The arguments with which `load_model` gives this model."""
-        return str(self._paths.get(self.name.value, self.name.value)), self.model.card.threshold
+    def identity(self) -> SavedModel:
+        model, source = self.model, str(self._paths.get(self.name.value, self.name.value))
+        return SavedModel(source=source, threshold=model.card.threshold, sha256=model.sha256)
+
+    def restore(self, saved: SavedModel) -> None:
+        """Choose the model that saved results came from, and say so if it is not the same now."""
+        with contextlib.suppress(InputError):
+            if saved.source in BUNDLED_MODELS:
+                self.name.value = saved.source
+            else:
+                self._add(Path(saved.source), _usable(Path(saved.source)))
+            self.threshold.value = saved.threshold
+        if self.model.sha256 != saved.sha256:
+            now = html.escape(self.name.value)
+            show_warning(f"The saved results' model is gone or has changed. '{now}' is used now.")
 
     def load(self, path: Path) -> None:
-        def read() -> Model:
-            model = load_model(path)
-            select(model.features)  # a model of a table's own columns cannot be measured for
-            return model
-
         def then(model: Model) -> None:
-            self._models[path.name], self._paths[path.name] = model, path
-            self.name.reset_choices()
-            self.name.value = path.name
-            self.name.changed.emit(path.name)  # the file may have changed under the same name
+            self._add(path, model)
             self._panel.say(f"Loaded {path.name}.")
 
-        self._panel.in_background(read, then, [])
+        self._panel.in_background(lambda: _usable(path), then, [])
+
+    def _add(self, path: Path, model: Model) -> None:
+        self._models[path.name], self._paths[path.name] = model, path
+        self.name.reset_choices()
+        self.name.value = path.name
+        self.name.changed.emit(path.name)  # the file may have changed under the same name
 
     def _reset_threshold(self) -> None:
         self.threshold.value = self._models[self.name.value].card.threshold
@@ -68,3 +84,9 @@ class ModelChoice:
         )
         if path:
             self.load(Path(path))
+
+
+def _usable(path: Path) -> Model:
+    model = load_model(path)
+    select(model.features)  # a model of a table's own columns cannot be measured for
+    return model

@@ -1,0 +1,1 @@
+"""Layers and what they carry, with no widget involved."""

@@ -1,0 +1,1 @@
+"""What napari opens and saves through us: images, outlines, studies and the sample."""

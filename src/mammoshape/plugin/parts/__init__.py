@@ -1,0 +1,1 @@
+"""Controls and base panels that the widgets are built from."""

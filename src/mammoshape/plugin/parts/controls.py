@@ -1,0 +1,71 @@
+"""Small controls and layouts that all widgets use."""
+
+from collections.abc import Sequence
+
+from magicgui.widgets import ComboBox, Container, Label, Widget
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QLabel,
+    QScrollArea,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+_LABEL_WIDTH = 66
+
+
+def form(fields: Sequence[Widget]) -> QFormLayout:
+    form = QFormLayout()
+    form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    for field in fields:
+        label = QLabel(field.label)
+        label.setMinimumWidth(_LABEL_WIDTH)
+        form.addRow(label, field.native)
+    return form
+
+
+def page(fields: Sequence[Widget], *below: Widget) -> QScrollArea:
+    """A scrolling page of labelled fields and other widgets."""
+    content, scroller = QWidget(), QScrollArea()
+    layout = QVBoxLayout(content)
+    layout.setAlignment(Qt.AlignmentFlag.AlignTop)
+    layout.setSpacing(4)
+    layout.addLayout(form(fields))
+    for widget in below:
+        layout.addWidget(widget.native)
+    scroller.setWidget(content)
+    scroller.setWidgetResizable(True)
+    scroller.setFrameShape(QScrollArea.Shape.NoFrame)
+    return scroller
+
+
+def plain_label(text: str = "") -> Label:
+    """A wrapping label that never reads layer names or model cards as HTML."""
+    label = Label(value=text)
+    label.native.setTextFormat(Qt.TextFormat.PlainText)
+    label.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    label.native.setWordWrap(True)
+    policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    policy.setHeightForWidth(True)
+    label.native.setSizePolicy(policy)
+    return label
+
+
+def narrow(box: ComboBox) -> ComboBox:
+    """A long layer or file name must not widen the dock."""
+    box.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    box.native.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+    return box
+
+
+def row(*widgets: Widget, label: str = "") -> Container[Widget]:
+    container = Container(widgets=widgets, layout="horizontal", labels=False, label=label)
+    container.margins = (0, 0, 0, 0)
+    return container
+
+
+def count(number: int, one: str = "mass", many: str = "masses") -> str:
+    return f"{number} {one if number == 1 else many}"

@@ -1,0 +1,1 @@
+"""The six widgets that napari lists."""
