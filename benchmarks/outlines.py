@@ -122,7 +122,10 @@ def generated(kind: str) -> list[Scene]:
     """The sample's generator, which the network did not learn from."""
     made = []
     for _ in range(60):
-        inside, shadow = (np.pad(a, 30) for a in mass_shadow(kind, RANDOM.uniform(30, 80), RANDOM))
+        inside, shadow = (
+            np.pad(a, 30)
+            for a in mass_shadow(kind, RANDOM.uniform(30, 80), RANDOM, RANDOM.uniform(0.1, 1))
+        )
         pixels = shadow * RANDOM.uniform(4, 10) + power_law_texture(inside.shape, 3, RANDOM)
         truth = ms.Mass.from_mask(inside)
         made.append(with_slack(Scene(pixels, truth.box, truth), RANDOM.uniform(0, 0.25, 4)))

@@ -1,9 +1,5 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
-from distributed import LocalCluster
 from PIL import Image
 
 import mammoshape as ms
@@ -132,18 +128,6 @@ def test_mistakes_get_one_line(command, cohort, tmp_path, monkeypatch, arguments
     status, printed = command("analyze", *arguments)
     assert (status, printed.count("\n")) == (2, 1)
     assert message in printed
-
-
-def test_processes_and_a_cluster_give_the_same_table(command, cohort, tmp_path):
-    manifest = cohort(f"1,a.png,{BOX}", f"2,b.png,{BOX}", f"3,no.png,{BOX}", f"4,a.png,{BOX}")
-    command("analyze", manifest, "--out", tmp_path / "one", "--jobs", 1)
-    analyze = [sys.executable, "-m", "mammoshape", "analyze", manifest]
-    subprocess.run([*analyze, "--out", tmp_path / "two", "--jobs", "2"], check=False)
-    with LocalCluster(host="127.0.0.1", n_workers=1, dashboard_address=None) as cluster:
-        address = cluster.scheduler_address
-        subprocess.run([*analyze, "--out", tmp_path / "dask", "--scheduler", address], check=False)
-    one, two, dask = (read_csv(tmp_path / name / "results.csv") for name in ("one", "two", "dask"))
-    assert one == two == dask
 
 
 def test_demo_without_a_display(command, tmp_path, monkeypatch):

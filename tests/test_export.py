@@ -98,7 +98,7 @@ def test_the_report_is_self_contained_and_escaped(findings, tmp_path):
     assert not {"script", "link", "a"} & {tag for tag, _ in tags}
     for expected in ("&lt;script&gt;é", "circularity", "towards", "CBIS-DDSM", "research only"):
         assert expected in text
-    assert f"{findings['=1+1'].p_malignant:.2f}" in text
+    assert text.count("p(malignant)") == 2
 
 
 @pytest.mark.parametrize("name", ["t.csv", "m.png", "RoiSet.zip", "r.html"])
@@ -129,7 +129,7 @@ def test_exports_of_a_cohort(command, scan, tmp_path):
         path.relative_to(tmp_path / "o").as_posix() for path in (tmp_path / "o").rglob("*.*")
     }
     assert written == {
-        *("results.csv", "results.xlsx", "seg/a.seg.dcm", "sr/a.sr.dcm"),
+        *("results.csv", "run.json", "results.xlsx", "seg/a.seg.dcm", "sr/a.sr.dcm"),
         *("roi/a.zip", "roi/b.zip", "html/a.html", "html/b.html"),
     }
 

@@ -98,9 +98,9 @@ def test_one_of_several_outlines_must_be_chosen(command, tmp_path):
 
 @given(st.lists(st.tuples(st.floats(0, 80), st.floats(0, 60)), min_size=3, max_size=12))
 def test_a_polygon_takes_the_pixels_whose_centres_it_holds(tmp_path_factory, points):
-    hull = shapely.MultiPoint(np.add(points, 1e-3 * np.pi)).convex_hull
+    hull = shapely.MultiPoint(np.add(points, (1e-3 * np.pi, 1e-3 * np.e))).convex_hull
     y, x = np.mgrid[:60, :80] + 0.5
-    if (expected := shapely.contains_xy(hull, x, y)).any():
+    if (expected := shapely.contains_xy(hull, x, y)).any() and hull.geom_type == "Polygon":
         path = tmp_path_factory.mktemp("polygons") / "a.json"
         path.write_text(labelme(list(hull.exterior.coords)))
         assert np.array_equal(ms.read_mask(path).to_mask(), expected)

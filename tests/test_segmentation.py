@@ -81,7 +81,7 @@ def test_bad_input_is_named(pixels, corners, message):
         ms.segment(pixels, ms.Box(*corners))
 
 
-@pytest.mark.parametrize(("method", "floor"), [("sobel", 0.76), ("polar", 0.86), ("auto", 0.875)])
+@pytest.mark.parametrize(("method", "floor"), [("sobel", 0.76), ("polar", 0.86), ("auto", 0.885)])
 def test_overlap_on_mias(data, method, floor):
     boxes, outlines = (read_manifest(data / "mias" / f"{x}.csv") for x in ("boxes", "outlines"))
     scores = [

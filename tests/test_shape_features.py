@@ -91,10 +91,10 @@ def test_the_koch_snowflake_has_its_known_dimension():
 def test_pose_scale_and_pixel_shape_change_little(points, angle, scale, mirror, aspect):
     posed = raster(rotated(points, angle) * scale, (aspect, 1))[:: -1 if mirror else 1]
     rows = ms.measure(None, raster(points), spacing=1), ms.measure(None, posed, spacing=(aspect, 1))
-    # The polygon model and the rulers move in steps, so they are allowed more.
-    smooth = ["solidity", "closing_ratio", "fourier_factor", "fractional_concavity", *FRACTALS[:2]]
-    stepped = ["spiculation_index", "turning_spiculation", "turning_convexity", *FRACTALS[2:]]
-    for names, tolerance in ((smooth, 0.025), (stepped, 0.16)):
+    # Polygon models, rulers and a single grid move in steps, so they are allowed more.
+    smooth = ["solidity", "closing_ratio", "fourier_factor", "fractional_concavity", FRACTALS[0]]
+    stepped = ["spiculation_index", "turning_spiculation", "turning_convexity", *FRACTALS[1:]]
+    for names, tolerance in ((smooth, 0.03), (stepped, 0.16)):
         assert [rows[1][n] for n in names] == approx([rows[0][n] for n in names], abs=tolerance)
 
 

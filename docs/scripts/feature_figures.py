@@ -13,7 +13,7 @@ from mammoshape.features.margin import gradients
 from mammoshape.features.outline import hull, outline
 from mammoshape.features.region import circles
 from mammoshape.features.rubber_band import straightened
-from mammoshape.features.spicules import corners
+from mammoshape.features.spicules import polygon_models
 from mammoshape.features.surroundings import BANDS, surroundings
 
 ORANGE, BLUE, GREY = "#D55E00", "#0072B2", "#DDDDDD"
@@ -58,7 +58,10 @@ drawn, _, closed = descriptors.closing(spiky)
 panel("closing_ratio: what a disc cannot reach", drawn).contourf(closed, [0.5, 2], colors=ORANGE)
 axes = panel("fractional_concavity: concave parts", points)
 axes.plot(*xy(points[descriptors.concave_points(lobed)]), ".", color=BLUE, zorder=3)
-model, axes = corners(spiky), panel("spiculation, turning: polygon model", outline(spiky).points)
+model, axes = (
+    polygon_models(spiky)[2],
+    panel("spiculation, turning: polygon model", outline(spiky).points),
+)
 axes.fill(*xy(model.points), fill=False, color=ORANGE, zorder=3)
 axes.scatter(*xy(model.points), 14, np.where(model.convex, ORANGE, BLUE), zorder=4)
 

@@ -1,22 +1,61 @@
-"""Make the README's picture from the real plugin: xvfb-run python docs/scripts/screenshot.py"""
+"""Make the manual's pictures from the real plugin: xvfb-run python docs/scripts/screenshot.py"""
 
+import tempfile
+import time
 from pathlib import Path
 
+import cv2
 import napari
-from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QApplication
 
-from mammoshape.plugin.demo import show_demo
+import mammoshape as ms
+from mammoshape.plugin.canvas import layers
+from mammoshape.plugin.demo import PLUGIN, show_demo
 
 viewer = napari.Viewer(title="Mammoshape")
 viewer.window.resize(1366, 768)
-*_, measure = show_demo(viewer)
-measure.contours.native.click()
-QTest.qWait(2000)
-viewer.layers.selection.active = measure.masses.value
-viewer.reset_view()
+
+
+def capture(widget, name):
+    settled = time.monotonic() + 1
+    while widget.busy or time.monotonic() < settled:
+        QApplication.processEvents()
+        time.sleep(0.005)
+    path = Path(__file__).parents[1] / f"images/{name}.png"
+    viewer.screenshot(str(path), canvas_only=False, flash=False)
+
+
+analyze = show_demo(viewer)
 viewer.scene.camera.zoom *= 1.45
-QTest.qWait(500)
-viewer.screenshot(
-    str(Path(__file__).parents[1] / "images/plugin.png"), canvas_only=False, flash=False
-)
+capture(analyze, "plugin")
+
+boxes, image = ms.synthetic_mammogram().boxes, analyze.image.value
+analyze.tabs.setCurrentIndex(2)
+analyze.explain.native.click()
+layers.zoom_to(viewer, image, boxes["spiculated"].grown(-60, -60))
+capture(analyze, "explanation")
+
+viewer.layers.remove("Heat map")
+viewer.theme, analyze.masses.value.selected_label = "light", 2
+analyze.tabs.setCurrentWidget(analyze.inspector)
+for switch in analyze.inspector.switches.values():
+    switch.value = True
+layers.zoom_to(viewer, image, boxes["lobulated"].grown(-55, -55))
+capture(analyze, "contour")
+
+viewer.theme = "dark"
+viewer.layers.clear()
+viewer.window.remove_dock_widget("all")
+with tempfile.TemporaryDirectory() as folder:
+    rows = ["id,image,x0,y0,x1,y1,spacing_mm"]
+    for seed in range(8):
+        sample = ms.synthetic_mammogram(seed)
+        cv2.imwrite(f"{folder}/{seed}.png", sample.image.pixels)
+        rows += [
+            f"synthetic {kind} {seed},{seed}.png,{box},0.12" for kind, box in sample.boxes.items()
+        ]
+    Path(folder, "cohort.csv").write_text("\n".join(rows))
+    _, review = viewer.window.add_plugin_dock_widget(PLUGIN, "Review")
+    review.open_cohort(Path(folder, "cohort.csv"))
+    capture(review, "review")
 viewer.close()

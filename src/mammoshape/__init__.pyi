@@ -1,5 +1,6 @@
 from .analysis import Finding as Finding
 from .analysis import analyze as analyze
+from .cohort.tables import analyze_cohort as analyze_cohort
 from .diagnosis import Model as Model
 from .diagnosis import load_model as load_model
 from .diagnosis.views import joint_probability as joint_probability

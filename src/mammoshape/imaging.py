@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from mammoshape.mammogram import Array
+from mammoshape.mass import Box
 
 
 def unit_range(pixels: Array) -> Array:
@@ -64,3 +65,32 @@ def signed_distance(mask: Array) -> Array:
     inside = np.ascontiguousarray(mask).view(np.uint8)
     within, without = (cv2.distanceTransform(side, cv2.DIST_L2, 5) for side in (inside, 1 - inside))
     return np.asarray((without - within + inside - np.float32(0.5)).clip(-1e6, 1e6))
+
+
+def framed(pixels: Array, centre: Array, extent: Array, side: int) -> Array:
+    """Resample the rectangle of this (row, column) centre and extent to a square, in 0..1.
+
+    Pixel i spans i to i + 1. The image's edge repeats beyond it; pixels that are not numbers
+    count as the darkest.
+    """
+    top, left = np.floor(centre - extent / 2).astype(int) - 2
+    bottom, right = np.ceil(centre + extent / 2).astype(int) + 2
+    box = Box(left, top, right, bottom).clipped(pixels.shape)
+    window = pixels[box.slices]
+    if window.dtype.kind == "f" and not (finite := np.isfinite(window)).all():
+        window = np.where(finite, window, window[finite].min() if finite.any() else 0)
+    window = np.nan_to_num(unit_range(window), copy=False)
+
+    rows, columns = (
+        math.ceil(n * min(side / e, 1)) for n, e in zip(box.shape, extent, strict=True)
+    )
+    zoom = np.array([rows, columns]) / box.shape
+    step = extent / side * zoom
+    start = (centre - extent / 2 - (box.y0, box.x0)) * zoom + step / 2 - 0.5
+    return cv2.warpAffine(
+        resized(window, (rows, columns)),
+        np.array([[step[1], 0, start[1]], [0, step[0], start[0]]]),
+        (side, side),
+        flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )

@@ -40,6 +40,10 @@ class Box:
         return f"{self.x0},{self.y0},{self.x1},{self.y1}"
 
     @property
+    def corners(self) -> tuple[int, int, int, int]:
+        return self.x0, self.y0, self.x1, self.y1
+
+    @property
     def shape(self) -> tuple[int, int]:
         return self.y1 - self.y0, self.x1 - self.x0
 
@@ -139,7 +143,7 @@ class Mass:
         return rows + self.box.y0, columns + self.box.x0
 
     def fingerprint(self) -> str:
-        """Equal for two masses exactly when they cover the same pixels."""
+        """Equal for two masses exactly when they cover the same pixels. Studies store it."""
         return hashlib.sha256(
             f"{self.plane}{self.box}".encode() + np.packbits(self.crop).tobytes()
         ).hexdigest()

@@ -50,7 +50,9 @@ def power_law_texture(shape: tuple[int, int], beta: float, random: np.random.Gen
     return np.asarray((texture - texture.mean()) / texture.std())
 
 
-def mass_shadow(kind: str, radius: float, random: np.random.Generator) -> tuple[Array, Array]:
+def mass_shadow(
+    kind: str, radius: float, random: np.random.Generator, spikiness: float = 1
+) -> tuple[Array, Array]:
     """A square window with a mass at its centre: the exact mask, and its X-ray shadow in 0..1."""
     half = round(2.2 * radius)
     y, x = np.mgrid[-half : half + 1, -half : half + 1].astype(np.float32) / radius
@@ -60,7 +62,7 @@ def mass_shadow(kind: str, radius: float, random: np.random.Generator) -> tuple[
         np.interp(angle, angles, profile, period=2 * np.pi)
         for profile in _profile(kind, angles, random)
     )
-    depth = (body + spicules - distance).astype(np.float32)
+    depth = (body + spikiness * spicules - distance).astype(np.float32)
     dome = np.sqrt(np.clip(1 - (distance / body) ** 2, 0, 1))
     softness = 0.035 if kind == "spiculated" else 0.02
     rim = blurred((depth > 0).astype(np.float32), max(softness * radius, 0.5))

@@ -8,6 +8,7 @@ from mammoshape.cli.analyze import analyze
 from mammoshape.cli.demo import demo
 from mammoshape.cli.evaluate import evaluate
 from mammoshape.cli.import_dataset import import_dataset
+from mammoshape.cli.report import report
 from mammoshape.cli.reproduce import reproduce
 from mammoshape.cli.train import train
 from mammoshape.errors import InputError
@@ -19,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo, analyze, train, evaluate, reproduce):
+for command in (demo, analyze, train, report, evaluate, reproduce):
     app.command()(command)
 app.command("import")(import_dataset)
 

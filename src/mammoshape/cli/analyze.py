@@ -29,7 +29,8 @@ def analyze(
         int | None, typer.Option(metavar="N", help="The slice of IMAGE, from 0, if it is a stack.")
     ] = None,
     model: Annotated[
-        str, typer.Option(metavar="NAME|FILE", help="default, paper-knn, paper-mlp or a file.")
+        str,
+        typer.Option(metavar="NAME|FILE", help="default, paper-knn, paper-mlp, a file or none."),
     ] = "default",
     segmenter: common.Segmenter = "auto",
     features: Annotated[
@@ -52,7 +53,10 @@ def analyze(
     ] = None,
 ) -> None:
     """Outline, measure and classify the masses of a manifest, or one mass in an image."""
-    from mammoshape.cohort.results import NOT_EXPORTED, Settings, analyze_cases
+    from mammoshape.cohort.results import analyzed
+    from mammoshape.cohort.running import IN_THIS_PROCESS
+    from mammoshape.cohort.settings import Settings
+    from mammoshape.cohort.tables import model_source
     from mammoshape.diagnosis import RESEARCH_ONLY
     from mammoshape.export.formats import chosen_formats
     from mammoshape.io.files import OutputFolder
@@ -72,24 +76,30 @@ def analyze(
 
     folder = OutputFolder(out) if out else None
     exports = chosen_formats([*export.replace(",", " ").split(), *["png"] * save_masks])
-    settings = Settings(model, segmenter, features, exports, threshold, explain)
-    with common.progress() as progress:
-        results = analyze_cases(
+    settings = Settings(model_source(model), segmenter, features, exports, threshold, explain)
+    jobs = IN_THIS_PROCESS if one_mass else jobs
+    with (
+        common.progress() as progress,
+        analyzed(
             cases, settings, folder, jobs=jobs, scheduler=scheduler, progress=progress
-        )
-
-    failures = results.failures
-    if one_mass and not failures:
-        common.print_table(results.columns, results.rows)
-    common.tell_some([f"{row['id']}: {row['error']}" for row in failures])
-    unexported = [row for row in results.rows if NOT_EXPORTED in str(row.get("warning"))]
-    common.tell_some([f"{row['id']}: {row['warning']}" for row in unexported])
+        ) as results,
+    ):
+        shown = list(results) if one_mass and not results.failures else []
+    if shown:
+        common.print_table(results.columns, shown)
+    common.tell_some(results.failures)
+    common.tell_some(results.unexported)
     if folder:
-        scored = len(cases) - len(failures)
-        common.tell(f"Scored {scored} of {len(cases)} masses.")
+        failed, resumed = (
+            len(results.failures),
+            f" {results.resumed} were done before." * bool(results.resumed),
+        )
+        common.tell(
+            f"Scored {len(cases) - failed} of {len(cases)} masses; {failed} failed.{resumed}"
+        )
         common.tell_of_files(folder)
     common.tell(RESEARCH_ONLY)
-    raise typer.Exit(1 if failures or unexported else 0)
+    raise typer.Exit(1 if results.failures or results.unexported else 0)
 
 
 def _one_case(image: Path, box: str | None, mask: Path | None, spacing: float | None) -> "Case":

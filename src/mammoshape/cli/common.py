@@ -20,21 +20,25 @@ Threshold: TypeAlias = Annotated[
 ]
 Jobs: TypeAlias = Annotated[
     int | None,
-    typer.Option(min=1, metavar="N", help="Processes. By default all cores for a large cohort."),
+    typer.Option(min=1, metavar="N", help="Processes. By default one for each core."),
 ]
 
 
 @contextmanager
 def progress() -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal; yields the function that advances it."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(
-        console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    ) as bar:
+    # Without a thread of its own, which would keep the workers from being forked.
+    with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
         task = bar.add_task("Analysing", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        yield lambda done, total: bar.update(
+            task, completed=done, total=total, refresh=done % (total // 500 + 1) == 0
+        )
 
 
 def tell(*lines: str) -> None:

@@ -1,51 +1,71 @@
-"""The results table of a cohort, and the folder that holds it."""
+"""Analysing a cohort, and its table of results."""
 
 import functools
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 
-from mammoshape.analysis import VERDICT, analyze, reported_features
+from mammoshape.analysis import VERDICT
+from mammoshape.cohort.journal import Journal, open_journal
 from mammoshape.cohort.running import Failure, Progress, run_cases
-from mammoshape.diagnosis import NOT_ASSESSABLE, load_model
+from mammoshape.cohort.runs import RESULTS_FILE, RUN_FILE, UNFINISHED, publish, run_record
+from mammoshape.cohort.settings import NOT_EXPORTED, Settings
+from mammoshape.diagnosis import NOT_ASSESSABLE
 from mammoshape.diagnosis.views import joint_probability
-from mammoshape.errors import InputError, choose
-from mammoshape.export.formats import FORMATS
-from mammoshape.features.catalogue import BY_COLUMN, select
-from mammoshape.io.files import OutputFolder, safe_name
+from mammoshape.errors import InputError
+from mammoshape.features.catalogue import BY_COLUMN
+from mammoshape.io.files import OutputFolder, write_atomically
 from mammoshape.io.manifest import Case, input_files
-from mammoshape.io.tables import Row, column_key, table_bytes
-from mammoshape.mammogram import Mammogram
-from mammoshape.mass import Box, Mass
-from mammoshape.segmentation import SEGMENTERS
+from mammoshape.io.tables import Row, column_key, write_table
 
-RESULTS_FILE = "results.csv"
-NOT_EXPORTED = "Not exported as"
 EXTRAS = ("p_lesion", "suggested_shape", "suggested_margin", "explanation", "pixel_size")
+_WORKBOOK = "results.xlsx"
 
 
-@dataclass(frozen=True)
-class Settings:
-    model: str = "default"
-    segmenter: str = "auto"
-    features: str | None = None
-    exports: tuple[str, ...] = ()
-    threshold: float | None = None
-    explain: bool = False
-
-
-@dataclass(frozen=True)
 class Results:
-    """One row for each case, in order."""
+    """One row for each case, in order, read from the journal as they are needed."""
 
-    columns: list[str]
-    rows: list[Row]
+    def __init__(
+        self, cases: Sequence[Case], settings: Settings, journal: Journal, resumed: int
+    ) -> None:
+        self._cases, self._journal, self.resumed = cases, journal, resumed
+        self.failures: list[str] = []
+        self.unexported: list[str] = []
+        present, views = set[str](), dict[tuple[str, str], list[float]]()
+        for case in cases:
+            row = journal.row(case)
+            present.update(row)
+            if row.get("error"):
+                self.failures.append(f"{case.id}: {row['error']}")
+            elif NOT_EXPORTED in str(row["warning"]):
+                self.unexported.append(f"{case.id}: {row['warning']}")
+            if case.lesion and row.get("prediction", NOT_ASSESSABLE) != NOT_ASSESSABLE:
+                views.setdefault(_lesion(case), []).append(float(row["p_malignant"]))
+                present.add("p_lesion")
+        self._joint = {lesion: joint_probability(p) for lesion, p in views.items()}
+        measured = [
+            column
+            for f in settings.reported()
+            for column in [c for c in dict.fromkeys((f.name, f.name_in_pixels)) if c in present]
+            or [f.name]
+        ]
+        extras = [column for column in EXTRAS if column in present]
+        self.columns = ["id", *measured, *VERDICT, *extras, *_passed_through(cases[0])]
 
-    @property
-    def failures(self) -> list[Row]:
-        return [row for row in self.rows if row.get("error")]
+    def __iter__(self) -> Iterator[Row]:
+        for case in self._cases:
+            row = {"id": case.id, **self._journal.row(case), **_passed_through(case)}
+            yield (
+                row | {"p_lesion": self._joint[key]}
+                if (key := _lesion(case)) in self._joint
+                else row
+            )
 
 
-def analyze_cases(
+@contextmanager
+def analyzed(
     cases: Sequence[Case],
     settings: Settings,
     out: OutputFolder | None = None,
@@ -53,106 +73,69 @@ def analyze_cases(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
-) -> Results:
-    """Analyse every case and, given a folder, write the table and masks into it."""
-    # Wrong settings and a folder that cannot be written fail now, not after the long part.
-    choose("segmenter", settings.segmenter, SEGMENTERS)
-    model = load_model(settings.model, settings.threshold)
-    select(model.features)
-    features = select(reported_features(model, settings.features))
+) -> Iterator[Results]:
+    """Analyse every case. Given a folder, resume there, and fill it once all is done."""
+    record = settings.record()
     if out:
-        files = [file for case in cases for file in _file_names(case.id, settings).values()]
-        out.prepare([RESULTS_FILE, "results.xlsx", *files], input_files(cases))
+        files = (file for case in cases for file in settings.files_of(case).values())
+        out.prepare([RESULTS_FILE, _WORKBOOK, RUN_FILE, *files], input_files(cases))
     elif settings.exports:
         raise InputError("Saving masks and exports needs an output folder.")
 
-    rows: list[Row] = [{"id": case.id, **_passed_through(case)} for case in cases]
-    work = functools.partial(_analyze_case, settings)
-    for position, result in run_cases(cases, work, jobs, scheduler, progress):
-        if isinstance(result, Failure):
-            rows[position] |= {"prediction": NOT_ASSESSABLE, "error": result.reason}
-        else:
-            row, contents = result
-            rows[position] |= row
-            for file, content in contents.items() if out else ():
-                out.write(file, content)  # type: ignore[union-attr]
+    with tempfile.TemporaryDirectory() if out is None else nullcontext(out.root) as root:
+        staging = Path(root) / UNFINISHED
+        with open_journal(staging, record) as journal:
+            keys = {case: journal.key(case) for case in cases}
+            todo = [
+                case for case in cases if not _is_done(journal.files(case, keys[case]), staging)
+            ]
+            journal.forget(todo)
+            for position, result in run_cases(todo, settings.apply, jobs, scheduler, progress):
+                case = todo[position]
+                if isinstance(result, Failure):  # with no key, so that resuming tries it again
+                    journal.add(
+                        case, b"", {"prediction": NOT_ASSESSABLE, "error": result.reason}, []
+                    )
+                    continue
+                row, contents = result
+                for name, content in contents.items():
+                    write_atomically(staging / name, content)
+                journal.add(case, keys[case], row, list(contents))
 
-    _join_views(cases, rows)
-    present = {column for row in rows for column in row}
-    measured = [
-        column
-        for f in features
-        for column in [c for c in dict.fromkeys((f.name, f.name_in_pixels)) if c in present]
-        or [f.name]
-    ]
-    results = Results(
-        [
-            "id",
-            *measured,
-            *VERDICT,
-            *[c for c in EXTRAS if c in present],
-            *_passed_through(cases[0]),
-        ],
-        rows,
-    )
-    if out:
-        out.write(RESULTS_FILE, table_bytes(results.columns, rows))
-        if "xlsx" in settings.exports:
-            from mammoshape.io.spreadsheets import workbook_bytes
-
-            out.write("results.xlsx", workbook_bytes(results.columns, rows))
-    return results
+            results = Results(cases, settings, journal, len(cases) - len(todo))
+            if out:
+                names = [name for case in cases for name in journal.files(case) or ()]
+                names += _write_tables(results, staging, "xlsx" in settings.exports)
+                write_atomically(staging / RUN_FILE, run_record(record, cases[0].source, names))
+                publish(staging, [*names, RUN_FILE], out, input_files(cases))
+            yield results
+        shutil.rmtree(staging)
 
 
-def _join_views(cases: Sequence[Case], rows: list[Row]) -> None:
-    """Give the rows of each lesion the joint probability of its assessable views."""
-    lesions: dict[tuple[str, str], list[Row]] = {}
-    for case, row in zip(cases, rows, strict=True):
-        if case.lesion:
-            lesions.setdefault((case.patient.casefold(), case.lesion.casefold()), []).append(row)
-    for views in lesions.values():
-        usable = [float(v["p_malignant"]) for v in views if v["prediction"] != NOT_ASSESSABLE]
-        for view in views:
-            view["p_lesion"] = joint_probability(usable) if usable else ""
+def _is_done(files: list[str] | None, staging: Path) -> bool:
+    return files is not None and all((staging / name).exists() for name in files)
 
 
-def _file_names(case_id: str, settings: Settings) -> dict[str, str]:
-    """By format, the file that each mass gets."""
-    return {
-        name: f"{'masks' if name == 'png' else name}/{safe_name(case_id)}{FORMATS[name].suffix}"
-        for name in settings.exports
-        if name not in ("csv", "xlsx")
-    }
+def _write_tables(results: Results, folder: Path, workbook: bool) -> list[str]:
+    with (folder / RESULTS_FILE).open("w", encoding="utf-8", newline="") as file:
+        write_table(file, results.columns, results)
+    if workbook:
+        from mammoshape.io.spreadsheets import workbook_bytes
+
+        write_atomically(folder / _WORKBOOK, workbook_bytes(results.columns, results))
+    return [_WORKBOOK] * workbook + [RESULTS_FILE]
 
 
-def _analyze_case(
-    settings: Settings, image: Mammogram | None, where: Box | Mass, case: Case
-) -> tuple[Row, dict[str, bytes]]:
-    model = load_model(settings.model, settings.threshold)
-    finding = analyze(
-        image,
-        where,
-        model,
-        segmenter=settings.segmenter,
-        features=settings.features,
-        spacing=case.spacing,
-    )
-    row, files = finding.row(), {}
-    if settings.explain:
-        row["explanation"] = " ".join(str(finding.explain()).splitlines())
-    for name, file in _file_names(case.id, settings).items():
-        try:
-            files[file] = FORMATS[name].to_bytes({case.id: finding})
-        except InputError as error:
-            row["warning"] = f"{row['warning']} {NOT_EXPORTED} {name}: {error}".strip()
-    return row, files
+def _lesion(case: Case) -> tuple[str, str]:
+    return case.patient.casefold(), case.lesion.casefold()
 
 
 def _passed_through(case: Case) -> Mapping[str, str]:
     """The manifest's cells. A column that is named like a result gets a prefix."""
+    cells = case.cells.items()
     return {
         f"manifest_{name}" if _is_result(name) else name: cell
-        for name, cell in case.cells.items()
+        for name, cell in cells
         if name != "id"
     }
 

@@ -1,14 +1,16 @@
-"""Applying one function to every row of a manifest, on this machine or a Dask cluster."""
+"""Applying one function to every row of a manifest, so that a bad row fails alone."""
 
 import functools
-import itertools
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
-import joblib
+import loky
 
+from mammoshape.cohort.pools import Pool, cluster_pool, local_pool
 from mammoshape.errors import InputError
 from mammoshape.io import read_mask
 from mammoshape.io.images import open_image
@@ -19,11 +21,11 @@ from mammoshape.mass import Box, Mass
 Result = TypeVar("Result")
 Work: TypeAlias = Callable[[Mammogram | None, Box | Mass, Case], Result]
 Progress: TypeAlias = Callable[[int, int], None]  # rows done, and their total
-Numbered: TypeAlias = list[tuple[int, Case]]
+Batch: TypeAlias = list[tuple[int, Case]]
 
-# Starting worker processes takes about as long as analysing this much image data.
-_WORTH_PROCESSES_BYTES = 160_000_000
-_BYTES_A_ROW = 800_000
+IN_THIS_PROCESS = 0  # as `jobs`
+_MAX_BATCH = 16
+_CRASHED = "Reading or analysing this row crashed its process. Its file may be damaged."
 
 
 @dataclass(frozen=True)
@@ -38,46 +40,80 @@ def run_cases(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Iterator[tuple[int, Result | Failure]]:
-    """Yield (position, result) as rows finish. A bad row fails alone; an image is decoded once."""
-    groups: dict[object, Numbered] = {}
-    for position, case in enumerate(cases):
-        groups.setdefault(case.image or position, []).append((position, case))
-    task = functools.partial(_run_group, work)
-    if scheduler:
-        finished = _on_cluster(task, list(groups.values()), scheduler)
-    else:
-        jobs = min(jobs or _default_jobs(cases), len(groups) or 1)
-        parallel = joblib.Parallel(jobs, return_as="generator_unordered")
-        finished = parallel(map(joblib.delayed(task), groups.values()))
-    for done, result in enumerate(itertools.chain.from_iterable(finished), 1):
+    """Yield (position, result) as rows finish. Each image is decoded once. By default all cores."""
+    for done, result in enumerate(_results(cases, work, jobs, scheduler), 1):
         yield result
         if progress:
             progress(done, len(cases))
 
 
-def _default_jobs(cases: Sequence[Case]) -> int:
-    load = _BYTES_A_ROW * len(cases)
-    for image in {case.image for case in cases}:
-        if load > _WORTH_PROCESSES_BYTES:
-            break
-        load += image.stat().st_size if image and image.is_file() else 0
-    return int(joblib.cpu_count()) if load > _WORTH_PROCESSES_BYTES else 1
+def _results(
+    cases: Sequence[Case], work: Work[Result], jobs: int | None, scheduler: str | None
+) -> Iterator[tuple[int, Result | Failure]]:
+    task = functools.partial(_run_batch, work)
+    if not cases or (jobs == IN_THIS_PROCESS and not scheduler):
+        for batch in _batches(cases, 1):
+            yield from task(batch)
+        return
+    with (
+        cluster_pool(scheduler)
+        if scheduler
+        else local_pool(min(jobs or loky.cpu_count(), len(cases))) as pool
+    ):
+        waiting = deque(_batches(cases, min(len(cases) // (8 * pool.width), _MAX_BATCH)))
+        while waiting:
+            suspects: Batch = []
+            yield from _until_a_crash(pool, task, waiting, suspects)
+            # Any row that was under way may be the cause, so give each a process to itself.
+            for position, case in suspects:
+                try:
+                    yield from pool.start().submit(task, [(position, case)]).result()
+                except pool.crash:
+                    yield position, Failure(_CRASHED)
 
 
-def _on_cluster(
-    task: Callable[[Numbered], Result], groups: list[Numbered], address: str
+def _until_a_crash(
+    pool: Pool, task: Callable[[Batch], list[Result]], waiting: deque[Batch], suspects: Batch
 ) -> Iterator[Result]:
+    """Only a few batches are under way at a time, which keeps memory flat."""
+    executor = pool.start()
+    running: dict[Future[list[Result]], Batch] = {}
     try:
-        import distributed
-    except ImportError:
-        raise InputError("A scheduler needs Dask: install the 'cluster' extra.") from None
-    with distributed.Client(address, timeout=10) as client:
-        for future in distributed.as_completed(client.map(task, groups, pure=False)):
-            yield future.result()
+        while running or (waiting and not suspects):
+            while waiting and not suspects and len(running) < 2 * pool.width:
+                batch = waiting.popleft()
+                try:
+                    running[executor.submit(task, batch)] = batch
+                except pool.crash:
+                    suspects += batch
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                batch = running.pop(future)
+                try:
+                    yield from future.result()
+                except pool.crash:
+                    suspects += batch
+    finally:
+        for future in running:
+            future.cancel()
 
 
-def _run_group(work: Work[Result], group: Numbered) -> list[tuple[int, Result | Failure]]:
-    open_once = functools.cache(open_image)
+def _batches(cases: Sequence[Case], size: int) -> Iterator[Batch]:
+    """At least `size` rows each, with the rows of one image together and its frames in order."""
+    groups: dict[object, Batch] = {}
+    for position, case in enumerate(cases):
+        groups.setdefault(case.image or position, []).append((position, case))
+    batch: Batch = []
+    for group in groups.values():
+        batch += sorted(group, key=lambda row: row[1].frame or 0)
+        if len(batch) >= size:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+def _run_batch(work: Work[Result], batch: Batch) -> list[tuple[int, Result | Failure]]:
+    open_once = functools.lru_cache(maxsize=1)(open_image)
 
     @functools.lru_cache(maxsize=1)
     def read_once(path: Path, frame: int | None) -> Mammogram:
@@ -96,4 +132,4 @@ def _run_group(work: Work[Result], group: Numbered) -> list[tuple[int, Result | 
         except Exception as error:  # one odd file must not cost the rest of the cohort
             return Failure(f"Unexpected {type(error).__name__}: {error}")
 
-    return [(position, run(case)) for position, case in group]
+    return [(position, run(case)) for position, case in batch]

@@ -90,7 +90,7 @@ def _reasons(row: Mapping[str, float], model: Model) -> tuple[Standing, tuple[Re
     reasons = [
         Reason(name, value, *_standing(value, profiles.get(name)), own - other)
         for name, value, other in zip(model.features, values.tolist(), without, strict=True)
-        if own != other
+        if abs(own - other) > 1e-6
     ]
     p = float(probabilities[0])
     probability = Standing("p_malignant", p, *_standing(p, profiles.get("p_malignant")))

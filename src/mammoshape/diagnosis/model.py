@@ -1,6 +1,7 @@
 """A classifier and its card."""
 
 import functools
+import hashlib
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -38,6 +39,7 @@ class Diagnosis:
 class Model:
     graph: Graph
     card: Card
+    sha256: str = ""
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -59,7 +61,7 @@ class Model:
         return (f"Retrain this model: {', '.join(changed)} changed since.",) if changed else ()
 
     def with_threshold(self, threshold: float) -> "Model":
-        return Model(self.graph, self.card.with_threshold(threshold))
+        return Model(self.graph, self.card.with_threshold(threshold), self.sha256)
 
     def predict(self, row: Mapping[str, float]) -> float:
         """The probability of malignancy. NaN features count as the training set's median."""
@@ -116,7 +118,7 @@ def load_model(model: str | PathLike[str] = "default", threshold: float | None =
 @functools.lru_cache(maxsize=8)
 def _load(path: Path, revision: tuple[int, ...]) -> Model:
     """Cached until the file changes, so that naming a model for each mass costs nothing."""
-    loaded = Model(*read_model(path, Card))
+    loaded = Model(*read_model(path, Card), hashlib.sha256(path.read_bytes()).hexdigest())
     with reading(path):  # so that a broken graph fails here, and not for each mass
         loaded.probabilities(np.zeros((1, len(loaded.features))))
     return loaded

@@ -59,19 +59,34 @@ def segmentation(findings: Findings) -> bytes:
         )
         for number, name in enumerate(findings, 1)
     ]
-    frames = int(source.get("NumberOfFrames") or 1)
-    masks = np.zeros((frames, source.Rows, source.Columns, len(findings)), bool)
-    for index, finding in enumerate(findings.values()):
-        masks[(frame or 0, *finding.mass.box.slices, index)] = finding.mass.crop
-    return _encoded(
-        hd.seg.Segmentation,
-        [source],
-        masks,
-        "BINARY",
-        segments,
-        device_serial_number="none",
-        **_series(),
+    if frame is not None:
+        _reduce_to_frame(source, frame)
+    masks = np.stack([finding.mass.to_mask() for finding in findings.values()], axis=-1)[None]
+    dataset = _built(
+        hd.seg.Segmentation, [source], masks, "BINARY", segments, device_serial_number="none"
     )
+    for groups in dataset.SharedFunctionalGroupsSequence:
+        for measures in groups.get("PixelMeasuresSequence", ()):
+            # A projection has no thickness, but highdicom reads no file without these tags.
+            measures.setdefault("SliceThickness", None)
+            measures.setdefault("PixelSpacing", None)
+    if frame is not None:
+        for groups in dataset.PerFrameFunctionalGroupsSequence:
+            groups.DerivationImageSequence[0].SourceImageSequence[0].ReferencedFrameNumber = (
+                frame + 1
+            )
+    return _encoded(dataset)
+
+
+def _reduce_to_frame(source: pydicom.Dataset, frame: int) -> None:
+    """highdicom wants a mask for every frame, and one orientation for them all."""
+    source.NumberOfFrames = 1
+    if own := source.get("PerFrameFunctionalGroupsSequence"):
+        source.PerFrameFunctionalGroupsSequence = [own[frame]]
+        for keyword in {"PlaneOrientationSequence", "PixelMeasuresSequence"} & set(
+            own[frame].dir()
+        ):
+            source.SharedFunctionalGroupsSequence[0][keyword] = own[frame][keyword]
 
 
 def structured_report(findings: Findings) -> bytes:
@@ -89,7 +104,7 @@ def structured_report(findings: Findings) -> bytes:
             _measurements(name, finding, image) for name, finding in findings.items()
         ],
     )
-    return _encoded(hd.sr.ComprehensiveSR, [source], report[0], **_series())
+    return _encoded(_built(hd.sr.ComprehensiveSR, [source], report[0]))
 
 
 def _measurements(name: str, finding: Finding, image: Any) -> Any:
@@ -132,14 +147,6 @@ def _source(findings: Findings) -> tuple[pydicom.Dataset, int | None]:
     source = pydicom.dcmread(image.path, stop_before_pixels=True, force=True)
     for keyword in _REQUIRED:
         source.setdefault(keyword, None)
-    if image.frame is not None and "PerFrameFunctionalGroupsSequence" in source:
-        # highdicom looks for these only among the groups that all frames share.
-        own, shared = (
-            source.PerFrameFunctionalGroupsSequence[image.frame],
-            source.SharedFunctionalGroupsSequence[0],
-        )
-        for keyword in {"PlaneOrientationSequence", "PixelMeasuresSequence"} & set(own.dir()):
-            shared[keyword] = own[keyword]
     return source, image.frame
 
 
@@ -162,19 +169,15 @@ def _series() -> dict[str, Any]:
     }
 
 
-def _encoded(kind: Any, *arguments: Any, **options: Any) -> bytes:
-    file = io.BytesIO()
+def _built(kind: Any, *arguments: Any, **options: Any) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):  # about the source's own tags
-            dataset = kind(*arguments, **options)
-        for groups in dataset.get("SharedFunctionalGroupsSequence", ()):
-            for measures in groups.get("PixelMeasuresSequence", ()):
-                # A projection has no thickness, but highdicom reads no file without the tag.
-                measures.setdefault("SliceThickness", None)
-                measures.setdefault("PixelSpacing", None)
-        dataset.save_as(file)
+            return kind(*arguments, **options, **_series())
     except (AttributeError, ValueError) as error:
-        raise InputError(
-            f"The source image's header does not allow a DICOM export: {error}"
-        ) from error
+        raise InputError(f"The image's header does not allow a DICOM export: {error}") from error
+
+
+def _encoded(dataset: pydicom.Dataset) -> bytes:
+    file = io.BytesIO()
+    dataset.save_as(file)
     return file.getvalue()

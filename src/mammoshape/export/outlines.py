@@ -17,8 +17,11 @@ from mammoshape.mass import Mass
 
 
 def mask_png(findings: Findings) -> bytes:
+    return masses_png([finding.mass for finding in findings.values()])
+
+
+def masses_png(masses: list[Mass]) -> bytes:
     """One mass is 255; several are numbered from 1."""
-    masses = [finding.mass for finding in findings.values()]
     labels = np.zeros(masses[0].image_shape, np.uint8 if len(masses) < 256 else np.uint16)
     for number, mass in enumerate(masses, 1):
         labels[mass.box.slices][mass.crop] = number if len(masses) > 1 else 255

@@ -1,6 +1,7 @@
 """Self-contained HTML pages. Everything that is filled in is escaped."""
 
 import base64
+import functools
 import math
 from importlib.metadata import version
 from typing import Any
@@ -8,7 +9,12 @@ from typing import Any
 import jinja2
 
 from mammoshape.diagnosis import RESEARCH_ONLY
-from mammoshape.export.style import CLASS_COLOURS, rounded
+from mammoshape.export.style import CLASS_COLOURS, chance, rounded
+
+
+def _data_url(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
 
 _ENVIRONMENT = jinja2.Environment(
     loader=jinja2.PackageLoader("mammoshape.export"),
@@ -16,7 +22,8 @@ _ENVIRONMENT = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
 )
 _ENVIRONMENT.filters |= {
-    "png": lambda content: f"data:image/png;base64,{base64.b64encode(content).decode()}",
+    **{kind: functools.partial(_data_url, kind) for kind in ("png", "jpeg")},
+    "chance": chance,
     "rounded": lambda value: (
         "n/a" if isinstance(value, float) and math.isnan(value) else rounded(value)
     ),

@@ -10,10 +10,11 @@ from scipy.special import expit
 
 from mammoshape.features import sources
 from mammoshape.features.declaration import Feature, Subject, Undefined, declare, shared
+from mammoshape.imaging import framed
 from mammoshape.mammogram import Array, Spacing
 from mammoshape.mass import Mass
 from mammoshape.modelfile import BUNDLED, Graph, NetworkCard, read_model
-from mammoshape.segmentation.framing import framed, mirrored, standardised, unmirrored
+from mammoshape.segmentation.framing import mirrored, standardised, unmirrored
 
 UNLIKE_TRAINING = "This is unlike the masses that the network learnt from."
 WORDS = {

@@ -39,6 +39,7 @@ class Outline:
 
 @dataclass(frozen=True)
 class Hull:
+    indices: Array  # into the outline
     points: Array
     area: float
     perimeter: float
@@ -64,7 +65,12 @@ def hull(subject: Subject) -> Hull:
     points = outline(subject).points
     indices: Array = cv2.convexHull(points.astype(np.float32), returnPoints=False)
     corners = points[indices.ravel()]
-    return Hull(corners, polygons.area_and_centroid(corners)[0], polygons.perimeter(corners))
+    return Hull(
+        indices.ravel(),
+        corners,
+        polygons.area_and_centroid(corners)[0],
+        polygons.perimeter(corners),
+    )
 
 
 def in_image(subject: Subject, points: Array) -> Array:

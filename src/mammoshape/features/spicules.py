@@ -8,10 +8,11 @@ import numpy as np
 from mammoshape.compiled import compiled
 from mammoshape.features import polygons, sources
 from mammoshape.features.declaration import Feature, Subject, declare, shared
-from mammoshape.features.outline import outline
+from mammoshape.features.outline import Outline, outline
 from mammoshape.mammogram import Array
 
-TOLERANCE = 0.03  # of the equivalent radius
+# Of the equivalent radius. One polygon's corners come and go in jumps, so five are averaged.
+TOLERANCES = (0.02, 0.025, 0.03, 0.037, 0.045)
 _MIN_TOLERANCE = 0.7  # pixels
 
 
@@ -26,9 +27,12 @@ class Corners:
 
 
 @shared
-def corners(subject: Subject) -> Corners:
-    curve = outline(subject)
-    tolerance = max(TOLERANCE * curve.radius, _MIN_TOLERANCE * max(subject.pixel))
+def polygon_models(subject: Subject) -> list[Corners]:
+    curve, least = outline(subject), _MIN_TOLERANCE * max(subject.pixel)
+    return [_corners(curve, max(share * curve.radius, least)) for share in TOLERANCES]
+
+
+def _corners(curve: Outline, tolerance: float) -> Corners:
     points = curve.points[_simplified(curve.points, tolerance)]
     before, after = np.roll(points, 1, axis=0), np.roll(points, -1, axis=0)
     (down, across), (on_down, on_across) = (points - before).T, (after - points).T
@@ -48,7 +52,10 @@ def corners(subject: Subject) -> Corners:
     ),
 )
 def spiculation_index(subject: Subject) -> float:
-    model = corners(subject)
+    return float(np.mean([_spiculation_index(model) for model in polygon_models(subject)]))
+
+
+def _spiculation_index(model: Corners) -> float:
     # A spicule runs from one concave corner to the next; the first and last are the same one.
     spicule = np.cumsum(~model.convex) % max(np.count_nonzero(~model.convex), 1)
     lengths = np.bincount(spicule, model.sides)
@@ -76,7 +83,11 @@ def spiculation_index(subject: Subject) -> float:
     ),
 )
 def turning(subject: Subject) -> tuple[float, float]:
-    model = corners(subject)
+    spiculation, convexity = np.mean([_turning(model) for model in polygon_models(subject)], axis=0)
+    return spiculation, convexity
+
+
+def _turning(model: Corners) -> tuple[float, float]:
     sharpness, lengths = (1 + np.cos(model.angles)) / 2, model.sides + np.roll(model.sides, 1)
     convex, concave = (
         float(sharpness[kind] @ lengths[kind] / lengths[kind].sum()) if kind.any() else 0.0

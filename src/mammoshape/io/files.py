@@ -1,5 +1,6 @@
 """Writing files so that nothing is lost."""
 
+import contextlib
 import hashlib
 import os
 import uuid
@@ -58,3 +59,11 @@ def safe_name(text: str) -> str:
     if len(name.encode()) > 200:
         name = f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
     return name
+
+
+def relative_path(path: Path, folder: Path) -> str:
+    """As seen from a folder, so that both can be moved together."""
+    path = path.parent.resolve() / path.name
+    with contextlib.suppress(ValueError):  # on another drive
+        path = Path(os.path.relpath(path, folder.resolve()))
+    return path.as_posix()

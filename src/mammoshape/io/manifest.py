@@ -21,7 +21,7 @@ _LABELS = {
 _EXPECTED = "A manifest needs `image` and `x0,y0,x1,y1`, or `mask`."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Case:
     """One row. `problem` says why it cannot be analysed; `cells` is the row as text in `source`."""
 
@@ -40,10 +40,10 @@ class Case:
     outline: str | None = None
 
 
-def read_manifest(path: Path) -> list[Case]:
+def read_manifest(path: Path, allow_empty: bool = False) -> list[Case]:
     """Read every row. A repeated id or an unknown label is an error that names its line."""
     table = read_table(path, is_header, _EXPECTED)
-    if not table.rows:
+    if not table.rows and not allow_empty:
         raise InputError(f"{path} has no rows below its header.")
     names = [key if (key := column_key(name)) in _KNOWN else name for name in table.header]
     rows = {

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TextIO, TypeAlias
 
 from mammoshape.errors import InputError, reading
 from mammoshape.io.limits import check_text_size
@@ -20,6 +20,7 @@ Lines: TypeAlias = Iterable[tuple[int, list[str]]]
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 50
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
+_GUARDED = re.compile(r"^'(?=[=+\-@])")  # how `table_bytes` writes what looks like a formula
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 
 
@@ -93,7 +94,7 @@ def _table(first: list[str], lines: Lines) -> Table:
         raise InputError(f"two columns are named '{repeated[0]}'.")
     rows = {}
     for line, cells in lines:
-        cells = [cell.strip() for cell in cells]
+        cells = [_GUARDED.sub("", cell.strip()) for cell in cells]
         if any(cells[len(header) :]):
             raise InputError(
                 f"line {line} has more cells than the header. "
@@ -120,12 +121,16 @@ def columns_of(rows: Iterable[Mapping[str, object]]) -> list[str]:
 
 
 def table_bytes(columns: Sequence[str], rows: Iterable[Mapping[Any, object]]) -> bytes:
-    """CSV in UTF-8. Missing values and NaN are empty cells."""
     text = io.StringIO()
-    writer = csv.writer(text)
+    write_table(text, columns, rows)
+    return text.getvalue().encode()
+
+
+def write_table(file: TextIO, columns: Sequence[str], rows: Iterable[Mapping[Any, object]]) -> None:
+    """CSV, in which missing values and NaN are empty cells."""
+    writer = csv.writer(file)
     writer.writerow(map(_cell, columns))
     writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
-    return text.getvalue().encode()
 
 
 def _cell(value: object) -> object:

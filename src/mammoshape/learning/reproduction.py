@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from mammoshape.analysis import locate
-from mammoshape.cohort.running import Failure, run_cases
+from mammoshape.cohort.running import IN_THIS_PROCESS, Failure, run_cases
 from mammoshape.features import boundary, subject_of
 from mammoshape.features.catalogue import SETS
 from mammoshape.features.outline import outline
@@ -94,6 +94,6 @@ def rdm_and_xrdm_microseconds(cases: Sequence[Case], segmenter: str) -> tuple[fl
             times.append((time.perf_counter() - start) / _TIMED_CALLS * 1e6)
         return times
 
-    timed = run_cases(cases[:_TIMED_MASSES], time_both, jobs=1)
+    timed = run_cases(cases[:_TIMED_MASSES], time_both, IN_THIS_PROCESS)
     rdm, xrdm = np.median([times for _, times in timed if not isinstance(times, Failure)], axis=0)
     return rdm, xrdm

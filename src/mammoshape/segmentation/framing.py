@@ -1,47 +1,14 @@
-"""What a network sees: a rectangle of the image, at a fixed size and a standard contrast."""
-
-import math
+"""What a network sees: a square of the image at a standard contrast, in its mirror images."""
 
 import cv2
 import numpy as np
 
-from mammoshape.imaging import resized, unit_range
 from mammoshape.mammogram import Array
-from mammoshape.mass import Box
 
 # A network sees all four mirror images, so that no side of the body is special.
 FLIPS = ((), (-1,), (-2,), (-2, -1))
 _CONTRAST_LIMIT = 4.0
 _KNOTS = 17
-
-
-def framed(pixels: Array, centre: Array, extent: Array, side: int) -> Array:
-    """Resample the rectangle of this (row, column) centre and extent to a square, in 0..1.
-
-    Pixel i spans i to i + 1. The image's edge repeats beyond it; pixels that are not numbers
-    count as the darkest.
-    """
-    top, left = np.floor(centre - extent / 2).astype(int) - 2
-    bottom, right = np.ceil(centre + extent / 2).astype(int) + 2
-    box = Box(left, top, right, bottom).clipped(pixels.shape)
-    window = pixels[box.slices]
-    if window.dtype.kind == "f" and not (finite := np.isfinite(window)).all():
-        window = np.where(finite, window, window[finite].min() if finite.any() else 0)
-    window = np.nan_to_num(unit_range(window), copy=False)
-
-    rows, columns = (
-        math.ceil(n * min(side / e, 1)) for n, e in zip(box.shape, extent, strict=True)
-    )
-    zoom = np.array([rows, columns]) / box.shape
-    step = extent / side * zoom
-    start = (centre - extent / 2 - (box.y0, box.x0)) * zoom + step / 2 - 0.5
-    return cv2.warpAffine(
-        resized(window, (rows, columns)),
-        np.array([[step[1], 0, start[1]], [0, step[0], start[0]]]),
-        (side, side),
-        flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
 
 
 def standardised(square: Array, inset: int) -> Array:

@@ -5,11 +5,12 @@ import functools
 import numpy as np
 from scipy.special import expit
 
-from mammoshape.imaging import blurred, resized
+from mammoshape.imaging import blurred, framed, resized, signed_distance, unit_range
 from mammoshape.mammogram import Array
 from mammoshape.mass import Box
 from mammoshape.modelfile import BUNDLED, Graph, NetworkCard, read_model
-from mammoshape.segmentation.framing import equalised, framed, mirrored, standardised, unmirrored
+from mammoshape.segmentation.framing import equalised, mirrored, standardised, unmirrored
+from mammoshape.segmentation.polar import polar
 
 NO_MASS = "The box holds no region like a mass."
 DOUBTFUL = "The outline is doubtful: check it."
@@ -17,9 +18,11 @@ DOUBTFUL = "The outline is doubtful: check it."
 # The box is stretched over the middle of the network's input.
 SIDE, INSET = 128, 16
 # In logits. The training masks are generous beside those of other sources.
-_TIGHTENING, _GREY_PULL = 0.4, 0.5
+_TIGHTENING, _GREY_PULL, _EDGE_PULL = 0.4, 0.5, 1.2
+_EDGE_WIDTH = 5  # pixels of the input
+_MIN_CONTRAST, _WEAK_CONTRAST = 0.07, 0.8
 _MIN_PRESENCE = 0.2
-_MIN_EXPECTED_DICE = 0.89
+_MIN_EXPECTED_DICE = 0.88
 
 
 @functools.cache
@@ -47,16 +50,36 @@ def network(pixels: Array, box: Box, graph: Graph | None = None) -> tuple[Array,
     if logit.max() <= 0:
         return resized(logit, box.shape) >= np.median(logit), (NO_MASS,)
 
-    expected_dice = 2 * inside[logit > 0].sum() / (inside.sum() + np.count_nonzero(logit > 0))
-    doubts = (DOUBTFUL,) if expected_dice < _MIN_EXPECTED_DICE else ()
-    if expit(presence.mean()) < _MIN_PRESENCE:
+    doubts: tuple[str, ...] = ()
+    contrast = max(_contrast(grey, logit) for grey in seen)
+    if expit(presence.mean()) < _MIN_PRESENCE or contrast < _MIN_CONTRAST:
         doubts = (NO_MASS,)
+    elif _expected_dice(inside) < _MIN_EXPECTED_DICE or contrast < _WEAK_CONTRAST:
+        doubts = (DOUBTFUL,)
     return resized(logit + _pull(seen[0][inner], inside), box.shape) > 0, doubts
 
 
 def _pull(grey: Array, inside: Array) -> Array:
-    """Where the network is unsure, prefer pixels that are brighter than the margin around them."""
+    """Where the network is unsure, prefer bright pixels, and the side of the strongest edge."""
+    by_edges = -np.tanh(signed_distance(polar(unit_range(grey))) / _EDGE_WIDTH)
     grey, unsure = blurred(grey, 1), inside * (1 - inside) + 1e-6
     margin = np.average(grey, weights=unsure)
     contrast = max(np.average(grey, weights=inside) - margin, 0.05)
-    return np.asarray(_GREY_PULL * np.clip((grey - margin) / contrast, -1.5, 1.5), np.float32)
+    by_grey = np.clip((grey - margin) / contrast, -1.5, 1.5)
+    return np.asarray(_GREY_PULL * by_grey + _EDGE_PULL * by_edges, np.float32)
+
+
+def _expected_dice(inside: Array) -> float:
+    """Of the outline, if the network's probabilities are right."""
+    return float(2 * inside[inside > 0.5].sum() / (inside.sum() + np.count_nonzero(inside > 0.5)))
+
+
+def _contrast(grey: Array, logit: Array) -> float:
+    """How far the mass stands above the tissue beside it, once a plain slope is taken away."""
+    depth = signed_distance(np.pad(logit > 0, INSET))[::2, ::2]
+    near = depth < INSET
+    terms = np.c_[depth[near] < 0, np.argwhere(near), np.ones(np.count_nonzero(near))]
+    values = blurred(grey, 1)[::2, ::2][near]
+    weights = np.linalg.lstsq(terms, values)[0]
+    # Noise that averaging would hide still counts against it.
+    return float(weights[0] / (np.std(grey[::2, ::2][near] - terms @ weights) + 1e-6))

@@ -1,7 +1,5 @@
 """Manifests for public data sets, from the folders in which they are downloaded."""
 
-import contextlib
-import os
 from pathlib import Path
 
 from mammoshape.errors import InputError, choose
@@ -9,6 +7,7 @@ from mammoshape.io.datasets.cbis import import_cbis
 from mammoshape.io.datasets.inbreast import import_inbreast
 from mammoshape.io.datasets.listing import Listing
 from mammoshape.io.datasets.mias import import_mias
+from mammoshape.io.files import relative_path
 from mammoshape.io.tables import columns_of, table_bytes
 
 IMPORTERS = {"cbis": import_cbis, "inbreast": import_inbreast, "mias": import_mias}
@@ -31,12 +30,8 @@ def import_dataset(name: str, folder: Path) -> Listing:
 def manifest_bytes(listing: Listing, folder: Path) -> bytes:
     """With paths relative to the folder in which the manifest will lie."""
 
-    def cell(value: object) -> object:
-        if not isinstance(value, Path):
-            return value
-        with contextlib.suppress(ValueError):  # on another drive
-            value = Path(os.path.relpath(value.parent.resolve() / value.name, folder.resolve()))
-        return value.as_posix()
-
-    rows = [{name: cell(value) for name, value in row.items()} for row in listing.rows]
+    rows = [
+        {k: relative_path(v, folder) if isinstance(v, Path) else v for k, v in row.items()}
+        for row in listing.rows
+    ]
     return table_bytes(columns_of(rows), rows)

@@ -1,0 +1,82 @@
+"""Worker processes, on this machine or on a Dask cluster, behind one interface."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import cv2
+import loky
+import threadpoolctl
+
+from mammoshape.errors import InputError
+
+
+@dataclass(frozen=True)
+class Pool:
+    """`start` gives a working executor, also after `crash`, the error of a dead worker."""
+
+    start: Callable[[], Executor]
+    crash: type[Exception]
+    width: int
+
+
+@contextmanager
+def local_pool(jobs: int) -> Iterator[Pool]:
+    # A fork starts at once, with everything loaded, but is safe only in a simple process.
+    can_fork = (
+        sys.platform == "linux" and threading.active_count() == 1 and "qtpy" not in sys.modules
+    )
+    forked: list[Executor] = []
+
+    def stop() -> None:
+        while forked:
+            forked.pop().shutdown(cancel_futures=True)
+
+    def start() -> Executor:
+        if not can_fork:
+            shared: Executor = loky.get_reusable_executor(
+                jobs, timeout=60, initializer=_prepare_worker
+            )
+            return shared
+        stop()
+        forked.append(
+            ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _prepare_worker)
+        )
+        return forked[0]
+
+    try:
+        yield Pool(start, BrokenProcessPool, jobs)
+    finally:
+        stop()
+
+
+@contextmanager
+def cluster_pool(address: str) -> Iterator[Pool]:
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("A scheduler needs Dask: install the 'cluster' extra.") from None
+    with distributed.Client(address, timeout=10) as client:
+        width = max(sum(client.nthreads().values()), 1)
+        yield Pool(lambda: client.get_executor(pure=False), distributed.KilledWorker, width)
+
+
+def _prepare_worker() -> None:
+    cv2.setNumThreads(1)
+    threadpoolctl.threadpool_limits(1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
+    threading.Thread(target=_exit_with_parent, args=[os.getppid()], daemon=True).start()
+
+
+def _exit_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
