@@ -169,7 +169,7 @@ def main() -> None:
     }
     large, step = real_masses(4), 1
     if "--sam" in sys.argv:
-        methods["SAM 2.1 tiny"], large, step = peers.sam(), large[:1], 5
+        methods["SAM 2.1 tiny"], large, step = peers.sam(), large[:1], 15
     print_row("segmenter", "CBIS", "MIAS", "ms, 328 px")
     for name, segment in methods.items():
         scores = (

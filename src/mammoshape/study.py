@@ -12,10 +12,10 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, PositiveInt, ValidationError
 
 from mammoshape.errors import InputError, reading
 from mammoshape.io.files import relative_path, write_atomically
@@ -28,6 +28,7 @@ SUFFIX = ".mammoshape"
 _INDEX = "study.json"
 
 Corners = tuple[int, int, int, int]
+Coordinate = Annotated[float, Field(gt=-1e9, lt=1e9)]
 
 
 class Part(BaseModel):
@@ -72,7 +73,7 @@ class SavedResult(Part):
 
 class SavedShape(Part):
     kind: Literal["rectangle", "ellipse", "polygon", "line", "path"]
-    vertices: list[list[float]]
+    vertices: list[list[Coordinate]]
 
 
 class SavedModel(Part):
@@ -86,12 +87,12 @@ class SavedModel(Part):
 class Grid(Part):
     """napari's placement of a layer. With units of length, `scale` is the spacing."""
 
-    scale: list[float]
-    translate: list[float]
+    scale: list[Coordinate]
+    translate: list[Coordinate]
     units: list[str]
-    rotate: list[list[float]]
-    shear: list[float]
-    affine: list[list[float]]
+    rotate: list[list[Coordinate]]
+    shear: list[Coordinate]
+    affine: list[list[Coordinate]]
 
 
 class SavedLabels(Part):
@@ -115,7 +116,7 @@ class View(Part):
     sha256: str
     shape: tuple[PositiveInt, ...]
     grid: Grid
-    contrast: tuple[float, float]
+    contrast: tuple[FiniteFloat, FiniteFloat]
     shapes: list[SavedShape] = []
     labels: list[SavedLabels] = []
 

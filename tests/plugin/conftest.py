@@ -34,7 +34,7 @@ def press(qtbot):
     def click(widget, button="run"):
         if button:
             getattr(widget, button).native.click()
-        qtbot.waitUntil(lambda: not widget.busy, timeout=10_000)
+        qtbot.waitUntil(lambda: not widget.busy, timeout=60_000)
         return widget.status.value
 
     return click

@@ -236,6 +236,8 @@ def test_the_writer_keeps_an_image_without_a_file_and_foreign_labels(
         (lambda s: s.update(format_version=2), "Upgrade"),
         (lambda s: s["views"][0].update(shape=[90000, 90000]), "limit"),
         (lambda s: s["views"][0].pop("grid"), "damaged"),
+        (lambda s: s["views"][0]["grid"].update(scale=[np.nan, 1]), "damaged"),
+        (lambda s: s["views"][0]["shapes"][0].update(vertices=[[np.inf, 1]] * 4), "damaged"),
         (
             lambda s: s["views"][0]["labels"][0]["masses"]["1"].update(bounds=[0, 0, 10**6, 10**6]),
             "off its image",

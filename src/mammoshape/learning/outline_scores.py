@@ -116,9 +116,11 @@ def _score_case(
 
 
 def _outline(segmenter: str, image: Mammogram, box: Box, case_id: str) -> Mass:
-    if segmenter == BASELINE:
+    if segmenter == BASELINE:  # it ignores the image, and allows for the average slack
         y, x = np.meshgrid(*((np.arange(n) + 0.5) / n - 0.5 for n in box.shape), indexing="ij")
-        return Mass.from_crop(np.hypot(y, x) <= 0.5, (box.y0, box.x0), image.pixels.shape)
+        return Mass.from_crop(
+            np.hypot(y, x) <= 0.5 / (1 + _MOST_SLACK), (box.y0, box.x0), image.pixels.shape
+        )
     if segmenter.lower() in SEGMENTERS:
         return segment(image, box, segmenter)
     return read_mask(Path(segmenter) / f"{safe_name(case_id)}.png", image)
