@@ -69,7 +69,8 @@ def start(folder, *options, **settings):
 def interrupt(folder, how):
     with start(folder) as run:
         while (
-            len(list(folder.glob("out/unfinished/masks/*.png"))) < ROWS * 0.6 and run.poll() is None
+            len(list(folder.glob("out/unfinished-mammoshape-run/masks/*.png"))) < ROWS * 0.6
+            and run.poll() is None
         ):
             time.sleep(0.01)
         run.send_signal(how)
@@ -110,7 +111,7 @@ def test_an_interrupted_run_resumes(command, folder, how):
     assert (status, "were done before" in printed) == (0, True)
     assert same_table(folder)
     assert len(list(folder.glob("out/masks/*.png"))) == ROWS
-    assert not (folder / "out/unfinished").exists()
+    assert not (folder / "out/unfinished-mammoshape-run").exists()
 
 
 def test_a_full_disk_loses_nothing(command, folder):
@@ -194,7 +195,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_table(folder):
     with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster) as client:
         victim = next(iter(client.run(os.getpid).values()))
         with start(folder, "--scheduler", cluster.scheduler_address) as run:
-            while len(list(folder.glob("out/unfinished/masks/*.png"))) < 20 and run.poll() is None:
+            while (
+                len(list(folder.glob("out/unfinished-mammoshape-run/masks/*.png"))) < 20
+                and run.poll() is None
+            ):
                 time.sleep(0.01)
             assert run.poll() is None
             os.kill(victim, signal.SIGKILL)
@@ -211,3 +215,12 @@ def test_the_overview(command, folder):
         assert expected in text
     (folder / "few.csv").write_text("mask\na.png")
     assert "has changed" in command("report", folder / "out")[1]
+
+
+def test_a_script_that_has_used_opencvs_threads_can_run_a_cohort(originals):
+    code = f"""
+import cv2, numpy, mammoshape as ms
+cv2.resize(numpy.zeros((3000, 3000), "f4"), (2000, 2000))
+print(len(ms.analyze_cohort(r"{originals / "few.csv"}")))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], timeout=120).strip() == b"9"

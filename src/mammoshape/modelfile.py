@@ -15,6 +15,9 @@ from mammoshape.mammogram import Array
 if TYPE_CHECKING:
     import onnx
 
+# In case another package loaded ONNX Runtime before we could set its variable.
+onnxruntime.disable_telemetry_events()
+
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 500_000_000
 BUNDLED = Path(__file__).parent / "bundled"

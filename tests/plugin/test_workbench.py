@@ -257,7 +257,8 @@ def test_damaged_studies(analyzer, opened, press, tmp_path, monkeypatch, edit, m
 @pytest.mark.parametrize("name", ["segmenter", "measurer", "classifier", "analyzer", "reviewer"])
 def test_every_control_has_a_tooltip_and_an_empty_widget_says_what_to_do(request, name):
     widget = request.getfixturevalue(name)
-    controls = widget.native.findChildren((QComboBox, QAbstractSpinBox, QAbstractButton))
+    kinds = QComboBox, QAbstractSpinBox, QAbstractButton
+    controls = [control for kind in kinds for control in widget.native.findChildren(kind)]
     assert not [c for c in controls if hasattr(c, "_magic_widget") and not c.toolTip()]
     assert widget.status.value
 

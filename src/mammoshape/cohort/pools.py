@@ -52,10 +52,14 @@ def local_pool(jobs: int) -> Iterator[Pool]:
         )
         return forked[0]
 
+    threads = cv2.getNumThreads()
     try:
+        if can_fork:  # a child would wait for ever on OpenCV's threads, which it does not inherit
+            cv2.setNumThreads(1)
         yield Pool(start, BrokenProcessPool, jobs)
     finally:
         stop()
+        cv2.setNumThreads(threads)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from mammoshape.io.tables import columns_of, table_bytes
 from mammoshape.mass import Mass
 
 REJECTED = "rejected"
+_DECISIONS = ("review", "relabelled")
 MANIFEST, REJECTS = "manifest.csv", "rejected.csv"
 
 
@@ -20,9 +21,9 @@ class Review:
         """Earlier decisions in the folder are taken up again."""
         self.folder = folder
         files = [folder / name for name in (REJECTS, MANIFEST) if (folder / name).exists()]
-        earlier = {
-            case.id: case for file in files for case in read_manifest(file, allow_empty=True)
-        }
+        saved = (case for file in files for case in read_manifest(file, allow_empty=True))
+        # A row without a decision gives way to the cohort's, which may have changed since.
+        earlier = {case.id: case for case in saved if any(map(case.cells.get, _DECISIONS))}
         self.cases = [earlier.pop(case.id, case) for case in cases]
         self._others = list(earlier.values())  # no longer in the cohort, but still someone's work
 
@@ -32,6 +33,7 @@ class Review:
     def decide(self, index: int, *, mass: Mass | None = None, **cells: str) -> None:
         """Change a case's `review` or `label`, and give it the outline of `mass`, in memory."""
         case = self.cases[index]
+        cells |= {"relabelled": "yes"} if "label" in cells else {}
         case = replace(case, label=cells.get("label", case.label), cells=case.cells | cells)
         if mass:
             mask = self.folder / "masks" / f"{safe_name(case.id)}.png"

@@ -14,7 +14,7 @@ from mammoshape.errors import InputError, reading
 from mammoshape.io.files import OutputFolder
 
 FORMAT_VERSION = 1
-RESULTS_FILE, RUN_FILE, UNFINISHED = "results.csv", "run.json", "unfinished"
+RESULTS_FILE, RUN_FILE, UNFINISHED = "results.csv", "run.json", "unfinished-mammoshape-run"
 
 
 class Run(BaseModel):

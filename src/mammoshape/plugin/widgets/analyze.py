@@ -112,7 +112,7 @@ class AnalyzeWidget(DiagnosingPanel):
         self.table.show_layer(None)
         self.summary.value = self.reasons.value = ""
         if image is None:
-            self.say(self._hint)
+            self.say(self._hint or self.status.value)
             return
         labels, self._boxes = (
             layers.masses_of(self.viewer, image),

@@ -113,6 +113,7 @@ class ReviewWidget(AnalyzeWidget):
                 cohort.rows,
                 cohort.segmenter,
             )
+            self._hint = ""  # between cases there is no image, and nothing to open
             self.scatter.show_rows(self.rows)
             if cohort.model:
                 self.choice.restore(cohort.model)
