@@ -67,7 +67,8 @@ def start(folder, *options, **settings):
 
 
 def interrupt(folder, how):
-    with start(folder) as run:
+    # A test run in the background ignores Ctrl-C, which its children would inherit.
+    with start(folder, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as run:
         while (
             len(list(folder.glob("out/unfinished-mammoshape-run/masks/*.png"))) < ROWS * 0.6
             and run.poll() is None

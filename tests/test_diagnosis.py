@@ -38,9 +38,11 @@ def test_bit_depth_gain_offset_mirroring_and_spacing(sample, findings, kind):
 def test_a_corrected_outline_counts(sample, findings):
     before = findings["lobulated"]
     assert ms.analyze(sample.image, before.mass.to_mask()).p_malignant == before.p_malignant
-    spiky = findings["spiculated"]
-    core = ms.analyze(sample.image, ms.segment(sample.image, sample.boxes["spiculated"], "polar"))
-    assert abs(logit(core.p_malignant) - logit(spiky.p_malignant)) > 0.2
+    corrected, model = ms.correct(sample.image, before.mass, looser=-5), ms.load_model()
+    after = ms.analyze(sample.image, corrected)
+    assert after.p_malignant == model.predict(ms.measure(sample.image, corrected, model.features))
+    assert after.p_malignant != before.p_malignant
+    assert after.features["learned_malignancy"] != before.features["learned_malignancy"]
 
 
 @pytest.mark.parametrize("name", ["noise", "camera", "astronaut", "page", "fat"])
