@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import peers
 
 import mammoshape as ms
@@ -87,9 +88,10 @@ def main(folder: Path) -> None:
         )
 
     for name in ("ge-ffdm-jpeg-lossless.dcm", "MG1_J2KI"):
-        path, box = DATA / "formats/dicom" / name, ms.Box(300, 1400, 700, 1800)
+        image = ms.read_image(path := DATA / "formats/dicom" / name)
+        y, x = np.argwhere(image.pixels > image.pixels.mean()).mean(axis=0)  # within the breast
+        box = ms.Box(x, y, x, y).grown(200, 200)
         copies = [f"{folder}/{copy}/formats/dicom/{name},{box}" for copy in range(10)]
-        image = ms.read_image(path)
         decoding = milliseconds(lambda path=path: ms.read_image(path), 2)
         share = decoding / (
             decoding + milliseconds(lambda image=image, box=box: ms.analyze(image, box))

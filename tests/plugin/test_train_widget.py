@@ -40,7 +40,7 @@ def test_training_on_marked_masses(viewer, trainer, press, tmp_path):
     assert layer.features.loc[0, ["label", "patient"]].tolist() == ["malignant", "patient 9"]
     assert "cross-validation by patient" in press(trainer, "train")
     assert ms.analyze(None, mask_of(15), tmp_path / "m.onnx").prediction == "malignant"
-    assert not trainer.plot.native.pixmap().isNull()
+    assert trainer.plot.native.minimumHeight() == trainer.plot.native.pixmap().height() > 100
 
 
 def test_evaluating_on_a_manifest(trainer, manifest, press, tmp_path):

@@ -28,7 +28,7 @@ from mammoshape.plugin.parts.warm_up import warm_up
 
 Result = TypeVar("Result")
 
-_MIN_WIDTH = 360
+_MIN_SIZE = 360, 195  # three of them fit a screen 768 pixels high
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Panel(Container[Widget]):
         # A scroll area of our own, since napari docks a scrollable container without its one.
         scroller = page([])
         self.body: Any = scroller.findChild(QVBoxLayout)
-        scroller.setMinimumWidth(_MIN_WIDTH)
+        scroller.setMinimumSize(*_MIN_SIZE)
         self.margins = (0, 0, 0, 0)
         self.native.layout().addWidget(scroller, stretch=1)
         # napari wraps the viewer in a proxy, which would break comparing layers by identity.

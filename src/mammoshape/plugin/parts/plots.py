@@ -59,6 +59,7 @@ class Plot(_Canvas):  # type: ignore[misc]
         self.axes.clear()
         self.figure.set_facecolor(paper)
         self.axes.set_facecolor(paper)
+        self.axes.set_visible(self._draw is not None)
         if self._draw:
             self._draw(self.axes, ink)
         self.axes.tick_params(colors=ink, labelsize=8)

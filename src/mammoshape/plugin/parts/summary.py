@@ -12,6 +12,8 @@ def summary_of(layer: Labels, label: int) -> str:
         return "Click a mass, or its row." if diagnoses_of(layer) else ""
     values = result.values
     lines = [f"Mass {label}: {values['prediction']}, {chance(values['p_malignant'])}"]
+    if model := peek(layer, "model"):
+        lines[0] += f", threshold {model.threshold:.2f}"
     joint = (peek(layer, "joint") or {}).get(marks_of(layer, label).get("lesion"))
     if joint is not None:
         lines.append(f"With its other view: {chance(joint)}")

@@ -35,6 +35,7 @@ class ReviewWidget(AnalyzeWidget):
         self.review: Review | None = None
         self.rows: list[Row] = []
         self.current = -1
+        self._order: list[int] = []
         self._shown: Any = None
         self._saved_outline: str | None = None
         self._loader, self._saver = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
@@ -74,7 +75,7 @@ class ReviewWidget(AnalyzeWidget):
         self.scatter = Scatter(self.viewer, self.go_to)
         self.tabs.addTab(self.scatter, "Cohort")
         self.tabs.addTab(self.table, "Table")
-        self.order.changed.connect(lambda: self.go_to(self._ordered()[0]) if self.rows else None)
+        self.order.changed.connect(self._reorder)
 
     def _keyed(self, text: str, tooltip: str, key: str, action: Any) -> Any:
         button = self.button(text, f"{tooltip} ({key}).", lambda: self.when_idle(action))
@@ -117,7 +118,8 @@ class ReviewWidget(AnalyzeWidget):
             self.scatter.show_rows(self.rows)
             if cohort.model:
                 self.choice.restore(cohort.model)
-            order = self._ordered()
+            self._sort()
+            order = self._order
             self.go_to(next((i for i in order if not self._review.status(i)), order[0]))
 
         self.say("Analysing the cohort.")
@@ -129,7 +131,8 @@ class ReviewWidget(AnalyzeWidget):
             raise InputError(_OPEN)
         return self.review
 
-    def _ordered(self) -> list[int]:
+    def _sort(self) -> None:
+        """The order then stays, so that a correction cannot move a case past the reader."""
         threshold = self.choice.model.card.threshold
 
         def rank(index: int) -> tuple[float, ...]:
@@ -139,10 +142,15 @@ class ReviewWidget(AnalyzeWidget):
                 return not (row.get("warning") or row.get("error")), abs(p - threshold)
             return (-p,) if self.order.value == "highest probability" else ()
 
-        return sorted(range(len(self.rows)), key=rank)
+        self._order = sorted(range(len(self.rows)), key=rank)
+
+    def _reorder(self) -> None:
+        self._sort()
+        if self._order:
+            self.go_to(self._order[0])
 
     def _step(self, by: int) -> None:
-        order = self._ordered() if self._review else []
+        order = self._order if self._review else []
         place = order.index(self.current) + by
         if 0 <= place < len(order):
             self.go_to(order[place])
@@ -153,7 +161,7 @@ class ReviewWidget(AnalyzeWidget):
 
     def go_to(self, index: int) -> None:
         self._leave()
-        order, cases = self._ordered(), self._review.cases
+        order, cases = self._order, self._review.cases
         wanted = [cases[i] for i in order[order.index(index) :][:2]]  # this case, and the next
         self._loading = {
             case: self._loading.get(case) or self._loader.submit(self._read_case, case)
@@ -243,7 +251,7 @@ class ReviewWidget(AnalyzeWidget):
         self._show_position()
 
     def _show_position(self) -> None:
-        review, order = self._review, self._ordered()
+        review, order = self._review, self._order
         case, done = review.cases[self.current], sum(bool(review.status(i)) for i in order)
         self.position.value = (
             f"{order.index(self.current) + 1} of {len(order)} ({done} reviewed): {case.id}\n"

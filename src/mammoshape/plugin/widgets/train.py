@@ -170,3 +170,4 @@ class TrainWidget(Panel):
         picture = picture.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
         picture.setDevicePixelRatio(ratio)
         self.plot.native.setPixmap(picture)
+        self.plot.native.setMinimumHeight(round(picture.height() / ratio))
