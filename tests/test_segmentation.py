@@ -176,3 +176,10 @@ def test_evaluate_scores_any_segmenter(command, tmp_path):
     assert float(auto["dice"]) > 0.96 > float(ellipse["dice"])
     assert float(theirs["dice"]) == pytest.approx(2 * 30**2 / (30**2 + 40**2), abs=0.003)
     assert float(theirs["distance_mm"]) == pytest.approx(1, abs=0.04)
+
+
+@given(st.integers(4, 40), st.integers(4, 40), st.integers(0, 99), st.sampled_from(METHODS))
+def test_any_usable_box_gets_an_outline_within_it(width, height, seed, method):
+    box = ms.Box(5, 5, 5 + width, 5 + height)
+    mass = ms.segment(np.random.default_rng(seed).integers(0, 255, (60, 60)), box, method)
+    assert box.joined(mass.box) == box

@@ -47,8 +47,10 @@ def network(pixels: Array, box: Box, graph: Graph | None = None) -> tuple[Array,
     inner = np.s_[INSET:-INSET, INSET:-INSET]
     logit = unmirrored(logits)[0][inner] - _TIGHTENING
     inside = expit(logit)
-    if logit.max() <= 0:
-        return resized(logit, box.shape) >= np.median(logit), (NO_MASS,)
+    mask = resized(logit + _pull(seen[0][inner], inside), box.shape) > 0
+    if logit.max() <= 0 or not mask.any():  # the likelier half, so that the box still gets a score
+        likely = resized(logit, box.shape)
+        return likely >= np.median(likely), (NO_MASS,)
 
     doubts: tuple[str, ...] = ()
     contrast = max(_contrast(grey, logit) for grey in seen)
@@ -56,7 +58,7 @@ def network(pixels: Array, box: Box, graph: Graph | None = None) -> tuple[Array,
         doubts = (NO_MASS,)
     elif _expected_dice(inside) < _MIN_EXPECTED_DICE or contrast < _WEAK_CONTRAST:
         doubts = (DOUBTFUL,)
-    return resized(logit + _pull(seen[0][inner], inside), box.shape) > 0, doubts
+    return mask, doubts
 
 
 def _pull(grey: Array, inside: Array) -> Array:
@@ -64,7 +66,7 @@ def _pull(grey: Array, inside: Array) -> Array:
     by_edges = -np.tanh(signed_distance(polar(unit_range(grey))) / _EDGE_WIDTH)
     grey, unsure = blurred(grey, 1), inside * (1 - inside) + 1e-6
     margin = np.average(grey, weights=unsure)
-    contrast = max(np.average(grey, weights=inside) - margin, 0.05)
+    contrast = max(np.average(grey, weights=inside + 1e-9) - margin, 0.05)
     by_grey = np.clip((grey - margin) / contrast, -1.5, 1.5)
     return np.asarray(_GREY_PULL * by_grey + _EDGE_PULL * by_edges, np.float32)
 
