@@ -1,6 +1,7 @@
 """The classifiers on offer, as scikit-learn pipelines."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from sklearn.base import BaseEstimator
 from sklearn.calibration import CalibratedClassifierCV
@@ -13,6 +14,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
 from mammoshape.errors import choose
 
@@ -37,3 +39,10 @@ def make_classifier(name: str) -> Pipeline:
     """Missing values become the training median, then the features are scaled and classified."""
     imputer = SimpleImputer(strategy="median", keep_empty_features=True)
     return make_pipeline(imputer, *choose("classifier", name, CLASSIFIERS)())
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """On tables this small, NumPy's and SciPy's thread pools fight, and slow a fit tenfold."""
+    with threadpool_limits(1):
+        yield

@@ -15,7 +15,7 @@ from mammoshape.features.catalogue import SETS
 from mammoshape.features.outline import outline
 from mammoshape.io.manifest import Case
 from mammoshape.io.tables import Row
-from mammoshape.learning.classifiers import make_classifier
+from mammoshape.learning.classifiers import make_classifier, one_thread
 from mammoshape.learning.dataset import Dataset
 from mammoshape.learning.training import THRESHOLD
 from mammoshape.learning.validation import FOLDS, check_patients
@@ -52,6 +52,7 @@ def balanced_split(data: Dataset, random: np.random.Generator) -> tuple[Array, A
     return draw(trains, TRAINING), draw(~trains, TESTING)
 
 
+@one_thread()
 def paper_tables(data: Dataset, repeats: int) -> list[Row]:
     """Means and standard deviations over seeded splits, in percent, beside the paper's figures."""
     check_patients(data, 2 * FOLDS, "The paper's experiment")

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from mammoshape.features.catalogue import BY_COLUMN
-from mammoshape.learning.classifiers import make_classifier
+from mammoshape.learning.classifiers import make_classifier, one_thread
 from mammoshape.learning.conversion import holds_training_rows, pipeline_bytes
 from mammoshape.learning.dataset import Dataset
 from mammoshape.learning.evaluation import Evaluation, evaluation
@@ -31,6 +31,7 @@ class Trained:
         return pipeline_bytes(self.pipeline, card, self.evaluation.data.values)
 
 
+@one_thread()
 def train(data: Dataset, classifier: str, name: str, description: str) -> Trained:
     """Cross-validate by patient for the card's figures, then fit on everything."""
     pipeline = make_classifier(classifier)
