@@ -19,7 +19,6 @@ from qtpy.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
-from superqt.utils import ensure_main_thread
 
 from mammoshape.errors import InputError
 from mammoshape.plugin.canvas.upkeep import keep_up
@@ -28,6 +27,7 @@ from mammoshape.plugin.parts.warm_up import warm_up
 
 Result = TypeVar("Result")
 
+_POLL_MS = 100
 _MIN_SIZE = 360, 195  # three of them fit a screen 768 pixels high
 
 
@@ -61,6 +61,7 @@ class Panel(Container[Widget]):
         self.cancel = self.button("Cancel", "Stop the work. Nothing is changed.", self._cancel)
         self.cancel.hide()
         self._cancelled = threading.Event()
+        self._cancelled.set()  # nothing is under way
         self._latest_job: _Job | None = None
         self._destroyed = False
         self._waiting: deque[Callable[[], None]] = deque()
@@ -68,6 +69,10 @@ class Panel(Container[Widget]):
         self._soon_timer = QTimer(self.native)
         self._soon_timer.setSingleShot(True)
         self._soon_timer.timeout.connect(self._act_now)
+        self._unchecked: list[Future[None]] = []
+        self._progress = [0, 0]
+        self._poll_timer = QTimer(self.native)
+        self._poll_timer.timeout.connect(self._poll)
         self._docking = _Docking(self.native)
         keep_up(self.viewer)
         self.native.destroyed.connect(self._abandon_job)
@@ -151,8 +156,18 @@ class Panel(Container[Widget]):
 
     def report_failure(self, job: Future[None]) -> None:
         """For work that must finish whatever the widget does next."""
-        report = ensure_main_thread(lambda error: self._report(error) if self.is_open else None)
-        job.add_done_callback(lambda _: job.exception() and report(job.exception()))
+        self._unchecked.append(job)
+        self._poll_timer.start(_POLL_MS)
+
+    def _poll(self) -> None:
+        """Other threads only leave plain values here: touching Qt from them can crash PySide6."""
+        for job in [job for job in self._unchecked if job.done()]:
+            self._unchecked.remove(job)
+            self.attempt(job.result)
+        if not self._cancelled.is_set():
+            self._spinner.max, self._spinner.value = self._progress[1], self._progress[0]
+        elif not self._unchecked:
+            self._poll_timer.stop()
 
     def say(self, *lines: str) -> None:
         self.status.value = "\n".join(line for line in lines if line)
@@ -208,15 +223,13 @@ class Panel(Container[Widget]):
         self._cancelled = cancelled = threading.Event()
         self.cancel.show()
 
-        @ensure_main_thread
-        def show(done: int, total: int) -> None:
-            if not cancelled.is_set():
-                self._spinner.max, self._spinner.value = total, done
+        self._progress = progress = [0, 0]
+        self._poll_timer.start(_POLL_MS)
 
         def report(done: int, total: int) -> None:
             if cancelled.is_set():
                 raise InputError("Cancelled.")
-            show(done, total)
+            progress[:] = done, total
 
         return report
 
