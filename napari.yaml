@@ -12,7 +12,7 @@ contributions:
       python_name: mammoshape.plugin.widgets.review:ReviewWidget
     - id: napari-mammoshape.write
       title: Save a study
-      python_name: mammoshape.plugin.files.studies:write
+      python_name: mammoshape.plugin.readers:write_study
     - id: napari-mammoshape.segment
       title: Segment masses
       python_name: mammoshape.plugin.widgets.segment:SegmentWidget
@@ -27,10 +27,10 @@ contributions:
       python_name: mammoshape.plugin.widgets.train:TrainWidget
     - id: napari-mammoshape.sample
       title: Generate the synthetic mammogram
-      python_name: mammoshape.plugin.files.sources:sample_layers
+      python_name: mammoshape.display.files:sample_layers
     - id: napari-mammoshape.read
       title: Read a mammogram, outlines or a study
-      python_name: mammoshape.plugin.files.sources:get_reader
+      python_name: mammoshape.plugin.readers:get_reader
   widgets:
     - command: napari-mammoshape.analyze
       display_name: Analyze

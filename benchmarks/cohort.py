@@ -13,7 +13,8 @@ import numpy as np
 import peers
 
 import mammoshape as ms
-from mammoshape.io.manifest import read_manifest
+from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.view import marks_in
 
 MAMMOSHAPE = [sys.executable, "-m", "mammoshape"]
 # A fresh parent reports its children's peak memory without this process's own.
@@ -62,7 +63,10 @@ def pyradiomics(folder: Path, rows: list[str]) -> tuple[float, float]:
 
 
 def main(folder: Path) -> None:
-    rows = [f"{case.image},{case.mask}" for case in read_manifest(DATA / "cbis-train/outlines.csv")]
+    rows = [
+        f"{view.file},{mark.mask.path}"
+        for view, mark in marks_in(read_manifest(DATA / "cbis-train/outlines.csv"))
+    ]
     manifest, texture = (
         written(folder / "once.csv", "image,mask", rows),
         ("--model", "none", "--features", "texture"),

@@ -17,7 +17,8 @@ import peers
 from scipy.stats import spearmanr
 
 import mammoshape as ms
-from mammoshape.io.manifest import read_manifest
+from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.view import marks_in
 from mammoshape.learning.outline_scores import overlap
 from mammoshape.mammogram import Array
 from mammoshape.sample import mass_shadow, power_law_texture
@@ -35,16 +36,18 @@ RANDOM = np.random.default_rng(0)
 
 
 def scenes(cohort: str) -> list[Scene]:
-    boxes, outlines = (read_manifest(DATA / cohort / f"{n}.csv") for n in ("boxes", "outlines"))
+    boxes, outlines = (
+        marks_in(read_manifest(DATA / cohort / f"{n}.csv")) for n in ("boxes", "outlines")
+    )
     return [
         Scene(
-            ms.read_image(str(case.image).replace("/images/", "/images-soft/")).pixels,
-            case.box,
-            ms.read_mask(truth.mask),
+            ms.read_image(str(view.file).replace("/images/", "/images-soft/")).pixels,
+            mark.prompt,
+            ms.read_mask(truth.mask.path),
         )
-        for case, truth in zip(boxes, outlines, strict=True)
+        for (view, mark), (_, truth) in zip(boxes, outlines, strict=True)
         # The same rule as in training/segmenter.py.
-        if cohort == "mias" or zlib.crc32(case.patient.encode()) % 100 < 15
+        if cohort == "mias" or zlib.crc32(view.patient.encode()) % 100 < 15
     ]
 
 

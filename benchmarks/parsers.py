@@ -18,12 +18,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 import onnx
+from mammoshape.plugin.files import studies
 from napari.components import ViewerModel
 
 import mammoshape as ms
-from mammoshape.io.manifest import read_manifest
+from mammoshape.exam.manifest import read_manifest
 from mammoshape.modelfile import BUNDLED
-from mammoshape.plugin.files import studies
 
 TOKENS = (
     "",

@@ -14,7 +14,8 @@ import cv2
 import numpy as np
 
 import mammoshape as ms
-from mammoshape.io.manifest import read_manifest
+from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.view import marks_in
 from mammoshape.mammogram import Array
 
 cv2.setNumThreads(1)
@@ -35,12 +36,12 @@ def milliseconds(work: Callable[[], object], repeats: int = 5) -> float:
 def real_masses(zoom: int, count: int = 20) -> list[tuple[Array, Array]]:
     """(image, mask) of CBIS-DDSM masses 75 to 90 pixels across, enlarged `zoom` times."""
     pairs = []
-    for case in read_manifest(DATA / "cbis-train/outlines.csv"):
-        mass = ms.read_mask(case.mask)
+    for view, mark in marks_in(read_manifest(DATA / "cbis-train/outlines.csv")):
+        mass = ms.read_mask(mark.mask.path)
         if 75 <= np.mean(mass.box.shape) <= 90:
             image, mask = (
                 cv2.resize(array, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
-                for array in (ms.read_image(case.image).pixels, mass.to_mask() * np.uint8(255))
+                for array in (ms.read_image(view.file).pixels, mass.to_mask() * np.uint8(255))
             )
             pairs.append((image, mask > 127))
         if len(pairs) == count:

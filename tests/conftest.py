@@ -40,6 +40,13 @@ def data():
     return Path(folder).resolve()
 
 
+@pytest.fixture(autouse=True)
+def recovery_folder(tmp_path_factory, monkeypatch):
+    """No test touches the user's own recovery copies."""
+    monkeypatch.setenv("MAMMOSHAPE_RECOVERY", str(folder := tmp_path_factory.mktemp("recovery")))
+    return folder
+
+
 @pytest.fixture
 def screen():
     if not HAS_SCREEN or os.environ.get("QT_QPA_PLATFORM") == "offscreen":

@@ -53,6 +53,13 @@ def picture(mask, blur=1.0, noise=0.03, seed=0):
     return (1000 + 1500 * grey).astype(np.uint16)
 
 
+def corners(box):
+    """A box as a napari rectangle, in which whole numbers are pixel centres."""
+    return np.subtract(
+        [(box.y0, box.x0), (box.y0, box.x1), (box.y1, box.x1), (box.y1, box.x0)], 0.5
+    )
+
+
 def dice(a, b):
     return 2 * (a & b).sum() / (a.sum() + b.sum())
 

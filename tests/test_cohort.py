@@ -15,9 +15,15 @@ import pytest
 from distributed import Client, LocalCluster
 
 import mammoshape as ms
-from mammoshape.cohort.running import Failure, run_cases
-from mammoshape.io.manifest import read_manifest
+from mammoshape.cohort.batches import IN_THIS_PROCESS, Failure, run_marks
+from mammoshape.cohort.finished import read_run
+from mammoshape.exam.assessing import outline_of
+from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.view import marks_in
+from mammoshape.mass import CORNERS
 from mammoshape.modelfile import BUNDLED
+from mammoshape.overview import overview_of
+from mammoshape.pipeline import Pipeline
 
 from drawing import flower_curve, picture, raster, read_csv, save
 
@@ -66,14 +72,16 @@ def start(folder, *options, **settings):
     )
 
 
+def wait_for_masks(folder, run, count):
+    while len(list(folder.glob("out/unfinished-mammoshape-run/*/masks/*.png"))) < count:
+        assert run.poll() is None
+        time.sleep(0.01)
+
+
 def interrupt(folder, how):
     # A test run in the background ignores Ctrl-C, which its children would inherit.
     with start(folder, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as run:
-        while (
-            len(list(folder.glob("out/unfinished-mammoshape-run/masks/*.png"))) < ROWS * 0.6
-            and run.poll() is None
-        ):
-            time.sleep(0.01)
+        wait_for_masks(folder, run, ROWS * 0.6)
         run.send_signal(how)
         assert "Traceback" not in run.communicate()[1]
     assert not (folder / "out/results.csv").exists()
@@ -87,8 +95,8 @@ def same_table(folder, name="out"):
 
 def test_the_python_call_returns_the_table(originals, table):
     assert table["id"].tolist() == [str(i) for i in range(ROWS)]
-    case = read_manifest(originals / "m.csv")[7]
-    assert table["p_malignant"][7] == ms.analyze(ms.read_image(case.image), case.box).p_malignant
+    view, mark = marks_in(read_manifest(originals / "m.csv"))[7]
+    assert table["p_malignant"][7] == ms.analyze(ms.read_image(view.file), mark.prompt).p_malignant
     saved = pd.read_csv(originals / "whole/results.csv", float_precision="round_trip")
     assert (list(saved), saved["iec"].tolist()) == (list(table), table["iec"].tolist())
     measured = ms.analyze_cohort(originals / "few.csv", model=None, features=["region"])
@@ -175,14 +183,14 @@ mammoshape.cli.main(["analyze", r"{originals / "few.csv"}", "--out", r"{original
 
 
 def test_a_crash_in_a_fresh_worker_process(originals):
-    def work(image, where, case):
-        return os._exit(1) if case.id == "59" else case.id
+    def work(view, mark):
+        return os._exit(1) if mark.id == "59" else mark.id
 
-    cases = read_manifest(originals / "few.csv")[:-1]
+    marks = marks_in(read_manifest(originals / "few.csv"))[:-1]
     with ThreadPoolExecutor() as threads:  # with threads about, no worker is forked
-        results = threads.submit(lambda: dict(run_cases(cases, work, jobs=2))).result()
-    assert [isinstance(results[i], Failure) for i in range(len(cases))] == [
-        c.id == "59" for c in cases
+        results = threads.submit(lambda: dict(run_marks(marks, work, jobs=2))).result()
+    assert [isinstance(results[i], Failure) for i in range(len(marks))] == [
+        mark.id == "59" for _, mark in marks
     ]
 
 
@@ -196,12 +204,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_table(folder):
     with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster) as client:
         victim = next(iter(client.run(os.getpid).values()))
         with start(folder, "--scheduler", cluster.scheduler_address) as run:
-            while (
-                len(list(folder.glob("out/unfinished-mammoshape-run/masks/*.png"))) < 20
-                and run.poll() is None
-            ):
-                time.sleep(0.01)
-            assert run.poll() is None
+            wait_for_masks(folder, run, 20)
             os.kill(victim, signal.SIGKILL)
             assert f"Scored {ROWS} of {ROWS}" in run.communicate()[1]
     assert same_table(folder)
@@ -225,3 +228,128 @@ cv2.resize(numpy.zeros((3000, 3000), "f4"), (2000, 2000))
 print(len(ms.analyze_cohort(r"{originals / "few.csv"}")))
 """
     assert subprocess.check_output([sys.executable, "-c", code], timeout=120).strip() == b"9"
+
+
+def test_a_scheduler_that_dies_gives_a_message_and_keeps_the_progress(command, folder):
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    where = ["--scheduler-file", folder / "scheduler.json"]
+    dask, quiet = [sys.executable, "-m", "dask"], {"stderr": subprocess.DEVNULL}
+    working = ["worker", "--nthreads", "1", "--no-nanny", "--local-directory", folder]
+    with (
+        subprocess.Popen([*dask, "scheduler", "--port", "0", *where, *local], **quiet) as scheduler,
+        subprocess.Popen([*dask, *working, *where, *local], **quiet) as worker,
+    ):
+        try:
+            while not where[1].exists() or not where[1].read_text().endswith("}"):
+                assert scheduler.poll() is None
+                time.sleep(0.05)
+            with start(folder, "--scheduler", json.loads(where[1].read_text())["address"]) as run:
+                wait_for_masks(folder, run, 40)
+                scheduler.kill()
+                printed = run.communicate()[1]
+        finally:
+            scheduler.kill()
+            worker.kill()
+    assert (run.returncode, "Traceback" in printed) == (2, False)
+    assert "stopped answering" in printed
+    printed = command("analyze", folder / "m.csv", "--out", folder / "out", "--save-masks")[1]
+    assert "were done before" in printed
+    assert same_table(folder)
+
+
+@pytest.mark.parametrize("damage", ["zeros", "cut", "digits"])
+def test_a_damaged_journal_costs_only_time(command, folder, damage):
+    interrupt(folder, signal.SIGINT)
+    (journal,) = folder.glob("out/*/*/rows.sqlite")
+    content = journal.read_bytes()
+    damaged = {
+        "zeros": bytes(8192),
+        "cut": content[:30_000],
+        "digits": content.replace(b'"iec": 0.9', b'"iec": 0.1'),
+    }
+    assert damaged[damage] != content
+    journal.write_bytes(damaged[damage])
+    assert command("analyze", folder / "m.csv", "--out", folder / "out", "--save-masks")[0] == 0
+    assert same_table(folder)
+
+
+def test_a_second_command_in_the_folder_ends_no_progress(command, folder):
+    one_image = "analyze", folder / "0.png", "--box", "14,14,68,68", "--out", folder / "out"
+    with start(folder) as run:
+        wait_for_masks(folder, run, ROWS / 2)
+        run.send_signal(signal.SIGSTOP)
+        try:
+            status, printed = command(*one_image)
+        finally:
+            run.kill()
+    assert (status, "Another run is using" in printed) == (2, True)
+    assert "another command's progress" in command(*one_image)[1]
+    printed = command("analyze", folder / "m.csv", "--out", folder / "out", "--save-masks")[1]
+    assert "were done before" in printed
+    assert same_table(folder)
+
+
+def test_a_run_records_its_inputs_as_it_read_them(command, folder):
+    manifest, model = folder / "m.csv", shutil.copy(BUNDLED / "default.onnx", folder / "m.onnx")
+    as_read = hashlib.sha256(manifest.read_bytes()).hexdigest()
+    with start(folder, "--model", model) as run:
+        wait_for_masks(folder, run, 5)
+        manifest.write_text(manifest.read_text().replace(",0,", ",1,"))
+        shutil.copy(BUNDLED / "paper-knn.onnx", model)
+        run.communicate()
+    assert json.loads((folder / "out/run.json").read_text())["sha256"]["manifest"] == as_read
+    rows, whole = (read_csv(folder / name / "results.csv") for name in ("out", "whole"))
+    assert [(r["p_malignant"], r["label"]) for r in rows] == [
+        (r["p_malignant"], r["label"]) for r in whole
+    ]
+    assert "has changed" in command("report", folder / "out")[1]
+
+
+def test_a_moved_run_is_reported_with_its_own_outlines(command, folder, monkeypatch):
+    command("analyze", folder / "few.csv", "--out", folder / "out", "--segmenter", "sobel")
+    moved = folder.rename(folder.with_name("moved"))
+    monkeypatch.setattr("mammoshape.pipeline.segment", None)  # so that outlining would fail
+    run = read_run(moved / "out")
+    for view, mark in marks_in(run.views)[:-1]:
+        kept = outline_of(mark, view.image(), Pipeline.load(None))
+        assert (kept.area, str(kept.origin)) == (
+            run.rows[mark.id]["area_px2"],
+            "automatic (sobel 1)",
+        )
+    page = overview_of(moved / "out", IN_THIS_PROCESS)[1].decode()
+    assert page.count("data:image/jpeg") == page.count("automatic (sobel 1)") == 8
+
+
+def test_every_row_names_what_it_came_from(originals, table):
+    row = read_csv(originals / "whole/results.csv")[0]
+    names = "image", "pixel_size", "outline_origin", "model", "threshold"
+    assert [row[name] for name in names] == [
+        "0.png",
+        "unknown",
+        "automatic (auto 1)",
+        "default",
+        "0.27",
+    ]
+    finding = ms.analyze(
+        ms.read_image(originals / "0.png"), ms.Box(*(int(row[c]) for c in CORNERS))
+    )
+    ms.save(finding, originals / "one.csv")
+    (saved,) = read_csv(originals / "one.csv")
+    assert {name: row[name] for name in saved} == saved | {"id": "0"}
+
+
+def test_views_are_joined_within_one_breast_and_exam(folder):
+    rows = [
+        "P,L,2020-01-05",
+        "P,L,2020-01-05",
+        "P,R,2020-01-05",
+        "P,L,2018-02-01",
+        "Q,L,2020-01-05",
+    ]
+    lines = [f"{40 * i}.png,14,14,68,68,1,{row}" for i, row in enumerate(rows[:4])]
+    lines.append(f"150.png,14,14,68,68,1,{rows[4]}")
+    (folder / "v.csv").write_text("\n".join(["image,x0,y0,x1,y1,lesion,patient,Side,Date", *lines]))
+    table = ms.analyze_cohort(folder / "v.csv", jobs=1)
+    own, joint = table["p_malignant"].tolist(), table["p_lesion"].tolist()
+    assert joint == [*[ms.joint_probability(own[:2])] * 2, *own[2:]]
+    assert [len(exam.views) for exam in ms.read_exams(folder / "v.csv")] == [1, 3, 1]

@@ -4,8 +4,9 @@ import skimage.data
 from scipy.special import logit
 
 import mammoshape as ms
+from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.view import marks_in
 from mammoshape.features import learned
-from mammoshape.io.manifest import read_manifest
 from mammoshape.modelfile import BUNDLED
 
 from drawing import read_csv, save
@@ -123,8 +124,10 @@ def test_mias_as_an_outside_check(command, data):
 
 
 def test_the_networks_own_patients_are_not_scored(command, data, tmp_path):
-    cases = read_manifest(data / "cbis-train/boxes.csv")[::100]
-    rows = [f"{str(c.image).replace('images', 'images-soft')},{c.box},{c.label}" for c in cases]
+    cases = marks_in(read_manifest(data / "cbis-train/boxes.csv"))[::100]
+    rows = [
+        f"{str(v.file).replace('images', 'images-soft')},{m.prompt},{m.label}" for v, m in cases
+    ]
     (tmp_path / "m.csv").write_text("\n".join(["image,x0,y0,x1,y1,label", *rows]))
     command("analyze", tmp_path / "m.csv", "--out", tmp_path)
     for source in ("m.csv", "results.csv"):

@@ -102,8 +102,10 @@ def test_the_report_is_self_contained_and_escaped(findings, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["t.csv", "m.png", "RoiSet.zip", "r.html"])
-def test_only_dicom_exports_carry_identifying_tags(findings, tmp_path, name):
-    assert not re.search(rb"(?i)secret|scan\.seg", saved(findings, tmp_path, name).read_bytes())
+def test_only_dicom_exports_carry_identifying_tags(findings, scan, tmp_path, name):
+    content = saved(findings, tmp_path, name).read_bytes()
+    assert not re.search(rb"(?i)secret", content)
+    assert str(scan.parent).encode() not in content
 
 
 def test_refusals(findings, scan, tmp_path):
@@ -129,7 +131,7 @@ def test_exports_of_a_cohort(command, scan, tmp_path):
         path.relative_to(tmp_path / "o").as_posix() for path in (tmp_path / "o").rglob("*.*")
     }
     assert written == {
-        *("results.csv", "run.json", "results.xlsx", "seg/a.seg.dcm", "sr/a.sr.dcm"),
+        *("results.csv", "run.json", "marks.jsonl", "results.xlsx", "seg/a.seg.dcm", "sr/a.sr.dcm"),
         *("roi/a.zip", "roi/b.zip", "html/a.html", "html/b.html"),
     }
 

@@ -5,7 +5,8 @@ import shutil
 import numpy as np
 import pytest
 
-from mammoshape.io.manifest import read_manifest
+from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.view import marks_in
 
 from drawing import dicom, disc, picture, read_csv, save, save_dicom
 
@@ -117,12 +118,12 @@ def test_real_mias_boxes_fall_on_the_masses(command, data, tmp_path):
     status, printed = command("import", "mias", data / "mias", "--out", tmp_path / "m.csv")
     assert status == 0
     assert "mdb059: Info.txt gives no coordinates" in printed
-    imported = read_manifest(tmp_path / "m.csv")
-    for case in read_manifest(data / "mias/boxes.csv"):
-        x, y = (case.box.x0 + case.box.x1) / 2, (case.box.y0 + case.box.y1) / 2
-        same = [c for c in imported if c.image.resolve() == case.image]
-        hit = [c for c in same if c.box.x0 < x < c.box.x1 and c.box.y0 < y < c.box.y1]
-        assert not same or (hit[0].patient, hit[0].label) == (case.patient, case.label)
+    imported = marks_in(read_manifest(tmp_path / "m.csv"))
+    for view, mark in marks_in(read_manifest(data / "mias/boxes.csv")):
+        x, y = (mark.prompt.x0 + mark.prompt.x1) / 2, (mark.prompt.y0 + mark.prompt.y1) / 2
+        same = [(v, m.prompt, m.label) for v, m in imported if v.file.resolve() == view.file]
+        hit = [(v.patient, label) for v, b, label in same if b.x0 < x < b.x1 and b.y0 < y < b.y1]
+        assert not same or hit[0] == (view.patient, mark.label)
 
 
 def test_the_real_cbis_table(command, data, tmp_path):

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mammoshape as ms
-from mammoshape.io.manifest import read_manifest
+from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.view import marks_in
 
 CLEAN = """id,image,x0,y0,x1,y1,label,spacing_mm,Site
 007,scans/a.png,10,20,90,120,benign,0.1,north
@@ -20,19 +21,21 @@ def read(tmp_path_factory):
 
     def read_text(text, encoding="utf-8"):
         path.write_bytes(text.encode(encoding))
-        return read_manifest(path)
+        return marks_in(read_manifest(path))
 
     return read_text
 
 
-def essentials(cases):
-    return [(c.id, c.image, c.box, c.label, c.spacing, c.problem, c.cells["Site"]) for c in cases]
+def essentials(marks):
+    return [
+        (m.id, v.file, m.prompt, m.label, v.spacing, m.problem, m.cells["Site"]) for v, m in marks
+    ]
 
 
 def test_a_clean_manifest(read):
-    first, second = read(CLEAN)
-    assert (first.id, first.box, first.label) == ("007", ms.Box(10, 20, 90, 120), "benign")
-    assert first.image == first.source.parent / "scans/a.png"
+    (view, first), (second, _) = read(CLEAN)
+    assert (first.id, first.prompt, first.label) == ("007", ms.Box(10, 20, 90, 120), "benign")
+    assert (view.file.is_absolute(), view.file.parts[-2:]) == (True, ("scans", "a.png"))
     assert second.spacing == (0.25, 0.25)
 
 
@@ -90,14 +93,14 @@ def test_other_encodings_get_advice(read):
     ],
 )
 def test_a_faulty_row_fails_alone(read, old, new, message):
-    good, bad = read(CLEAN.replace(old, new))
+    (_, good), (_, bad) = read(CLEAN.replace(old, new))
     assert not good.problem
     assert bad.problem.startswith("Line 3")
     assert message in bad.problem
 
 
 def test_rows_without_an_id_are_named_after_their_file(read):
-    assert [case.id for case in read("mask\na.png\nb.png\nx/a.png\n")] == ["a", "b", "a_2"]
+    assert [mark.id for _, mark in read("mask\na.png\nb.png\nx/a.png\n")] == ["a", "b", "a_2"]
 
 
 @given(
@@ -107,16 +110,16 @@ def test_any_text_passes_through(tmp_path_factory, note, separator):
     path = tmp_path_factory.mktemp("notes") / "m.csv"
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=separator).writerows([["mask", "note"], ["a.png", note]])
-    assert [case.cells["note"] for case in read_manifest(path)] == [note]
+    assert [view.marks[0].cells["note"] for view in read_manifest(path)] == [note]
 
 
 @given(st.text(st.sampled_from('a01e.,;"\n\r\0-'), max_size=60))
 def test_noise_gives_rows_or_a_clear_error(read, noise):
     try:
-        cases = read("image,x0,y0,x1,y1\n" + noise)
+        marks = read("image,x0,y0,x1,y1\n" + noise)
     except ms.InputError:
         return
-    assert all(case.box or case.problem for case in cases)
+    assert all(mark.prompt or mark.problem for _, mark in marks)
 
 
 def test_a_workbook_gives_the_same_as_text(read, tmp_path):
@@ -133,5 +136,5 @@ def test_a_workbook_gives_the_same_as_text(read, tmp_path):
         sheet.append(row)
     sheet["A3"].number_format = "000"
     clean = read(CLEAN)
-    workbook.save(path := clean[0].source.with_suffix(".xlsx"))
-    assert essentials(read_manifest(path)) == essentials(clean)
+    workbook.save(path := clean[0][0].file.parents[1] / "m.xlsx")
+    assert essentials(marks_in(read_manifest(path))) == essentials(clean)

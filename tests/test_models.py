@@ -89,3 +89,30 @@ def test_damaged_and_foreign_files(tmp_path):
     }.items():
         with pytest.raises(ms.InputError, match=message):
             ms.load_model(tmp_path / name)
+
+
+def test_not_assessable_stays_so(sample):
+    model, box = ms.load_model(), ms.Box(100, 680, 240, 820)
+    finding = ms.analyze(sample.image, box)
+    assert "no-mass" in [doubt.code for doubt in finding.doubts]
+    for looser in (0, 1):
+        again = ms.analyze(sample.image, ms.correct(sample.image, finding.mass, looser=looser))
+        assert (again.prediction, again.mass.origin.kind) == (
+            "not assessable",
+            ("automatic", "corrected")[looser],
+        )
+    for row in (
+        finding.features,
+        dict(finding.features),
+        pickle.loads(pickle.dumps(finding)).features,
+    ):
+        assert model.diagnose(row).prediction == "not assessable"
+        assert model.predict(row) == finding.p_malignant
+
+
+def test_an_outline_keeps_its_origin_by_whichever_way_it_is_given(sample):
+    mass = ms.segment(sample.image, sample.boxes["round"])
+    by_box, by_mass = (
+        ms.analyze(sample.image, x, "paper-knn") for x in (sample.boxes["round"], mass)
+    )
+    assert by_mass.warnings == by_box.warnings != ()

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy.stats import spearmanr
 
 import mammoshape as ms
-from mammoshape.io.manifest import read_manifest
+from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.view import marks_in
 from mammoshape.sample import mass_shadow, power_law_texture
 
 from drawing import (
@@ -83,13 +84,15 @@ def test_bad_input_is_named(pixels, corners, message):
 
 @pytest.mark.parametrize(("method", "floor"), [("sobel", 0.76), ("polar", 0.86), ("auto", 0.885)])
 def test_overlap_on_mias(data, method, floor):
-    boxes, outlines = (read_manifest(data / "mias" / f"{x}.csv") for x in ("boxes", "outlines"))
+    boxes, outlines = (
+        marks_in(read_manifest(data / "mias" / f"{x}.csv")) for x in ("boxes", "outlines")
+    )
     scores = [
         dice(
-            ms.segment(ms.read_image(case.image), case.box, method).to_mask(),
-            ms.read_mask(truth.mask).to_mask(),
+            ms.segment(ms.read_image(view.file), mark.prompt, method).to_mask(),
+            ms.read_mask(truth.mask.path).to_mask(),
         )
-        for case, truth in zip(boxes, outlines, strict=True)
+        for (view, mark), (_, truth) in zip(boxes, outlines, strict=True)
     ]
     assert np.mean(scores) > floor
 

@@ -1,3 +1,5 @@
+import zlib
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +14,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import mammoshape as ms
+from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.mark import Mark
+from mammoshape.exam.study import Study, write_study
+from mammoshape.exam.view import View, marks_in
 from mammoshape.learning import CLASSIFIER_NAMES
 from mammoshape.learning.dataset import Dataset, Example
 from mammoshape.learning.reproduction import balanced_split
@@ -35,7 +41,10 @@ def table(signal, patients=60, views=1, seed=0):
 
 def dataset(frame):
     rows = frame.to_dict("records")
-    examples = (Example("", r["label"] == "malignant", r, str(r["patient"])) for r in rows)
+    examples = (
+        Example(View("", patient=str(r["patient"])), Mark("", label=r["label"]), ms.FeatureRow(r))
+        for r in rows
+    )
     return Dataset(tuple(examples), COLUMNS)
 
 
@@ -105,9 +114,19 @@ def test_masses_that_share_a_patient_lesion_file_or_pixels_stay_together():
         {"lesion": "L", "prints": {"x"}},
         {"prints": {"x", "y"}},
         {},
+        {"patient": "P2", "lesion": "only one view names the patient"},
+        {"lesion": "only one view names the patient"},
+        {"patient": "P3", "lesion": "1"},
+        {"patient": "P4", "lesion": "1"},
     ]
-    data = Dataset(tuple(Example("", True, {}, **link) for link in links), ())
-    assert data.groups.tolist() == [0, 0, 0, 1, 1, 1, 2]
+
+    def example(patient="", file=None, lesion="", prints=()):
+        row = ms.FeatureRow()
+        row.fingerprints = set(prints)
+        return Example(View("", file, patient=patient), Mark("", lesion=lesion), row)
+
+    data = Dataset(tuple(example(**link) for link in links), ())
+    assert data.groups.tolist() == [0, 0, 0, 1, 1, 1, 2, 3, 3, 4, 5]
 
 
 def test_figures_agree_with_their_definitions():
@@ -239,3 +258,89 @@ def test_reproduce_on_the_real_contours(command, data, tmp_path):
     rows = read_csv(tmp_path / "tables.csv")
     assert [row["table"] for row in rows] == list("3344555566")
     assert all(float(row["auc"]) > 0.8 for row in rows[-2:])
+
+
+def test_a_model_knows_its_images_by_every_road(command, cohort):
+    results = cohort / "run/results.csv"
+    table = ms.analyze_cohort(cohort / "boxes.csv", results.parent)
+    (cohort / "elsewhere").mkdir()
+    table.to_excel(cohort / "elsewhere/copy.xlsx", index=False)
+    old = table.drop(columns=["fingerprints", "outline_origin"])
+    old.to_csv(cohort / "without-fingerprints.csv", index=False)
+    roads = [
+        results,
+        results.parent,
+        cohort / "elsewhere/copy.xlsx",
+        cohort / "without-fingerprints.csv",
+    ]
+    models = [cohort / f"{number}.onnx" for number in range(len(roads) + 2)]
+    for road, model in zip(roads, models, strict=False):
+        assert command("train", road, "--out", model, "--classifier", "logistic")[0] == 0
+    fitted = LogisticRegression().fit(table[list(COLUMNS)], table["label"])
+    ms.save_model(fitted, models[-2], table, table["label"])
+    masses = [(ms.read_image(cohort / f"{i}.png"), cohort / f"{i}-mask.png") for i in range(24)]
+    rows = [ms.measure(image, ms.read_mask(mask), "region") for image, mask in masses]
+    ms.save_model(fitted, models[-1], rows, table["label"])
+
+    # Other boxes, and no patient's name.
+    other = table[["image", "label"]].assign(x0=9, y0=9, x1=table["x1"].astype(int) + 5)
+    other.assign(y1=other["x1"]).to_csv(cohort / "other.csv", index=False)
+    for model in models:
+        assert (
+            "All these patients" in command("evaluate", cohort / "other.csv", "--model", model)[1]
+        )
+    command("analyze", cohort / "other.csv", "--out", cohort / "again", "--model", models[0])
+    command("report", cohort / "again")
+    assert "All these patients" in (cohort / "again/report.html").read_text()
+    for model in models[:-1]:
+        assert not ms.analyze(masses[0][0], ms.Box(15, 15, 95, 95), model).warnings
+    assert "traced" in ms.analyze(masses[0][0], ms.Box(15, 15, 95, 95), models[-1]).warnings[0]
+
+
+def test_a_model_that_cannot_know_its_images_claims_nothing(command, cohort):
+    known = table(signal=1)
+    fitted = LogisticRegression().fit(known[list(COLUMNS)], known["label"])
+    ms.save_model(fitted, cohort / "m.onnx", known, known["label"])
+    printed = command("evaluate", cohort / "boxes.csv", "--model", cohort / "m.onnx")[1]
+    assert "not recognised as training data" in printed
+    assert (
+        "never trained on" in command("evaluate", cohort / "boxes.csv", "--model", "paper-knn")[1]
+    )
+
+
+def test_a_study_is_trained_on_and_evaluated(command, cohort):
+    views = []
+    for i in range(24):
+        view = View(f"view {i}", cohort / f"{i}.png").read()
+        mass, label = ms.read_mask(cohort / f"{i}-mask.png"), "malignant" if i % 2 else "benign"
+        lesion = f"L{i % 2}-{i // 4}"  # of two views, with no patient named
+        views.append(view.with_mark(Mark("1", mass=mass, reader_label=label, lesion=lesion)))
+    write_study(study := cohort / "s.mammoshape", Study(views))
+    assert "24 masses of 12 patients" in command("train", study, "--out", cohort / "m.onnx")[1]
+    assert ms.load_model(cohort / "m.onnx").card.origins == ("traced",)
+    assert (
+        "All these patients"
+        in command("evaluate", cohort / "boxes.csv", "--model", cohort / "m.onnx")[1]
+    )
+    assert (
+        "views joined"
+        in command("evaluate", study, "--model", "paper-mlp", "--out", cohort / "e")[1]
+    )
+    row = read_csv(cohort / "e/predictions.csv")[0]
+    assert (row["image"], row["outline_origin"], row["model"]) == (
+        "../0.png",
+        "traced",
+        "paper-mlp",
+    )
+    assert command("evaluate", study, "--segmenter", "polar")[0] == 0
+
+
+def test_the_segmenters_own_patients_are_not_scored(command, data, tmp_path):
+    marks = marks_in(read_manifest(data / "cbis-train/outlines.csv"))[::20]
+    rows = [f"{view.file},{mark.mask.path},{view.patient}" for view, mark in marks]
+    (tmp_path / "m.csv").write_text("\n".join(["image,mask,patient", *rows]))
+    printed = command("evaluate", tmp_path / "m.csv", "--segmenter", "auto", "--out", tmp_path)[1]
+    assert "training data of the segmenter" in printed
+    # The rule by which training/segmenter.py holds patients out.
+    held_out = {v.file.name for v, _ in marks if zlib.crc32(v.patient.encode()) % 100 < 15}
+    assert {row["image"] for row in read_csv(tmp_path / "outline-scores.csv")} == held_out != set()

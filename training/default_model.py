@@ -19,18 +19,19 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 import mammoshape as ms
+from mammoshape import fingerprints
+from mammoshape.doubts import NO_MASS
+from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.mark import Mark
+from mammoshape.exam.view import Marked, View, marks_in
 from mammoshape.features import learned
 from mammoshape.io.files import write_atomically
-from mammoshape.io.manifest import Case, read_manifest
-from mammoshape.learning import fingerprints
 from mammoshape.learning.conversion import pipeline_bytes
-from mammoshape.learning.dataset import Dataset, Example
+from mammoshape.learning.dataset import Dataset, Example, row_fingerprints
 from mammoshape.learning.evaluation import evaluation
-from mammoshape.learning.sources import example_of
 from mammoshape.learning.training import describe
 from mammoshape.mammogram import Array
 from mammoshape.modelfile import BUNDLED, Graph, NetworkCard, model_bytes, read_model
-from mammoshape.segmentation.network import NO_MASS
 
 # Features that change little with resolution.
 MEASURED = (
@@ -52,24 +53,19 @@ def network_row(graph: Graph, pixels: Array, mass: ms.Mass) -> dict[str, float]:
     return {feature.name: value for feature, value in zip(learned.FEATURES, values, strict=True)}
 
 
-def example(case: Case, graph: Graph, shrink: int) -> Example:
-    """The case as a user would analyse it, on an image with `shrink` times coarser pixels."""
-    factor = max(1 / shrink, 6 / min(case.box.shape))
-    pixels = cv2.resize(
-        ms.read_image(case.image).pixels, None, None, factor, factor, cv2.INTER_AREA
-    )
-    box = ms.Box(
-        *(factor * corner for corner in (case.box.x0, case.box.y0, case.box.x1, case.box.y1))
-    )
-    mass = ms.segment(pixels, box)
-    measured = example_of(ms.Mammogram(pixels), mass, ("area_mm2", *MEASURED), None, case)
-    measured.row.update(network_row(graph, pixels, mass))
-    return measured
+def example(view: View, mark: Mark, graph: Graph, shrink: int) -> Example:
+    """The mass as a user would analyse it, on an image with `shrink` times coarser pixels."""
+    factor = max(1 / shrink, 6 / min(mark.prompt.shape))
+    pixels = cv2.resize(ms.read_image(view.file).pixels, None, None, factor, factor, cv2.INTER_AREA)
+    box = ms.Box(*(factor * corner for corner in mark.prompt.corners))
+    finding = ms.analyze(pixels, box, None, features=("area_mm2", *MEASURED))
+    finding.features.update(network_row(graph, pixels, finding.mass))
+    return Example(view, mark, finding.features)
 
 
-def dataset(cases: Sequence[Case], graphs: Sequence[Graph], shrink: int = 1) -> Dataset:
-    examples = (example(case, graph, shrink) for case, graph in zip(cases, graphs, strict=True))
-    return Dataset(tuple(examples), COLUMNS, "auto")
+def dataset(marks: Sequence[Marked], graphs: Sequence[Graph], shrink: int = 1) -> Dataset:
+    examples = (example(*pair, graph, shrink) for pair, graph in zip(marks, graphs, strict=True))
+    return Dataset(tuple(examples), COLUMNS)
 
 
 def combined(values: Array, malignant: Array) -> Pipeline:
@@ -127,9 +123,9 @@ def cross_validate(copies: Sequence[Dataset], folds: Array) -> tuple[Array, Arra
 
 
 def network_card(
-    cases: Sequence[Case], outlined: Sequence[Case], graph: Graph, copies: Sequence[Dataset]
+    marks: Sequence[Marked], outlined: Sequence[Marked], graph: Graph, copies: Sequence[Dataset]
 ) -> NetworkCard:
-    targets = np.array([network.targets_of(case) for case in cases])
+    targets = np.array([network.targets_of(mark) for _, mark in marks])
     outputs = [
         replace(data, columns=tuple(f.name for f in learned.FEATURES)).values for data in copies
     ]
@@ -139,16 +135,16 @@ def network_card(
         figures[f"AUC of {feature.name}"] = roc_auc_score(targets[known, i], outputs[0][known, i])
     for shrink, data in zip(SHRINKS, copies, strict=True):
         refused = [
-            NO_MASS in e.row.warnings or e.row["learned_likeness"] < learned.MIN_LIKENESS
+            NO_MASS in e.row.doubts or e.row["learned_likeness"] < learned.MIN_LIKENESS
             for e in data.examples
         ]
         figures[f"share not assessable, shrunk {shrink} times"] = np.mean(refused)
     prints = set()
-    for case, reference in zip(cases, outlined, strict=True):
-        for pixels in recipe.copies(case, ["images-soft"]):
-            for mass in (ms.read_mask(reference.mask), ms.segment(pixels, case.box)):
+    for (view, mark), (_, reference) in zip(marks, outlined, strict=True):
+        for pixels in recipe.copies(view, ["images-soft"]):
+            for mass in (ms.read_mask(reference.mask.path), ms.segment(pixels, mark.prompt)):
                 prints |= fingerprints.of_pixels(ms.Mammogram(pixels), mass)
-                prints |= fingerprints.of_row(network_row(graph, pixels, mass), ())
+                prints |= row_fingerprints(network_row(graph, pixels, mass), ())
     notes = (
         f"Figures are from {METHOD}.",
         f"It starts from {backbones.RESNET} and {backbones.EFFICIENTNET} (Apache 2.0).",
@@ -164,11 +160,11 @@ def network_card(
 
 def bundle(work: Path) -> None:
     names = ("cbis-train/boxes.csv", "cbis-train/outlines.csv", "mias/boxes.csv")
-    cases, outlined, mias = (read_manifest(recipe.data_folder() / name) for name in names)
-    folds = recipe.folds_of(cases)
+    marks, outlined, mias = (marks_in(read_manifest(recipe.data_folder() / name)) for name in names)
+    folds = recipe.folds_of(marks)
     graphs = {path.stem: read_model(path, NetworkCard)[0] for path in work.glob("*.onnx")}
     copies = [
-        dataset(cases, [graphs[f"fold-{fold}"] for fold in folds], shrink) for shrink in SHRINKS
+        dataset(marks, [graphs[f"fold-{fold}"] for fold in folds], shrink) for shrink in SHRINKS
     ]
     probabilities, thresholds = cross_validate(copies, folds)
     results = [
@@ -201,6 +197,6 @@ def bundle(work: Path) -> None:
     card = card.with_threshold(threshold).model_copy(update={"validation": figures})
     write_atomically(BUNDLED / "default.onnx", pipeline_bytes(pipeline, card, data.values))
 
-    card = network_card(cases, outlined, graphs["all"], copies)
+    card = network_card(marks, outlined, graphs["all"], copies)
     print(*(f"{name}: {value:.3f}" for name, value in card.figures.items()), sep="\n")
     write_atomically(BUNDLED / "network.onnx", model_bytes(onnx.load(work / "all.onnx"), card))

@@ -16,23 +16,24 @@ import recipe
 import torch
 
 import mammoshape as ms
+from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.view import Marked, marks_in
 from mammoshape.features import learned
 from mammoshape.io.files import write_atomically
-from mammoshape.io.manifest import Case, read_manifest
 from mammoshape.modelfile import NetworkCard, model_bytes
 
 EPOCHS = 18
 
 
-def fit_network(cases: list[Case], path: Path, epochs: int) -> None:
+def fit_network(marks: list[Marked], path: Path, epochs: int) -> None:
     lessons = []
-    for case in cases:
+    for view, mark in marks:
         sharp, soft = (
-            recipe.near_mass(x, ms.read_mask(case.mask))
-            for x in recipe.copies(case, ["images-soft"])
+            recipe.near_mass(x, ms.read_mask(mark.mask.path))
+            for x in recipe.copies(view, ["images-soft"])
         )
         # The sharp copy twice, since users' images are sharper than either.
-        lessons.append(network.Lesson([sharp, sharp, soft], network.targets_of(case)))
+        lessons.append(network.Lesson([sharp, sharp, soft], network.targets_of(mark)))
     example = torch.zeros(4, 1, learned.SIDE, learned.SIDE)
     graph = recipe.to_onnx(network.fit(lessons, epochs), example, ["maps"])
     write_atomically(
@@ -42,10 +43,10 @@ def fit_network(cases: list[Case], path: Path, epochs: int) -> None:
 
 def fit_networks(work: Path, epochs: int) -> None:
     """One for each fold, without its patients, and one on all."""
-    cases = read_manifest(recipe.data_folder() / "cbis-train/outlines.csv")
-    folds = recipe.folds_of(cases)
-    jobs = {"all": cases} | {
-        f"fold-{fold}": [case for case, other in zip(cases, folds, strict=True) if other != fold]
+    marks = marks_in(read_manifest(recipe.data_folder() / "cbis-train/outlines.csv"))
+    folds = recipe.folds_of(marks)
+    jobs = {"all": marks} | {
+        f"fold-{fold}": [pair for pair, other in zip(marks, folds, strict=True) if other != fold]
         for fold in sorted(set(folds))
     }
     joblib.Parallel(-1)(

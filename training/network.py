@@ -15,8 +15,8 @@ from outline_examples import Examples
 from scanners import rescanned, turned
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
+from mammoshape.exam.mark import Mark
 from mammoshape.features import learned
-from mammoshape.io.manifest import Case
 from mammoshape.mammogram import Array
 from mammoshape.mass import Mass
 
@@ -47,15 +47,15 @@ class Lesson:
     targets: Array
 
 
-def targets_of(case: Case) -> Array:
+def targets_of(mark: Mark) -> Array:
     """NaN where the radiologists recorded nothing."""
     words = [
-        word.upper() in text.split("-") if (text := case.cells.get(f"birads_{kind}")) else np.nan
+        word.upper() in text.split("-") if (text := mark.cells.get(f"birads_{kind}")) else np.nan
         for kind, kind_words in learned.WORDS.items()
         for word in kind_words
     ]
-    category = int(case.cells.get("birads_assessment") or 0)
-    return np.float32([case.label == "malignant", *words, 1, category == 5, category >= 4])
+    category = int(mark.cells.get("birads_assessment") or 0)
+    return np.float32([mark.label == "malignant", *words, 1, category == 5, category >= 4])
 
 
 def _seen(image: Array, mask: Array, random: Generator) -> Array:

@@ -13,8 +13,8 @@ import torch
 from onnx import helper, numpy_helper
 
 import mammoshape as ms
+from mammoshape.exam.view import Marked, View
 from mammoshape.imaging import resized
-from mammoshape.io.manifest import Case
 from mammoshape.learning.validation import patient_folds
 from mammoshape.mammogram import Array
 
@@ -30,9 +30,9 @@ def data_folder() -> Path:
     return Path(os.environ["MAMMOSHAPE_DATA"])
 
 
-def folds_of(cases: Sequence[Case]) -> Array:
-    malignant = np.array([case.label == "malignant" for case in cases])
-    return patient_folds(malignant, np.array([case.patient for case in cases]))
+def folds_of(marks: Sequence[Marked]) -> Array:
+    malignant = np.array([mark.label == "malignant" for _, mark in marks])
+    return patient_folds(malignant, np.array([view.patient for view, _ in marks]))
 
 
 def use_one_thread() -> None:
@@ -46,10 +46,10 @@ def fast_precision() -> torch.autocast:
     return torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported())
 
 
-def copies(case: Case, folders: Sequence[str]) -> list[Array]:
-    """The case's image, and any files of the same name in these folders beside its own."""
-    others = (case.image.parent.with_name(folder) / case.image.name for folder in folders)
-    return [ms.read_image(path).pixels for path in (case.image, *others)]
+def copies(view: View, folders: Sequence[str]) -> list[Array]:
+    """The view's image, and any files of the same name in these folders beside its own."""
+    others = (view.file.parent.with_name(folder) / view.file.name for folder in folders)
+    return [ms.read_image(path).pixels for path in (view.file, *others)]
 
 
 def near_mass(pixels: Array, mass: ms.Mass) -> tuple[Array, Array]:

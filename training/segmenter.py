@@ -17,8 +17,11 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from unet import UNet
 
 import mammoshape as ms
+from mammoshape import fingerprints
+from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.mark import Mark
+from mammoshape.exam.view import Marked, View, marks_in
 from mammoshape.io.files import write_atomically
-from mammoshape.io.manifest import Case, read_manifest
 from mammoshape.learning.outline_scores import box_for, overlap
 from mammoshape.modelfile import BUNDLED, NetworkCard, model_bytes, read_model
 from mammoshape.segmentation import Segmenter
@@ -31,8 +34,8 @@ _SCENES = 8
 _LEARNING_RATE = 4e-3
 
 
-def is_held_out(case: Case) -> bool:
-    return zlib.crc32((case.patient or case.id).encode()) % 100 < HELD_OUT_PERCENT
+def is_held_out(view: View, mark: Mark) -> bool:
+    return zlib.crc32((view.patient or mark.id).encode()) % 100 < HELD_OUT_PERCENT
 
 
 def fit(examples: Examples, steps: int) -> UNet:
@@ -59,18 +62,23 @@ def fit(examples: Examples, steps: int) -> UNet:
     return network
 
 
-def add_figures(path: Path, held_out: list[Case], folders: list[str]) -> None:
-    """Put the Dice on held-out patients into the card, for the last of the image folders."""
+def complete_card(path: Path, marks: list[Marked], folders: list[str]) -> None:
+    """Add the fingerprints of the training images, and Dice on the others' last image folder."""
     graph, card = read_model(path, NetworkCard)
-    segmenter = Segmenter(functools.partial(outline_with, graph=graph))
-    scores = []
-    for case in held_out:
-        truth, pixels = ms.read_mask(case.mask), recipe.copies(case, folders)[-1]
-        found = ms.segment(pixels, box_for(case, truth), segmenter)
-        scores.append(overlap(found, truth, (1, 1))[0])
+    segmenter = Segmenter("auto", functools.partial(outline_with, graph=graph))
+    scores, prints = [], set()
+    for view, mark in marks:
+        truth, copies = ms.read_mask(mark.mask.path), recipe.copies(view, folders)
+        if is_held_out(view, mark):
+            found = ms.segment(copies[-1], box_for(mark, truth), segmenter)
+            scores.append(overlap(found, truth, (1, 1))[0])
+        else:
+            prints.update(*(fingerprints.of_pixels(ms.Mammogram(x), truth) for x in copies))
     figures = {"held-out masses": len(scores), "mean Dice from loose boxes": np.mean(scores)}
     note = f"It learnt from {100 - HELD_OUT_PERCENT}% of the patients, and from generated masses."
-    card = card.model_copy(update={"figures": figures, "notes": (note,)})
+    card = card.model_copy(
+        update={"figures": figures, "notes": (note,), "fingerprints": tuple(sorted(prints))}
+    )
     write_atomically(path, model_bytes(onnx.load(path), card))
     print(figures)
 
@@ -86,18 +94,18 @@ def main() -> None:
     recipe.use_one_thread()
     torch.manual_seed(0)
 
-    cases = read_manifest(arguments.manifest)
+    marks = marks_in(read_manifest(arguments.manifest))
     real = [
-        recipe.near_mass(pixels, ms.read_mask(case.mask))
-        for case in cases
-        if not is_held_out(case)
-        for pixels in recipe.copies(case, arguments.also)
+        recipe.near_mass(pixels, ms.read_mask(mark.mask.path))
+        for view, mark in marks
+        if not is_held_out(view, mark)
+        for pixels in recipe.copies(view, arguments.also)
     ]
     network = fit(Examples(real, np.random.default_rng(0)), arguments.steps)
     graph = recipe.to_onnx(network, torch.zeros(len(FLIPS), 2, SIDE, SIDE), ["logits", "presence"])
     card = NetworkCard(name="segmenter", training_data=arguments.source)
     write_atomically(arguments.out, model_bytes(graph, card))  # safe before the scoring
-    add_figures(arguments.out, [case for case in cases if is_held_out(case)], arguments.also)
+    complete_card(arguments.out, marks, arguments.also)
 
 
 if __name__ == "__main__":

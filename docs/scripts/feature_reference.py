@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 import mammoshape as ms
+from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.view import marks_in
 from mammoshape.features.catalogue import MEASURER_OF, SETS
-from mammoshape.io.manifest import read_manifest
 from mammoshape.mammogram import Array
 
 INTRODUCTION = """\
@@ -40,9 +41,9 @@ def halved(array: Array) -> Array:
 
 def stability(manifest: Path, features: str) -> pd.DataFrame:
     random, rows = np.random.default_rng(0), ([], [], [])
-    for case in read_manifest(manifest):
-        mask = ms.read_mask(case.mask).to_mask().astype(np.float32)
-        image = ms.read_image(case.image).pixels if case.image else mask
+    for view, mark in marks_in(read_manifest(manifest)):
+        mask = ms.read_mask(mark.mask.path).to_mask().astype(np.float32)
+        image = ms.read_image(view.file).pixels if view.file else mask
         smaller = halved(mask + random.uniform(-0.01, 0.01, mask.shape)) > 0.5  # no bias in ties
         rows[0].append(ms.measure(image, mask, features, spacing=1))
         rows[1].append(ms.measure(image, nudged(mask, random), features, spacing=1))

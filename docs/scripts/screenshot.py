@@ -6,10 +6,10 @@ from pathlib import Path
 
 import cv2
 import napari
+from mammoshape.plugin.canvas import layers
 from qtpy.QtWidgets import QApplication
 
 import mammoshape as ms
-from mammoshape.plugin.canvas import layers
 from mammoshape.plugin.demo import PLUGIN, show_demo
 
 viewer = napari.Viewer(title="Mammoshape")

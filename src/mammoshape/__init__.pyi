@@ -1,6 +1,5 @@
-from .analysis import Finding as Finding
-from .analysis import analyze as analyze
-from .cohort.tables import analyze_cohort as analyze_cohort
+from .cohort.api import analyze_cohort as analyze_cohort
+from .cohort.api import read_exams as read_exams
 from .diagnosis import Model as Model
 from .diagnosis import load_model as load_model
 from .diagnosis.views import joint_probability as joint_probability
@@ -9,12 +8,14 @@ from .export.formats import save as save
 from .features import FeatureRow as FeatureRow
 from .features import measure as measure
 from .features import texture as texture
+from .finding import Finding as Finding
 from .io import read_image as read_image
 from .io import read_mask as read_mask
 from .learning.saving import save_model as save_model
 from .mammogram import Mammogram as Mammogram
 from .mass import Box as Box
 from .mass import Mass as Mass
+from .pipeline import analyze as analyze
 from .sample import synthetic_mammogram as synthetic_mammogram
 from .segmentation import segment as segment
 from .segmentation.correction import correct as correct

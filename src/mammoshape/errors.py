@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Choice = TypeVar("Choice")
 
@@ -18,6 +18,14 @@ def choose(kind: str, name: str, choices: Mapping[str, Choice]) -> Choice:
         return choices[name.strip().lower()]
     except KeyError:
         raise InputError(f"Unknown {kind} '{name}'. Choose from: {', '.join(choices)}.") from None
+
+
+def check_format(fields: Mapping[str, Any], newest: int) -> int:
+    """The format version of a stored file, if this release can read it."""
+    version: int = fields["format_version"]
+    if version > newest:
+        raise InputError("a newer Mammoshape made it. Upgrade napari-mammoshape.")
+    return version
 
 
 @contextmanager

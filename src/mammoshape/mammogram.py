@@ -1,7 +1,7 @@
 """A grey image and the size of its pixels."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,6 +14,16 @@ Array: TypeAlias = NDArray[Any]
 Spacing: TypeAlias = tuple[float, float]
 
 
+@dataclass(frozen=True)
+class Tags:
+    """What a DICOM header says of whose image this is. What it does not say is empty."""
+
+    patient: str = ""
+    date: str = ""
+    side: str = ""
+    projection: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Mammogram:
     """A 2D image in which dense tissue is bright.
@@ -21,7 +31,7 @@ class Mammogram:
     `spacing` is the (row, column) distance between pixel centres in millimetres, or None.
     `aspect` is a pixel's height over its width, for pixels of known shape but unknown size.
     A reader also gives the spacing's source, the grey range that the file asks to be shown, the
-    file, and the frame if the file is a stack.
+    file, the frame if the file is a stack, the `name` by which tables call it, and its tags.
     """
 
     pixels: Array
@@ -31,6 +41,8 @@ class Mammogram:
     window: tuple[float, float] | None = None
     path: Path | None = None
     frame: int | None = None
+    name: str = ""
+    tags: Tags = field(default=Tags(), repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "pixels", as_grey(self.pixels))

@@ -1,5 +1,6 @@
 """Where a mass is: a box around it, or its exact pixels."""
 
+import functools
 import hashlib
 import math
 from dataclasses import dataclass, replace
@@ -8,10 +9,14 @@ from typing import Self, TypeAlias
 import cv2
 import numpy as np
 
+from mammoshape.doubts import Doubt
 from mammoshape.errors import InputError
 from mammoshape.mammogram import Array, as_grey
+from mammoshape.origins import TRACED, Automatic, Corrected, Origin
 
 Shape: TypeAlias = tuple[int, ...]
+
+CORNERS = ("x0", "y0", "x1", "y1")
 
 # Whole numbers below this are taken for labels; a mask with soft edges runs up to 255.
 _LABEL_LIMIT = 64
@@ -28,7 +33,7 @@ class Box:
     y1: int
 
     def __post_init__(self) -> None:
-        for name in ("x0", "y0", "x1", "y1"):
+        for name in CORNERS:
             value = getattr(self, name)
             if not math.isfinite(value):
                 raise InputError(f"The box's {name} must be a number, not {value}.")
@@ -46,6 +51,10 @@ class Box:
     @property
     def shape(self) -> tuple[int, int]:
         return self.y1 - self.y0, self.x1 - self.x0
+
+    @property
+    def area(self) -> int:
+        return math.prod(self.shape)
 
     @property
     def slices(self) -> tuple[slice, slice]:
@@ -76,20 +85,25 @@ class Box:
         x0, y0 = min(self.x0, other.x0), min(self.y0, other.y0)
         return Box(x0, y0, max(self.x1, other.x1), max(self.y1, other.y1))
 
+    def shared_with(self, other: "Box") -> "Box":
+        """The part that lies in both; it may be empty."""
+        x0, y0 = max(self.x0, other.x0), max(self.y0, other.y0)
+        return Box(x0, y0, max(min(self.x1, other.x1), x0), max(min(self.y1, other.y1), y0))
+
 
 @dataclass(frozen=True, eq=False)
 class Mass:
     """A boolean mask cropped to the mass, so that cost follows the mass and not the image.
 
-    `box` places the crop in an image of `image_shape`. `warnings` holds doubts about the outline.
-    `plane` indexes the slice, for a mass that was found in a stack.
+    `box` places the crop in an image of `image_shape`. `origin` says who made the outline, and
+    `doubts` what may be wrong with it.
     """
 
     crop: Array
     box: Box
     image_shape: Shape
-    warnings: tuple[str, ...] = ()
-    plane: tuple[int, ...] = ()
+    origin: Origin = TRACED
+    doubts: tuple[Doubt, ...] = ()
 
     @classmethod
     def from_mask(cls, mask: Array) -> Self:
@@ -98,12 +112,12 @@ class Mass:
         return cls.from_crop(mask, (0, 0), mask.shape)
 
     @classmethod
-    def from_crop(cls, crop: Array, origin: tuple[int, int], image_shape: Shape) -> Self:
-        """Take a boolean window whose top left pixel is at (row, column) `origin`."""
+    def from_crop(cls, crop: Array, corner: tuple[int, int], image_shape: Shape) -> Self:
+        """Take a boolean window whose top left pixel is at (row, column) `corner`."""
         x, y, width, height = cv2.boundingRect(np.ascontiguousarray(crop).view(np.uint8))
         if width == 0:
             raise InputError("The mask is empty.")
-        top, left = origin[0] + y, origin[1] + x
+        top, left = corner[0] + y, corner[1] + x
         box = Box(left, top, left + width, top + height)
         return cls(crop[y : y + height, x : x + width].copy(), box, tuple(image_shape))
 
@@ -114,15 +128,26 @@ class Mass:
     def limited_to(self, allowed: Array) -> "Mass":
         """The part of the mass where `allowed`, an array of the crop's shape, is true."""
         part = Mass.from_crop(self.crop & allowed, (self.box.y0, self.box.x0), self.image_shape)
-        return replace(part, warnings=self.warnings, plane=self.plane)
+        return replace(part, origin=self.origin, doubts=self.doubts)
 
-    def with_warning(self, warning: str) -> "Mass":
-        return replace(self, warnings=(*self.warnings, warning))
+    def with_doubt(self, doubt: Doubt) -> "Mass":
+        return replace(self, doubts=(*self.doubts, doubt))
+
+    def changed_to(self, pixels: "Mass") -> "Mass":
+        """This mass after a person gave it other pixels.
+
+        A doubt that blocks a diagnosis is about the place, so it stays.
+        """
+        if pixels.fingerprint == self.fingerprint:
+            return self
+        origin = Corrected() if isinstance(self.origin, Automatic) else self.origin
+        return replace(pixels, origin=origin, doubts=tuple(d for d in self.doubts if d.blocks))
 
     def within(self, window: Box) -> Array:
-        """The mass as a boolean array over a window that contains it."""
-        mask = np.zeros(window.shape, bool)
-        mask[self.box.slices_within(window)] = self.crop
+        """The mass as a boolean array over a window."""
+        mask, part = np.zeros(window.shape, bool), self.box.shared_with(window)
+        if part.area:
+            mask[part.slices_within(window)] = self.crop[part.slices_within(self.box)]
         return mask
 
     def fitted_to(self, image: Array) -> "Mass":
@@ -135,18 +160,26 @@ class Mass:
         if np.abs(ratio - _CBIS_MASK_RATIO).max() > 0.005 + 1 / min(image.shape):
             raise InputError(mismatch)
         grown = cv2.resize(self.to_mask() * np.uint8(255), image.shape[::-1]) > 127
-        return Mass.from_mask(grown).with_warning(f"{mismatch} It was rescaled.")
+        mass = replace(Mass.from_mask(grown), origin=self.origin, doubts=self.doubts)
+        return mass.with_doubt(Doubt("rescaled", f"{mismatch} It was rescaled."))
 
     def indices(self) -> tuple[Array, Array]:
         """Rows and columns of the mass's pixels in the image."""
         rows, columns = np.nonzero(self.crop)
         return rows + self.box.y0, columns + self.box.x0
 
+    @functools.cached_property
     def fingerprint(self) -> str:
-        """Equal for two masses exactly when they cover the same pixels. Studies store it."""
-        return hashlib.sha256(
-            f"{self.plane}{self.box}".encode() + np.packbits(self.crop).tobytes()
-        ).hexdigest()
+        """Equal for two masses exactly when they cover the same pixels."""
+        return hashlib.sha256(str(self.box).encode() + np.packbits(self.crop).tobytes()).hexdigest()
+
+    @property
+    def area(self) -> int:
+        return int(np.count_nonzero(self.crop))
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(doubt.message for doubt in self.doubts)
 
     @property
     def touches_edge(self) -> bool:
@@ -163,8 +196,6 @@ def as_mass(mass: MassLike) -> Mass:
 
 def masses_by_label(labels: Array) -> dict[int, Mass]:
     """Split a label image into masses, in one pass whatever the number or size of the labels."""
-    if labels.ndim > 2:
-        return _masses_in_stack(labels)
     starts = np.ones(labels.shape, bool)
     np.not_equal(labels[:, 1:], labels[:, :-1], out=starts[:, 1:])
     first = np.flatnonzero(starts)
@@ -179,16 +210,6 @@ def masses_by_label(labels: Array) -> dict[int, Mass]:
             box = Box(lefts[runs].min(), rows[runs[0]], rights[runs].max(), rows[runs[-1]] + 1)
             masses[int(label)] = Mass(labels[box.slices] == label, box, labels.shape)
     return masses
-
-
-def _masses_in_stack(labels: Array) -> dict[int, Mass]:
-    masses: dict[int, Mass] = {}
-    for number in np.flatnonzero([plane.any() for plane in labels]).tolist():
-        for label, mass in masses_by_label(labels[number]).items():
-            if label in masses:
-                raise InputError(f"Label {label} is 3D. A mass must lie on one slice.")
-            masses[label] = replace(mass, plane=(number,))
-    return dict(sorted(masses.items()))
 
 
 def _binary(mask: Array) -> Array:

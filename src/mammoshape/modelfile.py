@@ -1,5 +1,7 @@
 """A model file: one ONNX graph with its card in the metadata. Loading it runs no code."""
 
+import functools
+import hashlib
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -9,8 +11,9 @@ import numpy as np
 import onnxruntime
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from mammoshape.errors import InputError, reading
+from mammoshape.errors import InputError, check_format, reading
 from mammoshape.mammogram import Array
+from mammoshape.origins import Traced
 
 if TYPE_CHECKING:
     import onnx
@@ -33,11 +36,11 @@ def _length_of(items: Array) -> object:
     return Field(min_length=len(items), max_length=len(items))
 
 
-class Record(BaseModel):
+class CardPart(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Validation(Record):
+class Validation(CardPart):
     """Performance on masses that the model was not fitted on, with 95% intervals.
 
     `rates` holds (sensitivity, specificity) at each of `THRESHOLDS`.
@@ -69,14 +72,14 @@ class Validation(Record):
         )
 
 
-class Profile(Record):
+class Profile(CardPart):
     """A value's `PERCENTILES` among the training masses."""
 
     benign: Annotated[tuple[float, ...], _length_of(PERCENTILES)]
     malignant: Annotated[tuple[float, ...], _length_of(PERCENTILES)]
 
 
-class NetworkCard(Record):
+class NetworkCard(CardPart):
     """What a model learnt from. `figures` are measured on data that it did not learn from."""
 
     format_version: int = FORMAT_VERSION
@@ -88,15 +91,26 @@ class NetworkCard(Record):
 
 
 class Card(NetworkCard):
-    """What a classifier needs and how good it is. `features` maps its inputs to their versions."""
+    """What a classifier needs and how good it is. `features` maps its inputs to their versions.
+
+    `origins` are the kinds of outline that it learnt from, as far as they are known.
+    `knows_images` says that `fingerprints` cover every training image, whatever the box.
+    Either is None in a card that does not say.
+    """
 
     classifier: str
     features: Annotated[dict[str, int], Field(min_length=1)]
     segmenter: tuple[str, int] | None = None
+    origins: tuple[str, ...] | None = None
+    knows_images: bool | None = None
     threshold: Share = 0.5
     prevalence: Share
     validation: tuple[Validation, ...] = ()
     profiles: dict[str, Profile] = Field({}, repr=False)
+
+    @property
+    def learnt_from_traced_only(self) -> bool:
+        return self.segmenter is None if self.origins is None else self.origins == (Traced.kind,)
 
     def with_threshold(self, threshold: float) -> Self:
         if not 0 <= threshold <= 1:
@@ -116,9 +130,18 @@ def model_bytes(graph: "onnx.ModelProto", card: NetworkCard) -> bytes:
 
 def read_model(path: Path, kind: type[AnyCard]) -> tuple[Graph, AnyCard]:
     with reading(path):
-        if path.stat().st_size > MAX_MODEL_BYTES:
-            raise InputError(f"it is over the limit of {MAX_MODEL_BYTES // 10**6} MB.")
-        return parse_model(path.read_bytes(), kind)
+        return parse_model(model_content(path), kind)
+
+
+def model_content(path: Path) -> bytes:
+    if path.stat().st_size > MAX_MODEL_BYTES:
+        raise InputError(f"it is over the limit of {MAX_MODEL_BYTES // 10**6} MB.")
+    return path.read_bytes()
+
+
+@functools.cache
+def bundled_sha256(name: str) -> str:
+    return hashlib.sha256((BUNDLED / f"{name}.onnx").read_bytes()).hexdigest()
 
 
 def parse_model(content: bytes, kind: type[AnyCard]) -> tuple[Graph, AnyCard]:
@@ -142,8 +165,7 @@ def _parse_card(text: str | None, kind: type[AnyCard]) -> AnyCard:
         raise InputError("it is an ONNX model, but not one of Mammoshape's: it has no model card.")
     try:
         fields = json.loads(text)
-        if fields["format_version"] <= FORMAT_VERSION:
-            return kind.model_validate(fields)
-    except (ValidationError, ValueError, KeyError, TypeError):
+        check_format(fields, FORMAT_VERSION)
+        return kind.model_validate(fields)
+    except (ValidationError, json.JSONDecodeError, KeyError, TypeError):
         raise InputError("its model card is damaged.") from None
-    raise InputError("a newer Mammoshape made it. Upgrade napari-mammoshape to use it.")

@@ -1,9 +1,9 @@
 """The HTML overview of a results folder."""
 
-import contextlib
 import functools
 import io
 import math
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -12,54 +12,100 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from mammoshape.analysis import locate
-from mammoshape.cohort.running import Failure, Progress, run_cases
-from mammoshape.cohort.runs import read_run
-from mammoshape.cohort.tables import Cohort, read_results
-from mammoshape.diagnosis import NOT_ASSESSABLE, Model, load_model
+from mammoshape import fingerprints
+from mammoshape.cohort.analysis import run_in
+from mammoshape.cohort.batches import Failure, Progress, run_marks
+from mammoshape.cohort.finished import FinishedRun, read_run
+from mammoshape.cohort.run_record import results_folder
+from mammoshape.cohort.settings import Settings
+from mammoshape.cohort.sources import read_source
+from mammoshape.diagnosis import NOT_ASSESSABLE, Model
 from mammoshape.errors import InputError
+from mammoshape.exam.assessing import outline_of
+from mammoshape.exam.mark import Mark
+from mammoshape.exam.study import SUFFIX, read_study
+from mammoshape.exam.view import View, marks_in
 from mammoshape.export.figures import png_of
 from mammoshape.export.pages import page
 from mammoshape.export.style import CLASS_COLOURS
+from mammoshape.features import FeatureRow
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.imaging import framed
-from mammoshape.io.manifest import Case
 from mammoshape.io.tables import Row, columns_of
-from mammoshape.learning import fingerprints
 from mammoshape.learning.dataset import Dataset, Example
-from mammoshape.learning.evaluation import evaluation
+from mammoshape.learning.evaluation import outside_evaluation
 from mammoshape.learning.plots import performance_png
+from mammoshape.learning.tables import described
 from mammoshape.learning.validation import check_patients
 from mammoshape.mammogram import Mammogram
-from mammoshape.mass import Box, Mass
+from mammoshape.mass import Mass
+from mammoshape.pipeline import Pipeline
 
 MAX_GALLERY = 2000
 _MAX_DISTRIBUTIONS, _THUMBNAIL = 20, 128
 _SORTS = ("p_malignant", "max_diameter_mm", "max_diameter_px", "circularity", "spiculation_index")
 
 
-def overview(folder: Path, jobs: int | None = None, progress: Progress | None = None) -> bytes:
-    cohort, run = read_results(folder), read_run(folder)
-    cases, rows = cohort.cases, cohort.rows
+def overview_of(
+    path: Path, jobs: int | None = None, progress: Progress | None = None
+) -> tuple[Path, bytes, list[str]]:
+    """Where the page belongs, the page, and what the user must know about it.
+
+    Anything but a results folder is measured and diagnosed first, a study with its own model.
+    """
+    if folder := results_folder(path):
+        run = read_run(folder)
+        notices = [run.change_notice] if run.is_outdated else []
+        return folder / "report.html", _overview(run, notices, jobs, progress), notices
+    source, model, notices = read_source(path), None, []
+    if path.suffix.lower() == SUFFIX and (model := read_study(path).model) is None:
+        notices.append("The study's model is gone or has changed. 'default' is used instead.")
+    settings = Settings(Pipeline.load(model or "default"))
+    with tempfile.TemporaryDirectory() as temporary:
+        run = run_in(Path(temporary), source, settings, jobs, progress)
+        content = _overview(run, notices, jobs, progress)
+    target = path / "report.html" if path.is_dir() else path.with_name(f"{path.stem}-report.html")
+    return target, content, notices
+
+
+def _overview(
+    run: FinishedRun, notices: list[str], jobs: int | None, progress: Progress | None
+) -> bytes:
+    marks = marks_in(run.views)
+    rows = [run.rows[mark.id] for _, mark in marks]
     scored = [i for i, row in enumerate(rows) if "error" not in row]
     # A cohort too large to show whole shows its doubtful cases, then the likeliest cancers.
     ranked = sorted(
         scored, key=lambda i: ("warning" not in rows[i], -float(rows[i].get("p_malignant", 0)))
     )
-    shown = {cases[i].id for i in ranked[:MAX_GALLERY]}
-    needed = [i for i in scored if cases[i].id in shown or cases[i].label]
-    work = functools.partial(_look, cohort.segmenter, frozenset(shown))
-    looks = {
-        needed[position]: look
-        for position, look in run_cases([cases[i] for i in needed], work, jobs, progress=progress)
-        if not isinstance(look, Failure)
-    }
-    model = _model_of(cohort)
+    shown = {marks[i][1].id for i in ranked[:MAX_GALLERY]}
+    labelled = [i for i in scored if marks[i][1].best_label and "p_malignant" in rows[i]]
+    needed = sorted(
+        {*ranked[:MAX_GALLERY], *(i for i in labelled if "fingerprints" not in rows[i])}
+    )
+    work = functools.partial(_look, Pipeline.load(None, run.segmenter), frozenset(shown))
+    pictures, prints, unread = {}, {}, 0
+    for position, look in run_marks([marks[i] for i in needed], work, jobs, progress=progress):
+        if isinstance(look, Failure):
+            unread += 1
+        else:
+            pictures[needed[position]], prints[needed[position]] = look
+    if unread:
+        notices.append(
+            f"The images of {unread} masses are gone or have changed, and are not shown."
+        )
+    examples = []
+    for i in labelled:
+        values = FeatureRow({k: v for k, v in rows[i].items() if isinstance(v, float)})
+        described(values, rows[i]).fingerprints |= prints.get(i, set())
+        examples.append(Example(*marks[i], values))
+    model = run.model
     return page(
         "cohort.html",
-        run=run,
+        run=run.record,
+        notices=notices,
         total=len(rows),
-        gallery=[(rows[i], looks[i][0]) for i in sorted(looks) if looks[i][0]],
+        gallery=[(rows[i], marks[i][0], pictures[i]) for i in sorted(pictures) if pictures[i]],
         sorts=[name for name in _SORTS if any(name in row for row in rows)],
         classes={
             name: sum(rows[i].get("prediction") == name for i in scored) for name in CLASS_COLOURS
@@ -67,18 +113,21 @@ def overview(folder: Path, jobs: int | None = None, progress: Progress | None = 
         failures=[row for row in rows if "error" in row],
         distributions=_distributions([rows[i] for i in scored]),
         card=model and model.card,
-        **_performance(cohort, model, {i: look[1] for i, look in looks.items()}),
+        **_performance(examples, model),
     )
 
 
 def _look(
-    segmenter: str, shown: frozenset[str], image: Mammogram | None, where: Box | Mass, case: Case
+    pipeline: Pipeline, shown: frozenset[str], view: View, mark: Mark
 ) -> tuple[bytes, set[str]]:
-    """A thumbnail with the outline, and the fingerprints."""
-    mass = locate(image, where, segmenter)
-    prints = fingerprints.of_pixels(image, mass)
-    if case.id not in shown:
-        return b"", prints
+    """A thumbnail with the run's outline, and the fingerprints."""
+    image = view.image(mark.frame)
+    mass = outline_of(mark, image, pipeline)
+    picture = _thumbnail(image, mass) if mark.id in shown else b""
+    return picture, fingerprints.of_pixels(image, mass)
+
+
+def _thumbnail(image: Mammogram | None, mass: Mass) -> bytes:
     box, window = mass.box, mass.box.grown(2, 2)
     centre, extent = (
         np.array([box.y0 + box.y1, box.x0 + box.x1]) / 2,
@@ -91,35 +140,10 @@ def _look(
     cv2.drawContours(picture, lines, -1, (240, 228, 66), 1, cv2.LINE_AA)
     file = io.BytesIO()
     Image.fromarray(picture).save(file, "JPEG", quality=80, subsampling=0)
-    return file.getvalue(), prints
+    return file.getvalue()
 
 
-def _model_of(cohort: Cohort) -> Model | None:
-    """The run's model, if it is still there and the same."""
-    with contextlib.suppress(InputError):
-        if (saved := cohort.model) and (
-            model := load_model(saved.source, saved.threshold)
-        ).sha256 == saved.sha256:
-            return model
-    return None
-
-
-def _performance(
-    cohort: Cohort, model: Model | None, prints: dict[int, set[str]]
-) -> dict[str, Any]:
-    examples = tuple(
-        Example(
-            c.id,
-            c.label == "malignant",
-            {"p_malignant": float(row["p_malignant"])},
-            c.patient,
-            c.lesion,
-            str(c.image or c.mask),
-            frozenset(prints[i]),
-        )
-        for i, (c, row) in enumerate(zip(cohort.cases, cohort.rows, strict=True))
-        if c.label and i in prints and "p_malignant" in row
-    )
+def _performance(examples: list[Example], model: Model | None) -> dict[str, Any]:
     if not examples:
         return {"performance": "", "plots": None}
     try:
@@ -127,15 +151,14 @@ def _performance(
             raise InputError(
                 "The model is gone or has changed, so its training patients are unknown."
             )
-        data = Dataset(examples, model.features).unseen(model.card.fingerprints)
+        data = Dataset(tuple(examples), model.features).unseen(model.card.fingerprints)
         check_patients(data, 1, "An ROC curve")
     except InputError as error:
         return {"performance": str(error), "plots": None}
     probabilities = np.array([example.row["p_malignant"] for example in data.examples])
-    result = evaluation(
-        probabilities, data, model.card.threshold, "these masses", "never trained on"
-    )
-    return {"performance": "\n".join([str(result), *data.notes]), "plots": performance_png(result)}
+    result = outside_evaluation(probabilities, data, model)
+    text = "\n".join([str(result), *result.data.notes])
+    return {"performance": text, "plots": performance_png(result)}
 
 
 def _distributions(rows: list[Row]) -> bytes | None:

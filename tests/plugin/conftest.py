@@ -1,11 +1,16 @@
+from operator import attrgetter
+
 import numpy as np
 import pytest
 
 pytest.importorskip("qtpy.QtWidgets", reason="needs Qt and its libraries", exc_type=ImportError)
 
 from napari.components import ViewerModel
-from qtpy.QtCore import QThreadPool
+from napari.layers import Layer
 
+from mammoshape.plugin.demo import PLUGIN
+from mammoshape.plugin.readers import reader_for
+from mammoshape.plugin.session import session_of
 from mammoshape.plugin.widgets.analyze import AnalyzeWidget
 from mammoshape.plugin.widgets.classify import ClassifyWidget
 from mammoshape.plugin.widgets.measure import MeasureWidget
@@ -15,16 +20,32 @@ from mammoshape.plugin.widgets.segment import SegmentWidget
 from drawing import disc, flower_curve, picture, raster
 
 
-@pytest.fixture(autouse=True)
-def _threads_finish(qapp):
-    yield
-    QThreadPool.globalInstance().waitForDone()
-    qapp.processEvents()
+@pytest.fixture
+def viewer(qapp, qtbot):
+    yield (viewer := ViewerModel())
+    qtbot.waitUntil(lambda: not session_of(viewer).busy, timeout=60_000)
 
 
 @pytest.fixture
-def viewer(qapp):
-    return ViewerModel()
+def window(screen, make_napari_viewer, npe2pm, qtbot):
+    """A real window, with napari's own plugin and ours."""
+    with npe2pm.tmp_plugin(package="napari"), npe2pm.tmp_plugin(package=PLUGIN):
+        viewer = make_napari_viewer(show=True)
+        viewer.window.resize(1366, 768)
+        qtbot.wait(100)
+        yield viewer
+        viewer.layers.clear()
+        qtbot.waitUntil(lambda: not session_of(viewer).busy, timeout=60_000)
+
+
+@pytest.fixture
+def open_in(qapp):
+    """Open a file with our reader, and return its layers."""
+
+    def open_file(viewer, path):
+        return [viewer.add_layer(Layer.create(*data)) for data in reader_for(path, viewer)()]
+
+    return open_file
 
 
 @pytest.fixture
@@ -32,8 +53,9 @@ def press(qtbot):
     """Click a button, if one is given, wait until the widget is idle, and return its message."""
 
     def click(widget, button="run"):
+        qtbot.waitUntil(lambda: not widget.session.busy, timeout=60_000)
         if button:
-            getattr(widget, button).native.click()
+            attrgetter(button)(widget).native.click()
         qtbot.waitUntil(lambda: not widget.busy, timeout=60_000)
         return widget.status.value
 
@@ -45,7 +67,8 @@ def widget_fixture(kind):
     def fixture(viewer, qtbot):
         widget = kind(viewer)
         qtbot.addWidget(widget.native)
-        return widget
+        yield widget
+        widget.shut()
 
     return fixture
 

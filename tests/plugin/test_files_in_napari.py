@@ -5,21 +5,27 @@ import pytest
 from qtpy.QtWidgets import QFileDialog
 
 import mammoshape as ms
-from mammoshape.plugin.files.sources import corners, file_layer, get_reader
+from mammoshape.plugin.readers import get_reader
 
-from drawing import dicom, disc, picture, save, save_dicom
+from drawing import corners, dicom, disc, picture, save, save_dicom
 
 BOX = ms.Box(12, 12, 78, 78)
 
 
-def test_masses_on_the_slices_of_a_stack(viewer, segmenter, measurer, classifier, press, tmp_path):
+def test_masses_on_the_slices_of_a_stack(
+    viewer, segmenter, measurer, classifier, press, open_in, tmp_path
+):
     stack = np.stack([picture(disc(radius, (90, 90))) for radius in (20, 24, 28)])
     path = save_dicom(tmp_path / "a.dcm", dicom(stack, PixelSpacing=[0.1, 0.1]))
-    data, options, _ = file_layer(path)
-    viewer.add_image(data, **options)
+    open_in(viewer, path)
     press(segmenter, "new_boxes")
     segmenter.boxes.value.add_rectangles([np.c_[[frame] * 4, corners(BOX)] for frame in (2, 0)])
-    for widget, button in ((segmenter, "run"), (measurer, "contours"), (classifier, "explain")):
+    press(segmenter)
+    viewer.layers["Masses"].selected_label = 1
+    for widget, button in (
+        (measurer, "contours"),
+        (classifier, "explainer.button"),
+    ):
         press(widget, button)
     labels = viewer.layers["Masses"]
     assert not labels.data[1].any()
@@ -53,10 +59,11 @@ def test_outlines_open_on_the_grid_of_the_open_image(viewer, image, tmp_path, mo
 
 
 @pytest.mark.parametrize("name", ["t.xlsx", "RoiSet.zip", "r.html", "scan.png"])
-def test_export_from_the_widget(viewer, measurer, truth, press, tmp_path, monkeypatch, name):
+def test_export_from_the_widget(
+    viewer, measurer, truth, press, open_in, tmp_path, monkeypatch, name
+):
     scan = save(tmp_path / "scan.png", picture(truth > 0))
-    data, options, _ = file_layer(scan)
-    viewer.add_image(data, **options)
+    data = open_in(viewer, scan)[0].data
     viewer.add_labels(truth)
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / name), ""))
     press(measurer)

@@ -77,6 +77,7 @@ def test_rows_and_labels_select_each_other_in_any_order(measurer, labels, press)
     table.selectRow(0)
     assert labels.selected_label == 10
     labels.selected_label = 5
+    press(measurer, None)
     assert [index.row() for index in table.selectionModel().selectedRows()] == [1]
     table.sortByColumn(column(table, "circularity"), Qt.SortOrder.DescendingOrder)
     assert [index.row() for index in table.selectionModel().selectedRows()] == [0]
@@ -123,7 +124,7 @@ def test_classify_annotates_the_layer(viewer, measurer, classifier, image, label
         assert labels.get_color(label) == pytest.approx(colour, abs=0.01)
     press(measurer)
     assert cells(measurer.table, "prediction") == labels.features["prediction"].tolist()
-    assert "AUC" in classifier.performance.value
+    assert "AUC" in classifier.choice.performance.value
 
 
 def test_results_follow_painting_and_undo(measurer, classifier, labels, press):
@@ -141,15 +142,15 @@ def test_results_follow_painting_and_undo(measurer, classifier, labels, press):
     pd.testing.assert_frame_equal(labels.features, before)
 
 
-def test_a_changed_mass_loses_a_diagnosis_that_nothing_renews(
-    viewer, measurer, classifier, labels, press
+def test_results_stay_current_in_a_layer_that_no_widget_shows(
+    viewer, classifier, image, labels, press
 ):
     press(classifier)
     classifier.masses.value = viewer.add_labels(np.zeros_like(labels.data))
     labels.paint((60, 100), 5)
-    press(measurer)
-    assert by_label(labels)["p_malignant"].isna().tolist() == [True, False]
-    assert len(viewer.layers["Diagnoses"].data) == 1
+    press(classifier, None)
+    expected = ms.analyze(image.data, labels.data == 5, spacing=0.1).p_malignant
+    assert by_label(labels).loc[5, "p_malignant"] == expected
 
 
 def test_model_files(classifier, labels, press, tmp_path, monkeypatch):
@@ -162,7 +163,7 @@ def test_model_files(classifier, labels, press, tmp_path, monkeypatch):
     classifier.choice.open.native.click()
     press(classifier, None)
     press(classifier)
-    assert "finely traced" in classifier.performance.value
+    assert "finely traced" in classifier.choice.performance.value
     expected = ms.analyze(None, labels.data == 10, "paper-knn").p_malignant
     assert by_label(labels).loc[10, "p_malignant"] == expected
 
@@ -187,7 +188,7 @@ def test_moving_the_threshold(classifier, labels, press):
     press(classifier)
     classifier.choice.threshold.value = 0
     press(classifier, None)
-    assert "sensitivity 100%, specificity 0%" in classifier.rates.value
+    assert "sensitivity 100%, specificity 0%" in classifier.choice.rates.value
     assert set(labels.features["prediction"]) == {"malignant"}
 
 
@@ -196,8 +197,8 @@ def test_explain_puts_a_heat_map_over_the_mass_until_it_changes(
 ):
     image.translate = labels.translate = (3, 4)
     labels.selected_label = 10
-    press(classifier, "explain")
-    assert "Mass 10: p_malignant is" in classifier.reasons.value
+    press(classifier, "explainer.button")
+    assert "Mass 10: p_malignant is" in classifier.explainer.reasons.value
     heat = viewer.layers["Heat map"]
     middle = labels.data_to_world(np.argwhere(labels.data == 10).mean(axis=0))
     assert heat.extent.world.mean(axis=0) == pytest.approx(middle, abs=0.1)

@@ -8,40 +8,7 @@ import mammoshape as ms
 from mammoshape.plugin.demo import PLUGIN, show_demo
 
 from drawing import dice, dicom, disc, picture, save, save_dicom
-
-
-@pytest.fixture
-def window(screen, make_napari_viewer, qtbot):
-    viewer = make_napari_viewer(show=True)
-    viewer.window.resize(1366, 768)
-    qtbot.wait(100)
-    return viewer
-
-
-@pytest.fixture(autouse=True)
-def _registered(npe2pm):
-    with npe2pm.tmp_plugin(package="napari"), npe2pm.tmp_plugin(package=PLUGIN):
-        yield
-
-
-def open_widget(viewer, name):
-    dock, widget = viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True)
-    (canvas,) = dock.window().findChildren(QOpenGLWidget)
-    return widget, canvas
-
-
-def on_canvas(viewer, canvas, world):
-    y, x = (np.array(world) - viewer.scene.camera.center[-2:]) * viewer.scene.camera.zoom
-    return QPoint(round(canvas.width() / 2 + x), round(canvas.height() / 2 + y))
-
-
-def drag(canvas, start, end):
-    QTest.mousePress(canvas, Qt.MouseButton.LeftButton, pos=start)
-    for share in (0.3, 0.7, 1):
-        QTest.qWait(30)
-        QTest.mouseMove(canvas, start + (end - start) * share)
-    QTest.qWait(30)
-    QTest.mouseRelease(canvas, Qt.MouseButton.LeftButton, pos=end)
+from mouse import drag, on_canvas, open_widget
 
 
 def test_a_dragged_box_on_inbreast_gives_the_apis_numbers(data, window, press):
@@ -69,18 +36,19 @@ def test_a_dragged_box_on_inbreast_gives_the_apis_numbers(data, window, press):
     )
 
 
-def test_the_demo_shows_results_and_a_click_selects_a_row(window, sample):
-    measurer = show_demo(window)
-    labels = measurer.masses.value
+def test_the_demo_shows_results_and_a_click_selects_a_row(window, sample, press):
+    analyzer = show_demo(window)
+    labels = analyzer.bench.masses().layer
     expected = [ms.analyze(sample.image, box).p_malignant for box in sample.boxes.values()]
     assert labels.features["p_malignant"].tolist() == expected
     assert "Synthetic" in window.layers[0].name
 
-    (canvas,) = measurer.native.window().findChildren(QOpenGLWidget)
+    (canvas,) = analyzer.native.window().findChildren(QOpenGLWidget)
     QTest.qWait(200)
     centre = labels.data_to_world(np.mean(sample.masses["spiculated"].indices(), axis=1))
     QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=on_canvas(window, canvas, centre))
-    assert [index.row() for index in measurer.table.selectionModel().selectedRows()] == [2]
+    press(analyzer, None)
+    assert [index.row() for index in analyzer.bench.table.selectionModel().selectedRows()] == [2]
 
 
 def test_dicom_opens_upright_and_in_millimetres(window, tmp_path):
@@ -125,7 +93,7 @@ def test_draw_correct_undo_save_and_reopen(window, press, truth, tmp_path):
     QTest.qWait(100)
     drag(canvas, on_canvas(window, canvas, (22, 32)), on_canvas(window, canvas, (98, 108)))
     press(analyzer, None)
-    labels = analyzer.masses.value
+    labels = analyzer.bench.masses().layer
     assert dice(labels.data == 1, truth == 1) > 0.95
 
     window.layers.selection.active, labels.mode, areas = labels, "paint", []
@@ -137,18 +105,19 @@ def test_draw_correct_undo_save_and_reopen(window, press, truth, tmp_path):
     press(analyzer, None)
     assert labels.features["area_px2"][0] == (labels.data == 1).sum() == areas[0] < areas[1]
 
-    analyzer.tabs.setCurrentWidget(analyzer.inspector)
+    analyzer.bench.tabs.setCurrentWidget(analyzer.bench.inspector)
     press(analyzer, None)
-    click_plot(analyzer.inspector.plot, 40)
+    click_plot(analyzer.bench.inspector.plot, 40)
     assert window.layers["Contour"].selected_data == {40}
 
+    table = labels.features.copy()
     window.layers.save(str(tmp_path / "a.mammoshape"), plugin=PLUGIN)
     window.layers.clear()
     press(analyzer, None)
     window.open(tmp_path / "a.mammoshape", plugin=None)
     press(analyzer, None)
-    assert np.array_equal(analyzer.masses.value.data, labels.data)
-    assert analyzer.masses.value.features.equals(labels.features)
+    assert np.array_equal(analyzer.bench.masses().layer.data, labels.data)
+    assert analyzer.bench.masses().layer.features.equals(table)
 
 
 def click_plot(plot, index):
@@ -174,9 +143,8 @@ def test_reviewing_by_key_and_by_scatter_plot(window, press, tmp_path):
     assert reviewer.position.value.startswith("2 of 3 (1 reviewed)")
     QTest.keyClick(canvas, Qt.Key.Key_PageUp)
     press(reviewer, None)
-    assert reviewer.image.value.name == "15"
+    assert reviewer.scene.image.name == "15"
     reviewer.scatter.across.value = "area_px2"
     click_plot(reviewer.scatter.plot, 2)
     press(reviewer, None)
-    assert reviewer.image.value.name == "35"
-    reviewer.wait_until_saved()
+    assert reviewer.scene.image.name == "35"

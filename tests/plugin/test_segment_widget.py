@@ -4,9 +4,8 @@ from napari.layers import Labels
 from qtpy.QtCore import Qt
 
 import mammoshape as ms
-from mammoshape.plugin.files.sources import corners
 
-from drawing import dice
+from drawing import corners, dice
 
 FIRST, SECOND = ms.Box(32, 22, 108, 98), ms.Box(158, 85, 248, 176)
 
@@ -89,6 +88,7 @@ def test_running_again_keeps_corrections_and_numbers(viewer, segmenter, image, b
     assert np.array_equal(labels.data == 2, ms.segment(image.data, SECOND, "sobel").to_mask())
 
     labels.undo()
+    press(segmenter, None)
     assert np.array_equal(labels.data, corrected)
     assert "mass 1." in press(segmenter)  # undoing a run is no correction to mass 2
 
@@ -110,7 +110,7 @@ def test_deleting_a_box_removes_its_mass_and_frees_no_number(viewer, segmenter, 
 def test_one_bad_box_does_not_stop_the_others(segmenter, boxes, press):
     boxes.add_rectangles(corners(ms.Box(5, 5, 7, 7)))
     assert (
-        press(segmenter) == "Outlined 2 masses.\nShape 3: The box 5,5,7,7 is under 4 pixels a side."
+        press(segmenter) == "Outlined 2 masses.\nBox 3: The box 5,5,7,7 is under 4 pixels a side."
     )
 
 
@@ -136,10 +136,9 @@ def test_bad_input_changes_nothing(viewer, segmenter, press, pixels, box, messag
 
 
 def test_missing_and_deleted_layers(viewer, segmenter, image, boxes, press):
-    image.name = "<b>scan"
     segmenter.run.native.click()
     viewer.layers.remove(image)
-    assert press(segmenter, None) == "'<b>scan' was deleted, so nothing was changed."
+    assert press(segmenter, None) == "The image was closed, so nothing was changed."
     assert segmenter.status.native.textFormat() == Qt.TextFormat.PlainText
     assert list(viewer.layers) == [boxes]
     assert press(segmenter) == "Open a mammogram first."
@@ -160,6 +159,7 @@ def test_tighter_and_looser_are_undoable_corrections(viewer, segmenter, boxes, p
     assert "corrections to mass 2" in press(segmenter)
     for _ in range(3):
         tools.undo.native.click()
+        press(segmenter, None)
         areas.append((labels.data == 2).sum())
     assert (np.diff(areas) < 0).all()
     assert np.array_equal(labels.data, before)

@@ -3,6 +3,7 @@ import pytest
 from qtpy.QtWidgets import QFileDialog
 
 import mammoshape as ms
+from mammoshape.modelfile import BUNDLED
 from mammoshape.plugin.widgets.train import TrainWidget
 
 from drawing import flower_curve, picture, raster, save
@@ -54,6 +55,15 @@ def test_evaluating_on_a_manifest(trainer, manifest, press, tmp_path):
 
 def test_cancelling_saves_nothing(trainer, manifest, press, qtbot, tmp_path):
     trainer.train.native.click()
-    assert press(trainer, "cancel") == "Cancelled."
+    trainer.work.cancel.native.click()
+    assert trainer.status.value == "Cancelled."
     qtbot.wait(300)
     assert not (tmp_path / "m.onnx").exists()
+
+
+def test_opening_a_model_lets_training_go_on(trainer, manifest, press, tmp_path):
+    trainer.train.native.click()
+    trainer.choice.load(BUNDLED / "paper-knn.onnx")
+    assert "Saved" in press(trainer, None)
+    assert ms.load_model(tmp_path / "m.onnx").card.validation[0].masses == 14
+    assert trainer.choice.name.current_choice == "paper-knn.onnx"

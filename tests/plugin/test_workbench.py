@@ -10,11 +10,10 @@ from napari.layers import Layer
 from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QFileDialog, QWidget
 
 import mammoshape as ms
-from mammoshape.plugin.files import studies
-from mammoshape.plugin.files.sources import corners
+from mammoshape.plugin.readers import reader_for, write_study
 from mammoshape.plugin.widgets.analyze import AnalyzeWidget
 
-from drawing import picture, read_csv, save
+from drawing import corners, picture, read_csv, save
 
 FIRST, SECOND = ms.Box(32, 22, 108, 98), ms.Box(158, 85, 248, 176)
 
@@ -33,7 +32,7 @@ def opened(viewer, analyzer, scan, press, monkeypatch):
     for box in (FIRST, SECOND):
         boxes.add_rectangles(corners(box))
     press(analyzer, None)
-    return boxes, analyzer.masses.value
+    return boxes, analyzer.bench.masses().layer
 
 
 def probabilities(labels):
@@ -46,7 +45,7 @@ def expected(scan, where, **options):
 
 def reopen(path):
     viewer = ViewerModel()
-    for data in studies.read(path):
+    for data in reader_for(path, viewer)():
         viewer.add_layer(Layer.create(*data))
     return viewer
 
@@ -59,7 +58,7 @@ def save_study(analyzer, press, monkeypatch, path):
 
 def test_results_appear_by_themselves(analyzer, opened, scan):
     assert probabilities(opened[1]) == {1: expected(scan, FIRST), 2: expected(scan, SECOND)}
-    assert f"Mass 2: {opened[1].features['prediction'][1]}" in analyzer.summary.value
+    assert f"Mass 2: {opened[1].features['prediction'][1]}" in analyzer.bench.summary.value
 
 
 def test_each_edit_updates_its_mass_alone(analyzer, opened, scan, press):
@@ -72,8 +71,8 @@ def test_each_edit_updates_its_mass_alone(analyzer, opened, scan, press):
     press(analyzer, None)
     assert probabilities(labels)[1] == expected(scan, labels.data == 1)
     labels.undo()
-    analyzer.pixel.size.value = 0.1
-    analyzer.pixel.set.native.click()
+    analyzer.bench.pixel.size.value = 0.1
+    analyzer.bench.pixel.set.native.click()
     press(analyzer, None)
     assert probabilities(labels)[1] == pytest.approx(expected(scan, moved), abs=1e-5)
     assert labels.features["area_mm2"][1] == pytest.approx(untouched.sum() / 100)
@@ -108,24 +107,23 @@ def test_deleting_and_renaming_layers_during_a_run(viewer, analyzer, opened, sca
         layer.name = "<i>renamed"
     boxes.data = [corners(FIRST.grown(2, 2))]
     viewer.layers.remove(labels)
-    assert "was deleted" in press(analyzer, None)
     press(analyzer, "draw")
-    assert probabilities(analyzer.masses.value) == {1: expected(scan, FIRST.grown(2, 2))}
+    assert probabilities(analyzer.bench.masses().layer) == {1: expected(scan, FIRST.grown(2, 2))}
     viewer.layers.clear()
     assert "Open a mammogram" in press(analyzer, None)
-    assert analyzer.summary.value == ""
+    assert analyzer.bench.summary.value == ""
 
 
-def test_no_number_outlives_its_mass_after_the_widget_closes(viewer, analyzer, opened, qtbot):
+def test_results_stay_current_after_the_widget_closes(analyzer, opened, scan, press):
     boxes, labels = opened
     analyzer.native.setParent(dock := QWidget())
     boxes.data = [corners(FIRST.grown(2, 2)), corners(SECOND)]
     analyzer.native.setParent(None)  # as napari closes a widget
     assert not analyzer.is_open
-    qtbot.wait(200)
+    press(analyzer, None)
     labels.paint((60, 100), 1)
-    assert list(probabilities(labels)) == [2]
-    assert len(viewer.layers["Diagnoses"].data) == 1
+    press(analyzer, None)
+    assert probabilities(labels) == {1: expected(scan, labels.data == 1), 2: expected(scan, SECOND)}
     dock.deleteLater()
 
 
@@ -139,22 +137,26 @@ def test_two_views_get_a_joint_probability(viewer, analyzer, opened, scan, truth
     press(analyzer, None)
     assert analyzer.link.field.current_choice == "no other view"
     analyzer.link.field.native.setCurrentText("mass 2 in scan")
+    press(analyzer, None)
     joint = ms.joint_probability(
         [expected(scan, SECOND), ms.analyze(other.data, SECOND).p_malignant]
     )
     assert (
-        analyzer.masses.value.features["p_lesion"][0]
+        analyzer.bench.masses().layer.features["p_lesion"][0]
         == first_labels.features["p_lesion"][1]
         == pytest.approx(joint)
     )
-    assert float(analyzer.summary.value.splitlines()[1][-4:]) == pytest.approx(joint, abs=0.01)
-    viewer.layers.remove(analyzer.masses.value)
+    assert float(analyzer.bench.summary.value.splitlines()[1][-4:]) == pytest.approx(
+        joint, abs=0.01
+    )
+    viewer.layers.remove(other)
+    press(analyzer, None)
     assert "p_lesion" not in first_labels.features
 
 
 def test_contour_inspection(viewer, analyzer, opened, press):
-    inspector = analyzer.inspector
-    analyzer.tabs.setCurrentWidget(inspector)
+    inspector = analyzer.bench.inspector
+    analyzer.bench.tabs.setCurrentWidget(inspector)
     press(analyzer, None)
     points, shapes = viewer.layers["Contour"], viewer.layers["Constructions"]
     table = points.features
@@ -175,7 +177,7 @@ def test_contour_inspection(viewer, analyzer, opened, press):
 
     points.selected_data = {7}
     assert inspector.plot.marked.tolist() == [table.loc[7, ["arc", "radial_distance"]].tolist()]
-    analyzer.tabs.setCurrentIndex(0)
+    analyzer.bench.tabs.setCurrentIndex(0)
     assert points not in viewer.layers
 
 
@@ -184,11 +186,11 @@ def test_a_study_restores_everything(
 ):
     boxes, labels = opened
     labels.paint((60, 100), 1)
-    analyzer.choice.threshold.value = 0.77
+    analyzer.bench.choice.threshold.value = 0.77
     viewer.layers[0].scale, viewer.layers[0].units = (0.1, 0.2), ("mm", "mm")
     press(analyzer, None)
     again = reopen(save_study(analyzer, press, monkeypatch, tmp_path / "a.mammoshape"))
-    image, boxes_again, labels_again = again.layers
+    image, labels_again, boxes_again = (again.layers[name] for name in ("scan", "Masses", "Boxes"))
     assert np.array_equal(image.data, viewer.layers[0].data)
     assert (list(labels_again.scale), labels_again.units) == ([0.1, 0.2], labels.units)
     assert np.allclose(boxes_again.data, boxes.data, atol=1e-3)
@@ -197,7 +199,7 @@ def test_a_study_restores_everything(
 
     qtbot.addWidget((widget := AnalyzeWidget(again)).native)
     press(widget, None)
-    assert widget.choice.threshold.value == 0.77
+    assert widget.bench.choice.threshold.value == 0.77
     boxes_again.data = [corners(FIRST.grown(1, 1)), corners(SECOND)]
     assert "Kept your corrections to mass 1" in press(widget, None)
 
@@ -210,7 +212,7 @@ def test_a_moved_image_is_asked_for_and_a_different_one_is_noticed(
     monkeypatch.setattr(
         QFileDialog, "getOpenFileName", lambda _, title, __: asked.append(title) or (str(moved), "")
     )
-    assert np.array_equal(reopen(path).layers[2].data, opened[1].data)
+    assert np.array_equal(reopen(path).layers["Masses"].data, opened[1].data)
     for file in (scan, moved):
         save(file, picture(truth > 0, seed=9))
     with pytest.raises(ms.InputError, match="a different image"):
@@ -223,8 +225,8 @@ def test_the_writer_keeps_an_image_without_a_file_and_foreign_labels(
 ):
     labels = viewer.add_labels(truth * np.uint16(300), scale=image.scale, units=image.units)
     labels.features = {"index": [300, 600], "reader": ["A", "B"]}
-    studies.write(str(tmp_path / "a.mammoshape"), [x.as_layer_data_tuple() for x in viewer.layers])
-    image_again, _, labels_again = reopen(tmp_path / "a.mammoshape").layers
+    write_study(str(tmp_path / "a.mammoshape"), [x.as_layer_data_tuple() for x in viewer.layers])
+    image_again, labels_again = reopen(tmp_path / "a.mammoshape").layers
     assert np.array_equal(image_again.data, image.data)
     assert np.array_equal(labels_again.data, labels.data)
     assert labels_again.features["reader"].tolist() == ["A", "B"]
@@ -233,13 +235,16 @@ def test_the_writer_keeps_an_image_without_a_file_and_foreign_labels(
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda s: s.update(format_version=2), "Upgrade"),
+        (lambda s: s.update(format_version=3), "Upgrade"),
         (lambda s: s["views"][0].update(shape=[90000, 90000]), "limit"),
-        (lambda s: s["views"][0].pop("grid"), "damaged"),
-        (lambda s: s["views"][0]["grid"].update(scale=[np.nan, 1]), "damaged"),
-        (lambda s: s["views"][0]["shapes"][0].update(vertices=[[np.inf, 1]] * 4), "damaged"),
+        (lambda s: s["views"][0].pop("name"), "damaged"),
+        (lambda s: s["layers"][0]["grid"].update(scale=[np.nan, 1]), "damaged"),
         (
-            lambda s: s["views"][0]["labels"][0]["masses"]["1"].update(bounds=[0, 0, 10**6, 10**6]),
+            lambda s: s["views"][0]["marks"][0]["prompt"].update(vertices=[[np.inf, 1]] * 4),
+            "damaged",
+        ),
+        (
+            lambda s: s["views"][0]["marks"][0]["mass"].update(bounds=[0, 0, 10**6, 10**6]),
             "off its image",
         ),
     ],
@@ -280,11 +285,11 @@ def test_a_review_saves_as_it_goes_and_resumes(viewer, reviewer, cohort, scan, p
     press(reviewer, "accept")
     assert reviewer.position.value.startswith("2 of 3 (1 reviewed): b")
     press(reviewer, "malignant")
-    reviewer.masses.value.paint((130, 240), 1)
-    corrected = reviewer.masses.value.data == 1
-    assert "lost.png" in press(reviewer, "next")  # at once, with no pause after painting
+    reviewer.bench.masses().layer.paint((130, 240), 2)
+    corrected = reviewer.bench.masses().layer.data == 2
+    reviewer.next.native.click()  # at once, with no pause after painting
+    assert "lost.png" in press(reviewer, None)
     press(reviewer, "reject")
-    reviewer.wait_until_saved()
     assert not viewer.layers
 
     folder = cohort.with_name("m-review")
@@ -300,7 +305,7 @@ def test_a_review_saves_as_it_goes_and_resumes(viewer, reviewer, cohort, scan, p
     reviewer.open_cohort(cohort)
     press(reviewer, None)
     press(reviewer, "next")
-    assert np.array_equal(reviewer.masses.value.data == 1, corrected)
+    assert np.array_equal(reviewer.bench.masses().layer.data == 2, corrected)
     assert "(3 reviewed)" in reviewer.position.value
 
 
@@ -309,9 +314,13 @@ def test_a_results_folder_in_order_of_doubt_and_probability(reviewer, cohort, pr
     reviewer.open_cohort(cohort.with_name("run"))
     press(reviewer, None)
     reviewer.order.value = "most doubtful"
+    press(reviewer, None)
     assert ": c" in reviewer.position.value
     reviewer.order.value = "highest probability"
     press(reviewer, None)
     rows = [row for row in read_csv(cohort.with_name("run") / "results.csv") if row["p_malignant"]]
-    assert reviewer.image.value.name == max(rows, key=lambda row: float(row["p_malignant"]))["id"]
+    assert (
+        f"): {max(rows, key=lambda row: float(row['p_malignant']))['id']}"
+        in reviewer.position.value
+    )
     assert not (cohort.with_name("run") / "review/manifest.csv").exists()  # looking changes nothing

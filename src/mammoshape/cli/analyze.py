@@ -1,6 +1,5 @@
 """mammoshape analyze"""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,11 +9,11 @@ from mammoshape.cli import common
 from mammoshape.errors import InputError
 
 if TYPE_CHECKING:
-    from mammoshape.io.manifest import Case
+    from mammoshape.exam.view import View
 
 
 def analyze(
-    source: Annotated[Path, typer.Argument(metavar="MANIFEST|IMAGE")],
+    source: Annotated[Path, typer.Argument(metavar="MANIFEST|STUDY|DIR|IMAGE")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Folder for results.csv.")] = None,
     box: Annotated[
         str | None, typer.Option(metavar="X0,Y0,X1,Y1", help="A box around a mass in IMAGE.")
@@ -52,19 +51,19 @@ def analyze(
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
 ) -> None:
-    """Outline, measure and classify the masses of a manifest, or one mass in an image."""
-    from mammoshape.cohort.results import analyzed
-    from mammoshape.cohort.running import IN_THIS_PROCESS
+    """Outline, measure and classify the masses of a manifest, study, run or review, or of a box."""
+    from mammoshape.cohort.analysis import UNFINISHED, analyzed
+    from mammoshape.cohort.batches import IN_THIS_PROCESS
     from mammoshape.cohort.settings import Settings
-    from mammoshape.cohort.tables import model_source
+    from mammoshape.cohort.sources import Source, read_source
     from mammoshape.diagnosis import RESEARCH_ONLY
     from mammoshape.export.formats import chosen_formats
+    from mammoshape.finding import FOR_PROGRAMS
     from mammoshape.io.files import OutputFolder
-    from mammoshape.io.manifest import read_manifest
 
     one_mass = box is not None or mask is not None
     if one_mass:
-        cases = [replace(_one_case(source, box, mask, spacing), frame=frame)]
+        cohort = Source([_one_view(source, box, mask, spacing, frame)])
     elif out is None:
         raise InputError("Give --out DIR for a manifest, or --box or --mask for an image.")
     elif spacing is not None or frame is not None:
@@ -72,38 +71,42 @@ def analyze(
             "--spacing and --frame are for one image. A manifest has columns for them."
         )
     else:
-        cases = read_manifest(source)
+        cohort = read_source(source)
 
     folder = OutputFolder(out) if out else None
-    exports = chosen_formats([*export.replace(",", " ").split(), *["png"] * save_masks])
-    settings = Settings(model_source(model), segmenter, features, exports, threshold, explain)
+    exports = chosen_formats([*export.replace(",", " ").split(), *(["png"] if save_masks else [])])
+    settings = Settings.named(model, segmenter, features, threshold, exports, explain)
     jobs = IN_THIS_PROCESS if one_mass else jobs
     with (
         common.progress() as progress,
         analyzed(
-            cases, settings, folder, jobs=jobs, scheduler=scheduler, progress=progress
-        ) as results,
+            cohort, settings, folder, jobs=jobs, scheduler=scheduler, progress=progress
+        ) as table,
     ):
-        shown = list(results) if one_mass and not results.failures else []
+        shown = list(table) if one_mass and not table.failures else []
     if shown:
-        common.print_table(results.columns, shown)
-    common.tell_some(results.failures)
-    common.tell_some(results.unexported)
+        common.print_table([name for name in table.columns if name not in FOR_PROGRAMS], shown)
+    common.tell_some(table.failures)
+    common.tell_some(table.unexported)
     if folder:
-        failed, resumed = (
-            len(results.failures),
-            f" {results.resumed} were done before." * bool(results.resumed),
-        )
+        failed = len(table.failures)
+        resumed = f" {table.resumed} were done before." if table.resumed else ""
         common.tell(
-            f"Scored {len(cases) - failed} of {len(cases)} masses; {failed} failed.{resumed}"
+            f"Scored {len(table) - failed} of {len(table)} masses; {failed} failed.{resumed}"
         )
         common.tell_of_files(folder)
+        if (unfinished := folder.root / UNFINISHED).exists():
+            common.tell(f"{unfinished} holds another command's progress. Repeat that to finish it.")
     common.tell(RESEARCH_ONLY)
-    raise typer.Exit(1 if results.failures or results.unexported else 0)
+    raise typer.Exit(1 if table.failures or table.unexported else 0)
 
 
-def _one_case(image: Path, box: str | None, mask: Path | None, spacing: float | None) -> "Case":
-    from mammoshape.io.manifest import Case, parse_coordinate
+def _one_view(
+    image: Path, box: str | None, mask: Path | None, spacing: float | None, frame: int | None
+) -> "View":
+    from mammoshape.exam.mark import Mark, MaskFile
+    from mammoshape.exam.view import GIVEN, View
+    from mammoshape.io.cells import parse_coordinate
     from mammoshape.mammogram import as_spacing
     from mammoshape.mass import Box
 
@@ -112,10 +115,11 @@ def _one_case(image: Path, box: str | None, mask: Path | None, spacing: float | 
     corners = box.replace(",", " ").split() if box is not None else []
     if mask is None and len(corners) != 4:
         raise InputError(f"--box takes four numbers, X0,Y0,X1,Y1, not '{box}'.")
-    return Case(
+    mark = Mark(
         image.stem,
-        image.absolute(),
-        mask and mask.absolute(),
-        Box(*map(parse_coordinate, corners)) if corners else None,
-        None if spacing is None else as_spacing(spacing),
+        prompt=Box(*map(parse_coordinate, corners)) if corners else None,
+        mask=MaskFile(mask.absolute()) if mask else None,
+        frame=frame,
     )
+    given = None if spacing is None else as_spacing(spacing)
+    return View(image.stem, image.absolute(), spacing=given, spacing_source=GIVEN, marks=(mark,))

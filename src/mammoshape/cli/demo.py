@@ -27,11 +27,12 @@ def demo(
             return
         common.tell(obstacle)
 
-    from mammoshape.analysis import analyze
     from mammoshape.diagnosis import RESEARCH_ONLY
     from mammoshape.export.overlay import overlay_png
+    from mammoshape.finding import FOR_PROGRAMS
     from mammoshape.io.files import OutputFolder
     from mammoshape.io.tables import columns_of
+    from mammoshape.pipeline import analyze
     from mammoshape.sample import synthetic_mammogram
 
     sample = synthetic_mammogram()
@@ -39,7 +40,7 @@ def demo(
         kind: analyze(sample.image, box, features="shape") for kind, box in sample.boxes.items()
     }
     rows = [{"synthetic mass": kind, **found.row()} for kind, found in findings.items()]
-    common.print_table(columns_of(rows), rows)
+    common.print_table([name for name in columns_of(rows) if name not in FOR_PROGRAMS], rows)
     folder = OutputFolder(Path())
     picture = overlay_png(sample.image, findings, f"Synthetic mammogram. {RESEARCH_ONLY}")
     folder.write(_PICTURE, picture)

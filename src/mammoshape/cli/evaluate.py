@@ -10,7 +10,7 @@ from mammoshape.errors import InputError
 
 
 def evaluate(
-    source: Annotated[Path, typer.Argument(metavar="MANIFEST|TABLE")],
+    source: Annotated[Path, typer.Argument(metavar="MANIFEST|TABLE|STUDY|DIR")],
     model: Annotated[
         str | None, typer.Option(metavar="NAME|FILE", help="Score this model against the labels.")
     ] = None,
@@ -52,7 +52,7 @@ def _evaluate_model(
     jobs: int | None,
 ) -> None:
     from mammoshape.diagnosis import load_model
-    from mammoshape.io.tables import table_bytes
+    from mammoshape.io.tables import columns_of, table_bytes
     from mammoshape.learning import evaluation
     from mammoshape.learning.sources import read_dataset
 
@@ -66,11 +66,8 @@ def _evaluate_model(
     if folder:
         from mammoshape.learning.plots import performance_png
 
-        rows = [
-            {"id": e.id, "label": "malignant" if e.malignant else "benign", "p_malignant": p}
-            for e, p in zip(result.data.examples, result.probabilities.tolist(), strict=True)
-        ]
-        folder.write("predictions.csv", table_bytes(list(rows[0]), rows))
+        rows = evaluation.prediction_rows(result, model, folder.root)
+        folder.write("predictions.csv", table_bytes(columns_of(rows), rows))
         folder.write("performance.png", performance_png(result))
         common.tell_of_files(folder)
 
@@ -78,18 +75,19 @@ def _evaluate_model(
 def _evaluate_outlines(
     source: Path, segmenters: list[str], boxes: Path | None, out: Path | None, jobs: int | None
 ) -> None:
-    from mammoshape.io.manifest import read_manifest
+    from mammoshape.cohort.sources import read_source
+    from mammoshape.exam.view import marks_in
     from mammoshape.io.tables import columns_of, table_bytes
     from mammoshape.learning.outline_scores import score_outlines, summarise, with_boxes
 
-    cases = read_manifest(source)
+    marks = marks_in(read_source(source).views)
     if boxes:
-        cases = with_boxes(cases, read_manifest(boxes))
+        marks = with_boxes(marks, marks_in(read_source(boxes).views))
     folder = common.output_folder(out, ["outline-scores.csv"], [source, boxes or source])
     with common.progress() as progress:
-        rows = score_outlines(cases, segmenters, jobs, progress)
+        rows, notes = score_outlines(marks, segmenters, jobs, progress)
     errors = [f"{row['id']}: {row['error']}" for row in rows if "error" in row]
-    common.tell_some(errors)
+    common.tell_some([*errors, *notes])
     summary = summarise(rows)
     common.print_table(columns_of(summary), summary)
     if folder:

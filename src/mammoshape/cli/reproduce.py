@@ -16,15 +16,17 @@ def reproduce(
     jobs: common.Jobs = None,
 ) -> None:
     """Run the paper's Tables 3 to 6 on a labelled manifest, and time RDM against XRDM."""
-    from mammoshape.io.manifest import read_manifest
+    from mammoshape.cohort.sources import read_source
+    from mammoshape.exam.view import marks_in
     from mammoshape.io.tables import columns_of, table_bytes
     from mammoshape.learning import reproduction
-    from mammoshape.learning.sources import measure_cases
+    from mammoshape.learning.sources import measure_marks
+    from mammoshape.pipeline import Pipeline
 
-    cases = read_manifest(manifest)
+    marks = marks_in(read_source(manifest).views)
     folder = common.output_folder(out, ["tables.csv"], [manifest])
     with common.progress() as progress:
-        data = measure_cases(cases, reproduction.FEATURES, segmenter, jobs, progress)
+        data = measure_marks(marks, reproduction.FEATURES, segmenter, jobs, progress)
     common.tell_some(data.notes)
     rows = reproduction.paper_tables(data, repeats)
     print(
@@ -38,7 +40,7 @@ def reproduce(
         "{specificity:4.1f} +- {specificity_sd:4.1f} ({specificity_paper:.1f})  {auc:.2f}"
     )
     print(*map(line.format_map, rows), sep="\n")
-    rdm, xrdm = reproduction.rdm_and_xrdm_microseconds(cases, segmenter)
+    rdm, xrdm = reproduction.rdm_and_xrdm_microseconds(marks, Pipeline.load(None, segmenter))
     print(f"From a ready contour, RDM takes {rdm:.1f} and XRDM {xrdm:.1f} microseconds a mass.")
     if folder:
         folder.write("tables.csv", table_bytes(columns_of(rows), rows))

@@ -9,7 +9,7 @@ from mammoshape.cli import common
 
 
 def train(
-    source: Annotated[Path, typer.Argument(metavar="MANIFEST|TABLE")],
+    source: Annotated[Path, typer.Argument(metavar="MANIFEST|TABLE|STUDY|DIR")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write (.onnx).")],
     classifier: Annotated[
         str, typer.Option(metavar="NAME", help="knn, mlp, logistic, lda, svm or boosting.")
@@ -20,7 +20,7 @@ def train(
     segmenter: common.Segmenter = "auto",
     jobs: common.Jobs = None,
 ) -> None:
-    """Fit a classifier on a labelled manifest or feature table, and validate it by patient."""
+    """Fit a classifier on labelled masses or a feature table, and validate it by patient."""
     from mammoshape.io.files import OutputFolder
     from mammoshape.learning import training
     from mammoshape.learning.classifiers import make_classifier

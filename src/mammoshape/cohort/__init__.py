@@ -1,1 +1,1 @@
-"""Many masses: the rows of a manifest."""
+"""Many views: workers, the journal, results folders and reviews."""

@@ -5,79 +5,104 @@ import hashlib
 import json
 import sqlite3
 import time
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from mammoshape.errors import InputError
-from mammoshape.io.manifest import Case
+from mammoshape.exam.mark import Mark
+from mammoshape.exam.view import View
+from mammoshape.io.files import revision
 from mammoshape.io.tables import Row
 
 _SAVE_SECONDS = 0.5
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+
+
+class Entry(NamedTuple):
+    """A mark's row of results, its view with it alone as JSON, and the names of its files."""
+
+    row: Row
+    view: str
+    files: list[str]
+
+
+def entry_key(view: View, mark: Mark) -> bytes:
+    """Differs once the row or one of its files does."""
+    files = [revision(path) for path in (view.file, mark.mask and mark.mask.path) if path]
+    mass = mark.stored() if mark.stored else mark.mass
+    outline = mass and (mass.fingerprint, mass.origin, mass.doubts)
+    said = mark.cells, mark.label, mark.reader_label, mark.lesion, view.patient
+    where = view.fingerprint, view.spacing, view.aspect, mark.prompt, mark.frame, outline, files
+    return hashlib.sha256(repr((said, where)).encode()).digest()
 
 
 class Journal:
-    """An entry for each id, valid while the settings, the row and its files stay the same."""
+    """An entry for each mark id."""
 
-    def __init__(self, database: sqlite3.Connection, record: object) -> None:
+    def __init__(self, database: sqlite3.Connection) -> None:
         self._database, self._saved = database, time.monotonic()
-        self._run = json.dumps(record, sort_keys=True)
-        # Held until the end, which keeps a second run out of the folder.
-        database.execute("PRAGMA locking_mode = EXCLUSIVE")
-        database.execute("BEGIN EXCLUSIVE")
+        database.execute("PRAGMA locking_mode = EXCLUSIVE")  # which saves a lock for each row
         database.execute(
-            "CREATE TABLE IF NOT EXISTS rows (id TEXT PRIMARY KEY, key BLOB, row TEXT, files TEXT)"
+            "CREATE TABLE IF NOT EXISTS rows (id TEXT PRIMARY KEY, key BLOB, entry BLOB, crc INT)"
         )
 
-    def key(self, case: Case) -> bytes:
-        files = [(str(path), _revision(path)) for path in (case.image, case.mask) if path]
-        return hashlib.sha256(
-            repr((self._run, case.cells, case.box, case.spacing, case.frame, files)).encode()
-        ).digest()
+    def finished(self, mark: Mark, key: bytes) -> Entry | None:
+        """The mark's entry, if it has this key and is sound."""
+        query = "SELECT key, CAST(entry AS BLOB), crc FROM rows WHERE id = ?"
+        found = self._database.execute(query, [mark.id]).fetchone()
+        sound = found and found[0] == key and found[1] and zlib.crc32(found[1]) == found[2]
+        return Entry(*json.loads(found[1])) if sound else None
 
-    def files(self, case: Case, key: bytes | None = None) -> list[str] | None:
-        """The files of the case's entry; None if there is none, or it has another key."""
-        found = self._database.execute(
-            "SELECT key, files FROM rows WHERE id = ?", [case.id]
-        ).fetchone()
-        return json.loads(found[1]) if found and key in (None, found[0]) else None
+    def entry(self, mark: Mark) -> Entry:
+        query = "SELECT entry FROM rows WHERE id = ?"
+        return Entry(*json.loads(self._database.execute(query, [mark.id]).fetchone()[0]))
 
-    def row(self, case: Case) -> Row:
-        (text,) = self._database.execute("SELECT row FROM rows WHERE id = ?", [case.id]).fetchone()
-        row: Row = json.loads(text)
-        return row
-
-    def add(self, case: Case, key: bytes, row: Row, files: list[str]) -> None:
-        entry = case.id, key, json.dumps(row), json.dumps(files)
-        self._database.execute("REPLACE INTO rows VALUES (?, ?, ?, ?)", entry)
+    def add(self, mark: Mark, key: bytes, entry: Entry) -> None:
+        content = json.dumps(entry).encode()
+        values = mark.id, key, content, zlib.crc32(content)
+        self._database.execute("REPLACE INTO rows VALUES (?, ?, ?, ?)", values)
         if time.monotonic() - self._saved > _SAVE_SECONDS:
             self._database.commit()
             self._saved = time.monotonic()
 
-    def forget(self, cases: list[Case]) -> None:
+    def forget(self, marks: Iterable[Mark]) -> None:
         """Before their files are written anew, so that no old entry can claim the new ones."""
-        self._database.executemany("DELETE FROM rows WHERE id = ?", ([case.id] for case in cases))
+        self._database.executemany("DELETE FROM rows WHERE id = ?", ([mark.id] for mark in marks))
         self._database.commit()
 
 
 @contextlib.contextmanager
-def open_journal(folder: Path, record: object) -> Iterator[Journal]:
+def open_journal(folder: Path) -> Iterator[Journal]:
+    """A damaged journal is dropped, which only costs the time to do its rows again."""
     folder.mkdir(exist_ok=True)
+    path = folder / "rows.sqlite"
     try:
-        with contextlib.closing(sqlite3.connect(folder / "rows.sqlite", timeout=1)) as database:
+        if _is_damaged(path):
+            path.unlink()
+        with contextlib.closing(sqlite3.connect(path)) as database:
             try:
-                yield Journal(database, record)
+                yield Journal(database)
             finally:
                 database.commit()
     except sqlite3.Error as error:
-        advice = (
-            "Is another run using the folder?" if "locked" in str(error) else "Run again to resume."
-        )
-        raise InputError(f"Cannot keep the progress in {folder}: {error}. {advice}") from error
+        problem = f"Cannot keep the progress in {folder}: {error}."
+        raise InputError(f"{problem} Run again to resume.") from error
 
 
-def _revision(path: Path) -> tuple[int, ...]:
+def _is_damaged(path: Path) -> bool:
     try:
-        file = path.stat()
-    except (OSError, ValueError):
-        return ()
-    return file.st_size, file.st_mtime_ns, file.st_ctime_ns
+        with contextlib.closing(sqlite3.connect(path)) as database:
+            if database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+                return True
+            if database.execute("SELECT count(*) FROM sqlite_master").fetchone() != (0,):
+                database.execute("SELECT id, key, entry, crc FROM rows LIMIT 0")
+    except UnicodeDecodeError:
+        return True
+    except sqlite3.Error as error:
+        # A full or failing disk is no reason to drop what may be sound.
+        if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF not in _DAMAGED:
+            raise
+        return True
+    return False

@@ -1,5 +1,6 @@
 """Worker processes, on this machine or on a Dask cluster, behind one interface."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -7,7 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
+from concurrent.futures import CancelledError, Executor, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -68,9 +69,35 @@ def cluster_pool(address: str) -> Iterator[Pool]:
         import distributed
     except ImportError:
         raise InputError("A scheduler needs Dask: install the 'cluster' extra.") from None
-    with distributed.Client(address, timeout=10) as client:
-        width = max(sum(client.nthreads().values()), 1)
-        yield Pool(lambda: client.get_executor(pure=False), distributed.KilledWorker, width)
+    try:
+        client = distributed.Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach the scheduler at {address}: {error}") from None
+    with _without_tracebacks("distributed.client"), client:
+        try:
+            width = max(sum(client.nthreads().values()), 1)
+            yield Pool(lambda: client.get_executor(pure=False), distributed.KilledWorker, width)
+        except Exception as error:
+            # Dask reports a lost scheduler in many ways, by what the client was doing just then.
+            if client.status == "running" and not isinstance(error, CancelledError):
+                raise
+            raise InputError(
+                f"The scheduler at {address} stopped answering. Run again to resume."
+            ) from error
+
+
+@contextmanager
+def _without_tracebacks(name: str) -> Iterator[None]:
+    """Dask logs one for each try to reconnect, and we say the cause in a line."""
+
+    def is_plain(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    logging.getLogger(name).addFilter(is_plain)
+    try:
+        yield
+    finally:
+        logging.getLogger(name).removeFilter(is_plain)
 
 
 def _prepare_worker() -> None:

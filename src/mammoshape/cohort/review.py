@@ -1,64 +1,174 @@
-"""A reader's decisions on a cohort, kept as a manifest that `analyze` and `train` read."""
+"""A reader's decisions on a cohort.
 
+`review.json` holds only what the reader changed, so that later fixes to the cohort still count.
+The two tables and the masks are written from it, for `analyze` and `train`.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mammoshape.export.outlines import masses_png
-from mammoshape.io.files import relative_path, safe_name, write_atomically
-from mammoshape.io.manifest import Case, read_manifest
-from mammoshape.io.tables import columns_of, table_bytes
-from mammoshape.mass import Mass
+from pydantic import ValidationError
 
-REJECTED = "rejected"
-_DECISIONS = ("review", "relabelled")
-MANIFEST, REJECTS = "manifest.csv", "rejected.csv"
+from mammoshape.cohort.decisions import SavedDecision, decisions_on, format_1_decisions, taken_up
+from mammoshape.errors import InputError, check_format, reading
+from mammoshape.exam.mark import Mark
+from mammoshape.exam.rows import mark_columns, outline_columns, place_columns
+from mammoshape.exam.saved import Part
+from mammoshape.exam.view import GIVEN, SET_BY_USER, View, marks_in
+from mammoshape.export.outlines import masses_png
+from mammoshape.io.files import (
+    OutputFolder,
+    referenced,
+    references,
+    relative_path,
+    safe_name,
+    write_atomically,
+)
+from mammoshape.io.tables import Row, columns_of, table_bytes
+from mammoshape.origins import Traced
+
+FORMAT_VERSION = 2
+MANIFEST, REJECTS, REVIEW_FILE = "manifest.csv", "rejected.csv", "review.json"
+
+
+class _ReviewFile(Part):
+    """`cohort` is where to look for the source. `masks` has the fingerprint of each mask file."""
+
+    format_version: int = FORMAT_VERSION
+    cohort: tuple[str, ...] = ()
+    decisions: list[SavedDecision] = []
+    masks: dict[str, str] = {}
 
 
 class Review:
-    """Rejected cases go to a table of their own, so that nothing analyses or learns from them."""
+    """`views` are the cohort's with the earlier decisions taken up.
 
-    def __init__(self, cases: list[Case], folder: Path) -> None:
-        """Earlier decisions in the folder are taken up again."""
-        self.folder = folder
-        files = [folder / name for name in (REJECTS, MANIFEST) if (folder / name).exists()]
-        saved = (case for file in files for case in read_manifest(file, allow_empty=True))
-        # A row without a decision gives way to the cohort's, which may have changed since.
-        earlier = {case.id: case for case in saved if any(map(case.cells.get, _DECISIONS))}
-        self.cases = [earlier.pop(case.id, case) for case in cases]
-        self._others = list(earlier.values())  # no longer in the cohort, but still someone's work
+    `strays` are decisions on masses that the cohort no longer has. They stay someone's work.
+    """
 
-    def status(self, index: int) -> str:
-        return self.cases[index].cells.get("review", "")
+    def __init__(self, folder: Path, cohort: Path, views: Sequence[View], segmenter: str) -> None:
+        self.folder, self._cohort = folder, cohort
+        saved = _read(folder)
+        self._masks = dict(saved.masks)
+        self._is_format_1 = is_review(folder) and not (folder / REVIEW_FILE).exists()
+        with reading(folder):
+            decisions = saved.decisions
+            if self._is_format_1:
+                decisions = format_1_decisions(tables_in(folder), folder, views, segmenter)
+            self._sources = {view.id: view for view in views}
+            self.views, self.strays = taken_up(decisions, views, folder)
+        self._has_files = bool(decisions)
+        self._encoded: dict[str, tuple[View, list[SavedDecision], dict[str, Row]]] = {}
 
-    def decide(self, index: int, *, mass: Mass | None = None, **cells: str) -> None:
-        """Change a case's `review` or `label`, and give it the outline of `mass`, in memory."""
-        case = self.cases[index]
-        cells |= {"relabelled": "yes"} if "label" in cells else {}
-        case = replace(case, label=cells.get("label", case.label), cells=case.cells | cells)
-        if mass:
-            mask = self.folder / "masks" / f"{safe_name(case.id)}.png"
-            case = replace(
-                case,
-                mask=mask,
-                outline=None,
-                cells=case.cells | {"outline": ""} if case.outline else case.cells,
-            )
-        self.cases[index] = case
-
-    def save(self, cases: list[Case], masks: dict[Path, Mass]) -> None:
-        """Write a snapshot of `self.cases`, after the masks that it refers to."""
-        for path, mass in masks.items():
-            write_atomically(path, masses_png([mass]))
-        rows = [
-            {"id": case.id, **case.cells}
-            | {
-                name: relative_path(path, self.folder)
-                for name in ("image", "mask")
-                if (path := getattr(case, name))
-            }
-            for case in (*cases, *self._others)
-        ]
-        columns = columns_of(rows)
+    def save(self, views: Sequence[View]) -> None:
+        """Write the cohort as it is now. Until there is a decision, that writes nothing."""
+        for view in views:
+            if view.id not in self._encoded or self._encoded[view.id][0] is not view:
+                decisions = decisions_on(view, self._sources[view.id], self.folder)
+                rows = {mark.id: self.row(view, mark) for mark in view.marks}
+                self._encoded[view.id] = view, decisions, rows
+        decisions = [decision for view in views for decision in self._encoded[view.id][1]]
+        if not decisions and not self._has_files:
+            return
+        self._has_files, marks = True, marks_in(views)
+        if self._is_format_1:  # its tables are all that it had, so they are kept
+            earlier = OutputFolder(self.folder).earlier
+            for table in tables_in(self.folder):
+                write_atomically(earlier / table.name, table.read_bytes())
+        masses = {_mask_name(m): m.mass for _, m in marks if m.mass and _has_own_outline(m)}
+        changed = {n: mass for n, mass in masses.items() if self._masks.get(n) != mass.fingerprint}
+        if changed:
+            # The decisions go first, since everything else can be written from them again.
+            self._masks = {name: held for name, held in self._masks.items() if name not in changed}
+            self._write_decisions(decisions)
+        for name, mass in changed.items():
+            write_atomically(self.folder / name, masses_png([mass]))
+            self._masks[name] = mass.fingerprint
+        self._write_decisions(decisions)
+        table_rows = [self._encoded[view.id][2][mark.id] for view, mark in marks]
         for name, rejected in ((REJECTS, True), (MANIFEST, False)):
-            part = [row for row in rows if (row.get("review") == REJECTED) == rejected]
-            write_atomically(self.folder / name, table_bytes(columns, part))
+            part = [row for row in table_rows if (row.get("review") == "rejected") == rejected]
+            write_atomically(self.folder / name, table_bytes(columns_of(table_rows), part))
+
+    def _write_decisions(self, decisions: list[SavedDecision]) -> None:
+        cohort = references(self._cohort, self.folder)
+        saved = _ReviewFile(cohort=cohort, decisions=decisions + self.strays, masks=self._masks)
+        write_atomically(self.folder / REVIEW_FILE, saved.model_dump_json().encode())
+        self._is_format_1 = False
+
+    def row(self, view: View, mark: Mark) -> Row:
+        """The mark as a row of the reviewed manifest."""
+        row: Row = {"id": mark.id, **mark.cells}
+        if not mark.problem:
+            row |= {name: "" for name in ("lesion", "patient") if name in row}
+        row |= place_columns(view, mark, self.folder) | mark_columns(view, mark)
+        if mark.reader_label:
+            row["relabelled"] = "" if mark.label else "yes"
+        if not mark.cells:
+            about = {"view": view.projection, "side": view.side, "date": str(view.date or "")}
+            row |= {name: cell for name, cell in about.items() if cell}
+        if view.spacing and view.spacing_source in (GIVEN, SET_BY_USER):
+            row["spacing_mm"] = " x ".join(dict.fromkeys(map(str, view.spacing)))
+        if mark.mass and _has_own_outline(mark):
+            row |= {"mask": _mask_name(mark), **outline_columns(mark.mass)}
+            row |= {"outline": ""} if "outline" in row else {}
+        elif mark.mask:
+            row["mask"] = relative_path(mark.mask.path, self.folder)
+            row |= outline_columns(mark.mask) if mark.mask.origin != Traced() else {}
+        return row
+
+    def kept_views(self) -> list[View]:
+        """Without the rejected masses, and with the cells that the reviewed manifest has."""
+        return [
+            replace(
+                view,
+                marks=tuple(
+                    replace(mark, cells={k: str(v) for k, v in self.row(view, mark).items()})
+                    for mark in view.marks
+                    if mark.decision != "rejected"
+                ),
+            )
+            for view in self.views
+        ]
+
+
+def is_review(folder: Path) -> bool:
+    return (folder / REVIEW_FILE).is_file() or (folder / REJECTS).is_file()
+
+
+def tables_in(folder: Path) -> list[Path]:
+    return [folder / name for name in (MANIFEST, REJECTS) if (folder / name).is_file()]
+
+
+def reviewed_cohort(folder: Path) -> Path | None:
+    """The manifest or results folder that a review is of, if it is still there."""
+    folder = folder.resolve()
+    places: Iterable[Path] = referenced(_read(folder).cohort, folder)
+    if not places and folder.name == "review":
+        places = [folder.parent / "results.csv"]
+    elif not places and folder.name.endswith("-review"):
+        stem = folder.name.removesuffix("-review")
+        places = [folder.with_name(stem + suffix) for suffix in (".csv", ".xlsx", ".tsv", ".txt")]
+    return next((place for place in places if place.is_file() and place.parent != folder), None)
+
+
+def _read(folder: Path) -> _ReviewFile:
+    if not (path := folder / REVIEW_FILE).exists():
+        return _ReviewFile()
+    with reading(path):
+        fields = json.loads(path.read_bytes())
+        check_format(fields, FORMAT_VERSION)
+        try:
+            return _ReviewFile.model_validate(fields)
+        except ValidationError:
+            raise InputError("it is damaged.") from None
+
+
+def _has_own_outline(mark: Mark) -> bool:
+    return bool(mark.decision) or not mark.is_listed
+
+
+def _mask_name(mark: Mark) -> str:
+    return f"masks/{safe_name(mark.id)}.png"

@@ -1,29 +1,28 @@
-"""What a run does with each row."""
+"""What a run does with each mark."""
 
-import functools
-import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
-from mammoshape.analysis import analyze, locate, reported_features
-from mammoshape.diagnosis import Model, load_model
-from mammoshape.errors import InputError, choose
+from mammoshape.cohort.journal import Entry
+from mammoshape.diagnosis import NOT_ASSESSABLE
+from mammoshape.doubts import Doubt
+from mammoshape.errors import InputError
+from mammoshape.exam.assessing import finding_of
+from mammoshape.exam.mark import Mark
+from mammoshape.exam.saved import SavedView
+from mammoshape.exam.view import View
 from mammoshape.export.formats import FORMATS
-from mammoshape.export.outlines import masses_png
-from mammoshape.features import measure
-from mammoshape.features.catalogue import select
-from mammoshape.features.declaration import Feature
+from mammoshape.features.catalogue import Selection
+from mammoshape.finding import model_columns
 from mammoshape.io.files import safe_name
-from mammoshape.io.manifest import Case
 from mammoshape.io.tables import Row
-from mammoshape.mammogram import Mammogram
-from mammoshape.mass import Box, Mass
-from mammoshape.modelfile import BUNDLED
-from mammoshape.segmentation import SEGMENTERS
+from mammoshape.modelfile import bundled_sha256
+from mammoshape.pipeline import Pipeline
 
 NO_MODEL = "none"
-NOT_EXPORTED = "Not exported as"
+NOT_EXPORTED = "not-exported"
 _PACKAGES = (
     "napari-mammoshape",
     "numpy",
@@ -37,74 +36,82 @@ _PACKAGES = (
 
 @dataclass(frozen=True)
 class Settings:
-    model: str = "default"
-    segmenter: str = "auto"
-    features: str | None = None
+    pipeline: Pipeline
     exports: tuple[str, ...] = ()
-    threshold: float | None = None
     explain: bool = False
 
-    def loaded_model(self) -> Model | None:
-        return None if self.model == NO_MODEL else load_model(self.model, self.threshold)
-
-    def reported(self) -> tuple[Feature, ...]:
-        """The features of the results. Wrong settings fail here, before the long part."""
-        choose("segmenter", self.segmenter, SEGMENTERS)
-        if model := self.loaded_model():
-            select(model.features)
-            return select(reported_features(model, self.features))
-        if self.explain or set(self.exports) - {"png", "csv", "xlsx"}:
+    def __post_init__(self) -> None:
+        needs_a_model = self.explain or set(self.exports) - {"png", "csv", "xlsx"}
+        if needs_a_model and self.pipeline.model is None:
             raise InputError("Without a model, only masks and tables can be written.")
-        return select(self.features or "shape")
+
+    @classmethod
+    def named(
+        cls,
+        model: Any,
+        segmenter: str,
+        features: Selection | None,
+        threshold: float | None,
+        exports: tuple[str, ...] = (),
+        explain: bool = False,
+    ) -> Self:
+        """From what the user typed."""
+        model = None if isinstance(model, str) and model.lower() == NO_MODEL else model
+        return cls(Pipeline.load(model, segmenter, features, threshold), exports, explain)
 
     def record(self) -> dict[str, Any]:
         """Everything but the inputs that decides the results."""
-        model = self.loaded_model()
-        networks = {name: _sha256(f"{name}.onnx") for name in ("segmenter", "network")}
+        pipeline, model = self.pipeline, self.pipeline.model
         return {
             "versions": {name: version(name) for name in _PACKAGES},
-            "settings": vars(self)
-            | {"exports": list(self.exports), "threshold": model and model.card.threshold},
-            "sha256": {"model": model and model.sha256, **networks},
-            "features": {feature.name: feature.version for feature in self.reported()},
+            "settings": {
+                "model": model.name if model else NO_MODEL,
+                "segmenter": pipeline.segmenter.name,
+                "features": pipeline.features and ",".join(pipeline.features),
+                "exports": list(self.exports),
+                "threshold": model and model.card.threshold,
+                "explain": self.explain,
+            },
+            "sha256": pipeline.hashes | {"network": bundled_sha256("network")},
+            "features": {feature.name: feature.version for feature in pipeline.reported},
         }
 
-    def files_of(self, case: Case) -> dict[str, str]:
+    def files_of(self, mark: Mark) -> dict[str, str]:
         """By format, the file that a mass gets."""
         return {
-            name: f"{'masks' if name == 'png' else name}/{safe_name(case.id)}{FORMATS[name].suffix}"
+            name: f"{'masks' if name == 'png' else name}/{safe_name(mark.id)}{FORMATS[name].suffix}"
             for name in self.exports
             if name not in ("csv", "xlsx")
         }
 
-    def apply(
-        self, image: Mammogram | None, where: Box | Mass, case: Case
-    ) -> tuple[Row, dict[str, bytes]]:
-        """A row of results, and the content of the case's files."""
-        if (model := self.loaded_model()) is None:
-            mass = locate(image, where, self.segmenter)
-            values = measure(image, mass, self.features or "shape", spacing=case.spacing)
-            masks = {file: masses_png([mass]) for file in self.files_of(case).values()}
-            return {**values, "warning": " ".join(values.notes())}, masks
-        finding = analyze(
-            image,
-            where,
-            model,
-            segmenter=self.segmenter,
-            features=self.features,
-            spacing=case.spacing,
-        )
-        row, files = finding.row(), {}
+    def apply(self, folder: Path, view: View, mark: Mark) -> tuple[Entry, dict[str, bytes]]:
+        """A mark's entry for a results folder, and the content of its files."""
+        finding, files = finding_of(view, mark, self.pipeline), {}
+        unexported = []
+        for name, file in self.files_of(mark).items():
+            try:
+                files[file] = FORMATS[name].to_bytes({mark.id: finding})
+            except InputError as error:
+                unexported.append(Doubt(NOT_EXPORTED, f"Not exported as {name}: {error}"))
+        row = replace(finding, doubts=(*finding.doubts, *unexported)).row()
         if self.explain:
             row["explanation"] = " ".join(str(finding.explain()).splitlines())
-        for name, file in self.files_of(case).items():
-            try:
-                files[file] = FORMATS[name].to_bytes({case.id: finding})
-            except InputError as error:
-                row["warning"] = f"{row['warning']} {NOT_EXPORTED} {name}: {error}".strip()
-        return row, files
+        frame = finding.image.frame if finding.image else None
+        mark = replace(mark, mass=finding.mass, stored=None, frame=frame)
+        view = replace(view, shape=view.shape or finding.mass.image_shape)
+        return Entry(row, _as_line(view, mark, folder), list(files)), files
+
+    def failed(self, folder: Path, view: View, mark: Mark, reason: str) -> Entry:
+        row: Row = {"prediction": NOT_ASSESSABLE, "error": reason}
+        return Entry(row | model_columns(self.pipeline.model), _as_line(view, mark, folder), [])
 
 
-@functools.cache
-def _sha256(name: str) -> str:
-    return hashlib.sha256((BUNDLED / name).read_bytes()).hexdigest()
+def copy_name(view: View) -> str | None:
+    """Where a results folder keeps an image that has no file of its own."""
+    return f"images/{view.fingerprint[:16]}.tif" if view.has_image and not view.file else None
+
+
+def _as_line(view: View, mark: Mark, folder: Path) -> str:
+    copy = copy_name(view)
+    alone = replace(view, marks=(mark,), file=folder / copy if copy else view.file)
+    return SavedView.of(alone, folder).model_dump_json(exclude_defaults=True)

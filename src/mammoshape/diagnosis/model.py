@@ -4,22 +4,27 @@ import functools
 import hashlib
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
+from mammoshape.doubts import NOT_TRACED, Doubt
 from mammoshape.errors import InputError, reading
+from mammoshape.features import FeatureRow
 from mammoshape.features.catalogue import BY_COLUMN
-from mammoshape.features.learned import UNLIKE_TRAINING
+from mammoshape.io.files import revision
 from mammoshape.mammogram import Array
-from mammoshape.modelfile import BUNDLED, Card, Graph, read_model
+from mammoshape.modelfile import BUNDLED, Card, Graph, model_content, parse_model
+from mammoshape.origins import Traced
 from mammoshape.segmentation import SEGMENTERS
-from mammoshape.segmentation.network import NO_MASS
 
 BUNDLED_MODELS = ("default", "paper-knn", "paper-mlp")
 NOT_ASSESSABLE = "not assessable"
+_BARE_VALUES = Doubt(
+    "bare-values", "These values come without their mass's doubts, so they get no class.", True
+)
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class Diagnosis:
 
     p_malignant: float
     prediction: str
-    warnings: tuple[str, ...]
+    doubts: tuple[Doubt, ...]
 
     @property
     def is_assessable(self) -> bool:
@@ -37,9 +42,21 @@ class Diagnosis:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    graph: Graph
+    """`source` is a bundled model's name or a file's path, and `content` the file as read."""
+
+    graph: Graph = field(repr=False)
     card: Card
     sha256: str = ""
+    source: str = ""
+    content: bytes = field(default=b"", repr=False)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker process gets this very model, whatever becomes of its file."""
+        return _unpickled, (self.content, self.source, self.card.threshold)
+
+    @property
+    def name(self) -> str:
+        return Path(self.source).name
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -61,26 +78,33 @@ class Model:
         return (f"Retrain this model: {', '.join(changed)} changed since.",) if changed else ()
 
     def with_threshold(self, threshold: float) -> "Model":
-        return Model(self.graph, self.card.with_threshold(threshold), self.sha256)
+        return replace(self, card=self.card.with_threshold(threshold))
 
     def predict(self, row: Mapping[str, float]) -> float:
         """The probability of malignancy. NaN features count as the training set's median."""
         for change in self.changes:
             warnings.warn(change, stacklevel=2)
-        return self.diagnose(row).p_malignant
+        return float(self.probabilities(self.inputs(row)[None])[0])
 
     def diagnose(self, row: Mapping[str, float]) -> Diagnosis:
-        """The probability, the class at the card's threshold, and any doubts about them."""
+        """The probability, the class at the card's threshold, and every doubt about them.
+
+        Only a `FeatureRow` knows whether its mass is assessable, so a plain mapping gets no class.
+        """
         values = self.inputs(row)
         p_malignant = float(self.probabilities(values[None])[0])
-        doubts = self.changes
-        prediction = "malignant" if p_malignant >= self.card.threshold else "benign"
+        doubts = list(row.all_doubts()) if isinstance(row, FeatureRow) else [_BARE_VALUES]
+        doubts += [Doubt("model-outdated", change) for change in self.changes]
         if (missing := int(np.isnan(values).sum())) > len(values) / 2:
+            lack = f"The model lacks {missing} of its {len(values)} features."
+            doubts.append(Doubt("too-few-features", lack, blocks=True))
+        origin = row.origin if isinstance(row, FeatureRow) else None
+        if self.card.learnt_from_traced_only and origin not in (None, Traced()):
+            doubts.append(NOT_TRACED)
+        prediction = "malignant" if p_malignant >= self.card.threshold else "benign"
+        if any(doubt.blocks for doubt in doubts):
             prediction = NOT_ASSESSABLE
-            doubts += (f"The model lacks {missing} of its {len(values)} features.",)
-        if {NO_MASS, UNLIKE_TRAINING} & set(getattr(row, "warnings", ())):
-            prediction = NOT_ASSESSABLE
-        return Diagnosis(p_malignant, prediction, doubts)
+        return Diagnosis(p_malignant, prediction, tuple(doubts))
 
     def probabilities(self, table: Array) -> Array:
         """One probability for each row of a table whose columns are `features`."""
@@ -110,15 +134,23 @@ def load_model(model: str | PathLike[str] = "default", threshold: float | None =
     path = BUNDLED / f"{model}.onnx".lower() if bundled else Path(model)
     if not path.is_file():
         raise InputError(f"'{model}' is neither a file nor one of: {', '.join(BUNDLED_MODELS)}.")
-    file = path.stat()
-    loaded = _load(path, (file.st_ino, file.st_size, file.st_mtime_ns))
+    loaded = _load(path, revision(path), str(model).lower() if bundled else str(path.absolute()))
     return loaded if threshold is None else loaded.with_threshold(threshold)
 
 
 @functools.lru_cache(maxsize=8)
-def _load(path: Path, revision: tuple[int, ...]) -> Model:
+def _load(path: Path, revision: tuple[int, ...], source: str) -> Model:
     """Cached until the file changes, so that naming a model for each mass costs nothing."""
-    loaded = Model(*read_model(path, Card), hashlib.sha256(path.read_bytes()).hexdigest())
-    with reading(path):  # so that a broken graph fails here, and not for each mass
-        loaded.probabilities(np.zeros((1, len(loaded.features))))
-    return loaded
+    with reading(path):
+        return _parsed(model_content(path), source)
+
+
+@functools.lru_cache(maxsize=8)
+def _parsed(content: bytes, source: str) -> Model:
+    model = Model(*parse_model(content, Card), hashlib.sha256(content).hexdigest(), source, content)
+    model.probabilities(np.zeros((1, len(model.features))))  # a broken graph fails here, once
+    return model
+
+
+def _unpickled(content: bytes, source: str, threshold: float) -> Model:
+    return _parsed(content, source).with_threshold(threshold)

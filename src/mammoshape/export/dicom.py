@@ -15,13 +15,14 @@ import pydicom
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from mammoshape.analysis import Finding
 from mammoshape.diagnosis import RESEARCH_ONLY
 from mammoshape.errors import InputError
 from mammoshape.export.formats import Findings
 from mammoshape.export.outlines import polygon_of
 from mammoshape.features.catalogue import BY_COLUMN
+from mammoshape.finding import Finding
 from mammoshape.io.images import is_dicom
+from mammoshape.origins import Traced
 
 _NAME, _SCHEME = "napari-mammoshape", "99MAMMOSHAPE"
 _MASS = Code("4147007", "SCT", "Mass")
@@ -45,20 +46,7 @@ _REQUIRED = (
 
 def segmentation(findings: Findings) -> bytes:
     source, frame = _source(findings)
-    algorithm = hd.AlgorithmIdentificationSequence(
-        _NAME, codes.DCM.ArtificialIntelligence, version(_NAME)
-    )
-    segments = [
-        hd.seg.SegmentDescription(
-            number,
-            _label(name),
-            codes.SCT.MorphologicallyAbnormalStructure,
-            _MASS,
-            "SEMIAUTOMATIC",
-            algorithm,
-        )
-        for number, name in enumerate(findings, 1)
-    ]
+    segments = [_segment(number, *named) for number, named in enumerate(findings.items(), 1)]
     if frame is not None:
         _reduce_to_frame(source, frame)
     masks = np.stack([finding.mass.to_mask() for finding in findings.values()], axis=-1)[None]
@@ -76,6 +64,20 @@ def segmentation(findings: Findings) -> bytes:
                 frame + 1
             )
     return _encoded(dataset)
+
+
+def _segment(number: int, name: str, finding: Finding) -> Any:
+    """A person drew the box, so even an untouched outline is semiautomatic."""
+    origin = finding.mass.origin
+    about = number, _label(name), codes.SCT.MorphologicallyAbnormalStructure, _MASS
+    if isinstance(origin, Traced):
+        segment = hd.seg.SegmentDescription(*about, "MANUAL")
+    else:
+        family = codes.DCM.ArtificialIntelligence
+        algorithm = hd.AlgorithmIdentificationSequence(_NAME, family, version(_NAME))
+        segment = hd.seg.SegmentDescription(*about, "SEMIAUTOMATIC", algorithm)
+    segment.SegmentDescription = f"Outline: {origin}"
+    return segment
 
 
 def _reduce_to_frame(source: pydicom.Dataset, frame: int) -> None:
@@ -116,24 +118,32 @@ def _measurements(name: str, finding: Finding, image: Any) -> Any:
         for column, value in finding.features.items()
         if (feature := BY_COLUMN[column]).name == column and math.isfinite(value)  # no pixel sizes
     ]
-    model = hd.sr.AlgorithmIdentification(
-        f"{_NAME} {_label(finding.model.card.name)}", version(_NAME)
-    )
-    percent = Code("%", "UCUM", "percent")
-    values.append(
-        hd.sr.Measurement(
-            codes.DCM.ProbabilityOfCancer, 100 * finding.p_malignant, percent, algorithm_id=model
+    evaluations = [_evaluation("outline origin", finding.mass.origin.kind)]
+    if model := finding.model:
+        algorithm = hd.sr.AlgorithmIdentification(
+            f"{_NAME} {_label(model.card.name)}",
+            version(_NAME),
+            [f"threshold {model.card.threshold:g}", f"sha256 {model.sha256}"],
         )
-    )
-    verdict = Code(finding.prediction.replace(" ", "_"), _SCHEME, finding.prediction)
+        percent, chance = Code("%", "UCUM", "percent"), 100 * finding.p_malignant
+        values.append(
+            hd.sr.Measurement(
+                codes.DCM.ProbabilityOfCancer, chance, percent, algorithm_id=algorithm
+            )
+        )
+        evaluations.insert(0, _evaluation("prediction", finding.prediction))
     return hd.sr.PlanarROIMeasurementsAndQualitativeEvaluations(
         hd.sr.TrackingIdentifier(hd.UID(), _label(name)),
         referenced_region=hd.sr.ImageRegion("POLYLINE", np.r_[polygon, polygon[:1]], image),
         finding_type=_MASS,
         measurements=values,
-        qualitative_evaluations=[
-            hd.sr.QualitativeEvaluation(Code("prediction", _SCHEME, "prediction"), verdict)
-        ],
+        qualitative_evaluations=evaluations,
+    )
+
+
+def _evaluation(name: str, value: str) -> Any:
+    return hd.sr.QualitativeEvaluation(
+        *(Code(text.replace(" ", "_"), _SCHEME, text) for text in (name, value))
     )
 
 

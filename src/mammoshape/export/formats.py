@@ -9,8 +9,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from mammoshape.analysis import Finding
 from mammoshape.errors import InputError, choose
+from mammoshape.finding import Finding
 from mammoshape.io.files import OutputFolder
 
 Findings: TypeAlias = Mapping[str, Finding]

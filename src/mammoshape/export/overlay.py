@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mammoshape.analysis import Finding
 from mammoshape.export.figures import png_of
 from mammoshape.export.style import CLASS_COLOURS, caption
+from mammoshape.finding import Finding
 from mammoshape.mammogram import Mammogram
 
 _MAX_SIDE = 1400

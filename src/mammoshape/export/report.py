@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from mammoshape.analysis import Finding
 from mammoshape.diagnosis.explanation import Explanation
+from mammoshape.errors import InputError
 from mammoshape.export.figures import draw_signature, png_of
 from mammoshape.export.formats import Findings
 from mammoshape.export.overlay import draw_outline, overlay_png
@@ -17,11 +17,14 @@ from mammoshape.export.style import CLASS_COLOURS
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.features.declaration import Undefined
 from mammoshape.features.inspection import contour_points
+from mammoshape.finding import Finding
 from mammoshape.mass import Box
 
 
 def case_report(findings: Findings) -> bytes:
     first = next(iter(findings.values()))
+    if first.model is None:
+        raise InputError("A report needs a diagnosis. Analyse the masses with a model.")
     one_picture = first.image and all(
         f.image and f.image.frame == first.image.frame for f in findings.values()
     )
@@ -32,7 +35,6 @@ def case_report(findings: Findings) -> bytes:
         masses=masses,
         overview=overview,
         card=first.model.card,
-        spacing=first.pixel_size,
     )
 
 

@@ -1,5 +1,8 @@
 """How a diagnosis looks, in the viewer and in pictures."""
 
+from collections.abc import Mapping
+from typing import Any
+
 # From the Okabe-Ito palette, which stays distinct under the common kinds of colour blindness.
 CLASS_COLOURS = {"benign": "#56B4E9", "malignant": "#E69F00", "not assessable": "#BBBBBB"}
 KIND_COLOURS = {"plain": "#FFFFFF", "convex": "#D55E00", "concave": "#0072B2"}
@@ -19,6 +22,23 @@ def chance(p_malignant: float) -> str:
 
 def caption(name: object, prediction: str, p_malignant: float) -> str:
     return f"{name}: {prediction}\n{chance(p_malignant)}"
+
+
+def summary(number: int, row: Mapping[str, Any]) -> str:
+    """A mass's row of results in a few lines."""
+    if "prediction" not in row:
+        return str(row.get("error", ""))
+    verdict = f"{row['prediction']}, {chance(row['p_malignant'])}"
+    lines = [f"Mass {number}: {verdict}, threshold {row['threshold']:.2f}"]
+    if "p_lesion" in row:
+        lines.append(f"With its other view: {chance(row['p_lesion'])}")
+    for unit in ("mm", "px"):
+        if size := row.get(f"max_diameter_{unit}"):
+            shape = "circularity {circularity:.2f}, spiculation {spiculation_index:.2f}"
+            lines.append(f"{size:.1f} {unit} across, {shape.format_map(row)}")
+    if "suggested_shape" in row:
+        lines.append(f"Likely {row['suggested_shape']} and {row['suggested_margin']}")
+    return "\n".join(filter(None, [*lines, row["warning"]]))
 
 
 def rounded(value: object) -> str:

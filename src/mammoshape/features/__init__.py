@@ -2,41 +2,52 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from mammoshape import fingerprints
+from mammoshape.doubts import AT_EDGE, Doubt
 from mammoshape.features.catalogue import MEASURER_OF, Selection, names_in, select
 from mammoshape.features.declaration import Measurer, Subject, Undefined
 from mammoshape.mammogram import ImageLike, Spacing, as_mammogram, as_spacing
 from mammoshape.mass import MassLike, as_mass
+from mammoshape.origins import Origin
 
 
 class FeatureRow(dict[str, float]):
-    """Values by column. `reasons` says why a column is NaN; `warnings` holds doubts on the mass."""
+    """Values by column. `reasons` says why a column is NaN, and `doubts` what else may be wrong.
 
-    def __init__(self) -> None:
-        super().__init__()
+    `origin` is the outline's, and `fingerprints` let a model recognise the image later.
+    """
+
+    def __init__(self, values: Mapping[str, float] | None = None) -> None:
+        super().__init__(values or {})
         self.reasons: dict[str, str] = {}
-        self.warnings: list[str] = []
+        self.doubts: list[Doubt] = []
+        self.origin: Origin | None = None
+        self.fingerprints: set[str] = set()
+
+    @property
+    def warnings(self) -> list[str]:
+        return [doubt.message for doubt in self.doubts]
 
     def only(self, features: Selection) -> "FeatureRow":
         """A copy with just these sets and columns."""
         kept = {name for f in select(features) for name in (f.name, f.name_in_pixels)}
-        row = FeatureRow()
-        row.update({name: value for name, value in self.items() if name in kept})
+        row = FeatureRow({name: value for name, value in self.items() if name in kept})
         row.reasons = {name: why for name, why in self.reasons.items() if name in kept}
-        row.warnings = self.warnings
+        row.doubts, row.origin, row.fingerprints = self.doubts, self.origin, self.fingerprints
         return row
 
-    def notes(self) -> list[str]:
-        """The warnings, then one sentence for each reason."""
+    def all_doubts(self) -> tuple[Doubt, ...]:
+        """The doubts, then one for each reason."""
         by_reason: dict[str, list[str]] = {}
         for column, reason in self.reasons.items():
             by_reason.setdefault(reason, []).append(column)
-        return self.warnings + [
-            f"No value for {', '.join(names) if len(names) < 4 else f'{len(names)} features'}: "
-            f"{reason}."
-            for reason, names in by_reason.items()
-        ]
+        doubts = list(self.doubts)
+        for reason, names in by_reason.items():
+            which = ", ".join(names) if len(names) < 4 else f"{len(names)} features"
+            doubts.append(Doubt("no-value", f"No value for {which}: {reason}."))
+        return tuple(doubts)
 
 
 def measure(
@@ -66,7 +77,9 @@ def measure(
             row[column] = value = float(values[position])
             if math.isnan(value):
                 row.reasons[column] = reason
-    row.warnings = subject.warnings
+    row.doubts, row.origin = subject.doubts, subject.mass.origin
+    if subject.image is not None:
+        row.fingerprints = fingerprints.at_a_glance(subject.image)
     return row
 
 
@@ -82,9 +95,9 @@ def subject_of(
         spacing = image.spacing if spacing is None else spacing
         mass = mass.fitted_to(pixels)
     pixel = (aspect, 1.0) if spacing is None else as_spacing(spacing)
-    subject = Subject(mass, pixels, pixel, list(mass.warnings))
+    subject = Subject(mass, pixels, pixel, list(mass.doubts))
     if pixels is not None and mass.touches_edge:
-        subject.warnings.append("The mass touches the image's edge; only what shows is measured.")
+        subject.doubts.append(AT_EDGE)
     return subject, spacing is not None
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
+from mammoshape.doubts import Doubt
 from mammoshape.mammogram import Array, Spacing
 from mammoshape.mass import Mass
 
@@ -23,7 +24,7 @@ class Subject:
     mass: Mass
     image: Array | None
     pixel: Spacing
-    warnings: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
     steps: dict[object, Any] = field(default_factory=dict)
 
     @property

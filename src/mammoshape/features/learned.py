@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
+from mammoshape.doubts import UNLIKE_TRAINING
 from mammoshape.features import sources
 from mammoshape.features.declaration import Feature, Subject, Undefined, declare, shared
 from mammoshape.imaging import framed
@@ -16,7 +17,6 @@ from mammoshape.mass import Mass
 from mammoshape.modelfile import BUNDLED, Graph, NetworkCard, read_model
 from mammoshape.segmentation.framing import mirrored, standardised, unmirrored
 
-UNLIKE_TRAINING = "This is unlike the masses that the network learnt from."
 WORDS = {
     "shape": ("round", "oval", "lobulated", "irregular", "architectural_distortion"),
     "margin": ("circumscribed", "obscured", "microlobulated", "ill_defined", "spiculated"),
@@ -80,7 +80,7 @@ def reading(subject: Subject) -> Reading:
         raise Undefined("the image around the mass is constant")
     result = read(bundled_network()[0], seen)
     if expit(result.logits[-1]) < MIN_LIKENESS:
-        subject.warnings.append(UNLIKE_TRAINING)
+        subject.doubts.append(UNLIKE_TRAINING)
     return result
 
 

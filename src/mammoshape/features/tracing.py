@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mammoshape.compiled import compiled
+from mammoshape.doubts import HOLES, SPECKS
 from mammoshape.features.declaration import Subject, Undefined, shared
 from mammoshape.mammogram import Array
 
@@ -38,9 +39,9 @@ def border(subject: Subject) -> Border:
         if largest < (1 - MAX_SPECK_SHARE) * pieces.sum():
             raise Undefined(f"the mask is in {len(pieces)} pieces, so it has no single outline")
         if len(pieces) > 1:
-            subject.warnings.append("The outline leaves out specks beside the largest piece.")
+            subject.doubts.append(SPECKS)
         if len(pieces) < len(areas):
-            subject.warnings.append("The outline ignores holes in the mask.")
+            subject.doubts.append(HOLES)
     return Border(points, largest)
 
 

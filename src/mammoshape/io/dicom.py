@@ -13,7 +13,7 @@ from pydicom.pixels.utils import pixel_array
 from mammoshape.errors import InputError
 from mammoshape.io.dicom_grey import presented, stored_range
 from mammoshape.io.limits import check_size
-from mammoshape.mammogram import Array, Mammogram, Spacing, as_grey
+from mammoshape.mammogram import Array, Mammogram, Spacing, Tags, as_grey
 
 _END_OF_IMAGE = b"\xff\xd9"
 _DECODERS: dict[str, Callable[[bytes], Array]] = {
@@ -49,9 +49,8 @@ def open_dicom(path: Path) -> tuple[int, Callable[[int], Mammogram]]:
         pixels, window = presented(as_grey(stored_values(dataset, number, frames)), header)
         height, width = header.get("PixelAspectRatio") or (1, 1)
         spacing, source = _spacing(header)
-        return Mammogram(
-            pixels, spacing, height / width if height and width else 1.0, source, window
-        )
+        aspect = height / width if height and width else 1.0
+        return Mammogram(pixels, spacing, aspect, source, window, tags=_tags(dataset))
 
     return frames, decode
 
@@ -70,6 +69,15 @@ def stored_values(dataset: Dataset, number: int, frames: int) -> Array:
         spare = 8 * pixels.itemsize - dataset.BitsStored
         pixels = (pixels << spare).view(f"i{pixels.itemsize}") >> spare
     return np.clip(pixels, *stored_range(dataset))  # lossy frames overshoot
+
+
+def _tags(dataset: Dataset) -> Tags:
+    return Tags(
+        patient=str(dataset.get("PatientID") or ""),
+        date=str(dataset.get("StudyDate") or ""),
+        side=str(dataset.get("ImageLaterality") or dataset.get("Laterality") or ""),
+        projection=str(dataset.get("ViewPosition") or ""),
+    )
 
 
 def _frame_header(dataset: Dataset, number: int) -> Dataset:

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import os
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
 from urllib.parse import quote
@@ -67,3 +67,28 @@ def relative_path(path: Path, folder: Path) -> str:
     with contextlib.suppress(ValueError):  # on another drive
         path = Path(os.path.relpath(path, folder.resolve()))
     return path.as_posix()
+
+
+def references(path: Path, folder: Path) -> tuple[str, ...]:
+    """Where a file in `folder` looks for `path`. Relative first, so that both can move together."""
+    return relative_path(path, folder), str(path.parent.resolve() / path.name)
+
+
+def referenced(names: Sequence[str], folder: Path) -> list[Path]:
+    """Those of `references` that lead to a file, or else where the first points."""
+    places = list(dict.fromkeys(Path(os.path.normpath(folder.resolve() / name)) for name in names))
+    return [place for place in places if place.exists()] or places[:1]
+
+
+def revision(path: Path) -> tuple[int, ...]:
+    """Differs once the file has been written to or replaced. Empty if there is no such file."""
+    try:
+        file = path.stat()
+    except (OSError, ValueError):
+        return ()
+    return file.st_size, file.st_mtime_ns, file.st_ctime_ns
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -31,7 +31,8 @@ class ImageFile:
                     f"{self.frames - 1}."
                 )
             image = self.decode(number or 0)
-        return replace(image, path=self.path, frame=number if self.frames > 1 else None)
+        frame = number if self.frames > 1 else None
+        return replace(image, path=self.path, frame=frame, name=self.path.name)
 
     def mammogram(
         self, frame: int | None = None, spacing: float | Spacing | None = None

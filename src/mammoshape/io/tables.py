@@ -1,6 +1,7 @@
 """Tables, as people and spreadsheets really save them."""
 
 import csv
+import functools
 import io
 import math
 import re
@@ -37,6 +38,7 @@ class Table:
         return [dict(zip(keys, cells, strict=True)) for cells in self.rows.values()]
 
 
+@functools.lru_cache(maxsize=1024)
 def column_key(name: str) -> str:
     """`Spacing (mm)`, `spacing-mm` and `SPACING_MM` name one column."""
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")

@@ -10,15 +10,24 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 
-from mammoshape.cohort.running import Failure, Progress, run_cases
-from mammoshape.errors import InputError, choose
+from mammoshape import fingerprints
+from mammoshape.cohort.batches import Failure, Progress, run_marks
+from mammoshape.errors import InputError
+from mammoshape.exam.assessing import outline_of
+from mammoshape.exam.mark import Mark
+from mammoshape.exam.rows import place_columns
+from mammoshape.exam.view import Marked, View
+from mammoshape.features import FeatureRow
 from mammoshape.io import read_mask
 from mammoshape.io.files import safe_name
-from mammoshape.io.manifest import Case
 from mammoshape.io.tables import Row
-from mammoshape.mammogram import Array, Mammogram, Spacing
+from mammoshape.learning.dataset import Dataset, Example
+from mammoshape.mammogram import Array, Mammogram, Spacing, describe_spacing
 from mammoshape.mass import Box, Mass
-from mammoshape.segmentation import SEGMENTERS, segment
+from mammoshape.origins import Automatic
+from mammoshape.pipeline import Pipeline
+from mammoshape.prompts import bounds
+from mammoshape.segmentation import SEGMENTERS, as_segmenter, segment
 
 BASELINE = "ellipse"
 SCORES = ("dice", "distance", "distance_95")
@@ -26,33 +35,49 @@ _MOST_SLACK = 0.25
 _WORST_SHARE = 0.05
 
 
-def with_boxes(cases: Sequence[Case], boxes: Sequence[Case]) -> list[Case]:
-    """Give each case the box of the row with its id in another manifest."""
-    by_id = {case.id: case.box for case in boxes if case.box}
+def with_boxes(marks: Sequence[Marked], boxes: Sequence[Marked]) -> list[Marked]:
+    """Give each mark the box of the row with its id in another manifest."""
+    by_id = {mark.id: mark.prompt for _, mark in boxes if mark.prompt}
     missing = "The manifest of boxes has no box with this id."
     return [
-        replace(case, box=by_id[case.id]) if case.id in by_id else replace(case, problem=missing)
-        for case in cases
+        (
+            view,
+            replace(mark, prompt=by_id.get(mark.id), problem="" if mark.id in by_id else missing),
+        )
+        if not mark.problem
+        else (view, mark)
+        for view, mark in marks
     ]
 
 
 def score_outlines(
-    cases: Sequence[Case],
+    marks: Sequence[Marked],
     segmenters: Sequence[str],
     jobs: int | None = None,
     progress: Progress | None = None,
-) -> list[Row]:
-    """A row for each case and segmenter, which is a name or a folder of `<id>.png` masks."""
-    if not any(case.image and case.mask for case in cases):
+) -> tuple[list[Row], list[str]]:
+    """A row for each mark and segmenter, which is a name or a folder of `<id>.png` masks.
+
+    Patients that one of the segmenters learnt from are left out for all, and the notes say so.
+    """
+    if not any(view.has_image and (m.mask or m.mass or m.stored) for view, m in marks):
         raise InputError("Scoring outlines needs a manifest with `image` and `mask`.")
+    known: set[str] = set()
     for name in segmenters:
-        if not Path(name).is_dir():
-            choose("segmenter", name, SEGMENTERS)
-    work = functools.partial(_score_case, (*segmenters, BASELINE))
-    scored: dict[int, list[Row]] = {}
-    for position, result in run_cases(cases, work, jobs, progress=progress):
-        scored[position] = [{"error": result.reason}] if isinstance(result, Failure) else result
-    return [{"id": cases[i].id, **row} for i in sorted(scored) for row in scored[i]]
+        if name.lower() in SEGMENTERS or not Path(name).is_dir():
+            known.update(as_segmenter(name).training_fingerprints)
+    work = functools.partial(_score_mark, (*segmenters, BASELINE))
+    outcomes = dict(run_marks(marks, work, jobs, progress=progress))
+    examples, scores = [], {}
+    for position, (view, mark) in enumerate(marks):
+        outcome, row = outcomes[position], FeatureRow()
+        if isinstance(outcome, Failure):
+            outcome = [{"error": outcome.reason}], set()
+        scores[mark.id], row.fingerprints = outcome
+        examples.append(Example(view, mark, row))
+    data = Dataset(tuple(examples), ()).unseen(known, "the segmenter")
+    rows = [{"id": e.mark.id, **row} for e in data.examples for row in scores[e.mark.id]]
+    return rows, list(data.notes)
 
 
 def summarise(rows: Sequence[Row]) -> list[Row]:
@@ -75,10 +100,11 @@ def summarise(rows: Sequence[Row]) -> list[Row]:
     return summary
 
 
-def box_for(case: Case, truth: Mass) -> Box:
-    """The case's box, or else the mask's bounds with slack that is random but fixed by the id."""
-    slack = np.random.default_rng(zlib.crc32(case.id.encode())).uniform(0, _MOST_SLACK, 4)
-    return (case.box or truth.box.loosened(slack)).clipped(truth.image_shape)
+def box_for(mark: Mark, truth: Mass) -> Box:
+    """The mark's box, or else the mask's bounds with slack that is random but fixed by the id."""
+    slack = np.random.default_rng(zlib.crc32(mark.id.encode())).uniform(0, _MOST_SLACK, 4)
+    box = bounds(mark.prompt) if mark.prompt else truth.box.loosened(slack)
+    return box.clipped(truth.image_shape)
 
 
 def overlap(found: Mass, truth: Mass, pixel: Spacing) -> tuple[float, float, float]:
@@ -96,26 +122,31 @@ def _edge_points(mask: Array) -> Array:
     return np.concatenate([np.add(between_rows, (0.5, 0)), np.add(between_columns, (0, 0.5))])
 
 
-def _score_case(
-    segmenters: Sequence[str], image: Mammogram | None, truth: Box | Mass, case: Case
-) -> list[Row]:
-    if image is None or isinstance(truth, Box):
+def _score_mark(segmenters: Sequence[str], view: View, mark: Mark) -> tuple[list[Row], set[str]]:
+    image = view.image(mark.frame)
+    if image is None or not (mark.mask or mark.mass or mark.stored):
         raise InputError("The row needs an image and a mask.")
-    box = box_for(case, truth)
-    spacing = case.spacing or image.spacing
+    truth = outline_of(mark, image, Pipeline.load(None))
+    if isinstance(truth.origin, Automatic) and mark.decision != "accepted" and not mark.mask:
+        raise InputError("Its outline is a segmenter's own, which is no reference.")
+    box, spacing = box_for(mark, truth), image.spacing
     columns = ["dice", *(f"{score}_{'mm' if spacing else 'px'}" for score in SCORES[1:])]
+    about = place_columns(view, replace(mark, prompt=box), None) | {
+        "pixel_size": describe_spacing(spacing, image.spacing_source),
+        "reference_origin": str(truth.origin),
+    }
     rows: list[Row] = []
     for name in segmenters:
         try:
-            found = _outline(name, image, box, case.id)
+            found = _outline(name, image, box, mark.id)
             scores = dict(zip(columns, overlap(found, truth, spacing or (1, 1)), strict=True))
-            rows.append({"segmenter": name, **scores, "warning": " ".join(found.warnings)})
+            rows.append({"segmenter": name, **scores, "warning": " ".join(found.warnings), **about})
         except InputError as error:  # leaving it out would flatter the segmenter
-            rows.append({"segmenter": name, "dice": 0.0, "error": str(error)})
-    return rows
+            rows.append({"segmenter": name, "dice": 0.0, "error": str(error), **about})
+    return rows, fingerprints.of_pixels(image, truth)
 
 
-def _outline(segmenter: str, image: Mammogram, box: Box, case_id: str) -> Mass:
+def _outline(segmenter: str, image: Mammogram, box: Box, mark_id: str) -> Mass:
     if segmenter == BASELINE:  # it ignores the image, and allows for the average slack
         y, x = np.meshgrid(*((np.arange(n) + 0.5) / n - 0.5 for n in box.shape), indexing="ij")
         return Mass.from_crop(
@@ -123,4 +154,4 @@ def _outline(segmenter: str, image: Mammogram, box: Box, case_id: str) -> Mass:
         )
     if segmenter.lower() in SEGMENTERS:
         return segment(image, box, segmenter)
-    return read_mask(Path(segmenter) / f"{safe_name(case_id)}.png", image)
+    return read_mask(Path(segmenter) / f"{safe_name(mark_id)}.png", image)

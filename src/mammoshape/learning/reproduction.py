@@ -8,19 +8,20 @@ from dataclasses import replace
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from mammoshape.analysis import locate
-from mammoshape.cohort.running import IN_THIS_PROCESS, Failure, run_cases
+from mammoshape.cohort.batches import IN_THIS_PROCESS, Failure, run_marks
+from mammoshape.exam.assessing import outline_of
+from mammoshape.exam.mark import Mark
+from mammoshape.exam.view import Marked, View
 from mammoshape.features import boundary, subject_of
 from mammoshape.features.catalogue import SETS
 from mammoshape.features.outline import outline
-from mammoshape.io.manifest import Case
 from mammoshape.io.tables import Row
 from mammoshape.learning.classifiers import make_classifier, one_thread
 from mammoshape.learning.dataset import Dataset
 from mammoshape.learning.training import THRESHOLD
 from mammoshape.learning.validation import FOLDS, check_patients
-from mammoshape.mammogram import Array, Mammogram
-from mammoshape.mass import Box, Mass
+from mammoshape.mammogram import Array
+from mammoshape.pipeline import Pipeline
 
 FEATURES = "paper,rdm"
 TRAINING, TESTING = 120, 130  # masses of each class in the paper
@@ -80,11 +81,11 @@ def paper_tables(data: Dataset, repeats: int) -> list[Row]:
     return rows
 
 
-def rdm_and_xrdm_microseconds(cases: Sequence[Case], segmenter: str) -> tuple[float, float]:
+def rdm_and_xrdm_microseconds(marks: Sequence[Marked], pipeline: Pipeline) -> tuple[float, float]:
     """The median time of each from a ready contour; XRDM's includes finding its points."""
 
-    def time_both(image: Mammogram | None, where: Box | Mass, case: Case) -> list[float]:
-        subject, _ = subject_of(None, locate(image, where, segmenter))
+    def time_both(view: View, mark: Mark) -> list[float]:
+        subject, _ = subject_of(None, outline_of(mark, view.image(mark.frame), pipeline))
         outline(subject)
         ready, times = subject.steps, []
         for function in (boundary.rdm, boundary.xrdm):
@@ -95,6 +96,6 @@ def rdm_and_xrdm_microseconds(cases: Sequence[Case], segmenter: str) -> tuple[fl
             times.append((time.perf_counter() - start) / _TIMED_CALLS * 1e6)
         return times
 
-    timed = run_cases(cases[:_TIMED_MASSES], time_both, IN_THIS_PROCESS)
+    timed = run_marks(marks[:_TIMED_MASSES], time_both, IN_THIS_PROCESS)
     rdm, xrdm = np.median([times for _, times in timed if not isinstance(times, Failure)], axis=0)
     return rdm, xrdm

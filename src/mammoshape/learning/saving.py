@@ -1,7 +1,7 @@
 """Saving a user's own scikit-learn pipeline as a model file."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,14 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from mammoshape.errors import InputError
+from mammoshape.exam.mark import Mark
+from mammoshape.exam.view import View
+from mammoshape.features import FeatureRow
+from mammoshape.io.cells import parse_label
 from mammoshape.io.files import OutputFolder
-from mammoshape.io.manifest import parse_label
 from mammoshape.learning.conversion import pipeline_bytes, probabilities_of
 from mammoshape.learning.dataset import Dataset, Example
+from mammoshape.learning.tables import described
 from mammoshape.learning.training import THRESHOLD, describe
 from mammoshape.modelfile import Card
 
@@ -31,7 +35,9 @@ def save_model(
     """Save a fitted scikit-learn classifier or pipeline, and return its card.
 
     `features` (a DataFrame, or a list of feature rows) and `labels` are what it was fitted on.
+    Give the rows themselves or the whole table of results: the model then knows its images.
     """
+    features = list(features) if isinstance(features, Iterator) else features
     path, table = Path(path), pd.DataFrame(features)
     pipeline = pipeline if isinstance(pipeline, Pipeline) else make_pipeline(pipeline)
     if not (hasattr(pipeline, "classes_") and hasattr(pipeline, "predict_proba")):
@@ -39,14 +45,21 @@ def save_model(
     if [parse_label(str(name)) for name in pipeline.classes_] != ["benign", "malignant"]:
         raise InputError("The classes must be benign and malignant, or 0 and 1.")
     columns = list(getattr(pipeline, "feature_names_in_", table.columns))
-    malignant = [parse_label(str(label)) == "malignant" for label in labels]
+    classes = [parse_label(str(label)) for label in labels]
     named = all(isinstance(name, str) and name in table for name in columns)
-    if not named or len(columns) != pipeline.n_features_in_ or len(malignant) != len(table):
+    if not named or len(columns) != pipeline.n_features_in_ or len(classes) != len(table):
         raise InputError("Give the named feature columns and the labels that it was fitted on.")
-    rows: list[dict[Any, float]] = table.to_dict("records")
-    data = Dataset(
-        tuple(Example("", *pair) for pair in zip(malignant, rows, strict=True)), tuple(columns)
+    records: list[dict[Any, Any]] = table.to_dict("records")
+    rows = [described(FeatureRow(_numbers(record)), record) for record in records]
+    if isinstance(features, list | tuple):
+        rows = [
+            x if isinstance(x, FeatureRow) else row for x, row in zip(features, rows, strict=True)
+        ]
+    examples = (
+        Example(View(""), Mark("", label=label), row)
+        for label, row in zip(classes, rows, strict=True)
     )
+    data = Dataset(tuple(examples), tuple(columns))
 
     if not any(isinstance(step, SimpleImputer) for _, step in pipeline.steps):
         imputer = SimpleImputer(strategy="median", keep_empty_features=True).fit(data.values)
@@ -60,3 +73,7 @@ def save_model(
     for note in card.notes:
         warnings.warn(note, stacklevel=2)
     return card
+
+
+def _numbers(record: dict[str, Any]) -> dict[str, float]:
+    return {name: value for name, value in record.items() if isinstance(value, int | float)}

@@ -1,5 +1,6 @@
 """From labelled masses to a validated model."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,7 @@ from mammoshape.learning.evaluation import Evaluation, evaluation
 from mammoshape.learning.validation import FOLDS, cross_validated
 from mammoshape.mammogram import Array
 from mammoshape.modelfile import PERCENTILES, Card, Profile
-from mammoshape.segmentation import SEGMENTERS
+from mammoshape.origins import Automatic
 
 THRESHOLD = 0.5
 TRAINING_TABLE_NOTE = "A KNN or SVM file contains its training table, or rows of it."
@@ -47,7 +48,8 @@ def describe(
     pipeline: Pipeline, data: Dataset, probabilities: Array, name: str, description: str
 ) -> Card:
     """The card of a pipeline that was fitted on `data`, without validation figures."""
-    malignant, segmenter = data.malignant, data.segmenter
+    malignant, origins = data.malignant, Counter(example.row.origin for example in data.examples)
+    automatic = next((o for o, _ in origins.most_common() if isinstance(o, Automatic)), None)
     profiles = {}
     for column, values in zip(
         (*data.columns, "p_malignant"), (*data.values.T, probabilities), strict=True
@@ -60,7 +62,9 @@ def describe(
         name=name,
         classifier=type(pipeline[-1]).__name__,
         features={c: BY_COLUMN[c].version if c in BY_COLUMN else 0 for c in data.columns},
-        segmenter=(segmenter, SEGMENTERS[segmenter].version) if segmenter else None,
+        segmenter=(automatic.segmenter, automatic.version) if automatic else None,
+        origins=tuple(sorted({origin.kind if origin else "unknown" for origin in origins})),
+        knows_images=data.knows_images,
         threshold=THRESHOLD,
         prevalence=malignant.mean(),
         training_data=description,

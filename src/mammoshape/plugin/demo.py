@@ -22,6 +22,6 @@ def show_demo(viewer: napari.Viewer) -> Any:
         waiting = QEventLoop()
         QTimer.singleShot(20, waiting.quit)
         waiting.exec()
-    viewer.layers.selection.active = widget.masses.value
+    viewer.layers.selection.active = widget.bench.masses().layer
     viewer.reset_view()
     return widget

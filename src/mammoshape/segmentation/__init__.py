@@ -1,14 +1,19 @@
 """From a box to the outline of the mass in it."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mammoshape.doubts import BOX_OFF_IMAGE, Doubt
 from mammoshape.errors import InputError, choose
-from mammoshape.imaging import unit_range
+from mammoshape.imaging import filled, unit_range
 from mammoshape.mammogram import Array, ImageLike, as_mammogram
 from mammoshape.mass import Box, Mass
+from mammoshape.modelfile import BUNDLED, NetworkCard, bundled_sha256, read_model
+from mammoshape.origins import Automatic
+from mammoshape.prompts import Prompt, Region, bounds
 from mammoshape.segmentation.network import network
 from mammoshape.segmentation.pieces import central_piece
 from mammoshape.segmentation.polar import polar
@@ -22,34 +27,71 @@ class Segmenter:
     """`outline(pixels, box)` gives a boolean mask of the box's shape, and any doubts about it.
 
     Raise `version` when its outlines change: a model's card records the one it learnt from.
+    `weights` names the bundled network that it runs.
     """
 
-    outline: Callable[[Array, Box], tuple[Array, tuple[str, ...]]]
+    name: str
+    outline: Callable[[Array, Box], tuple[Array, tuple[Doubt, ...]]]
     version: int = 1
+    weights: str | None = None
+
+    @property
+    def origin(self) -> Automatic:
+        return Automatic(self.name, self.version)
+
+    @property
+    def training_fingerprints(self) -> tuple[str, ...]:
+        if self.weights is None:
+            return ()
+        return read_model(BUNDLED / f"{self.weights}.onnx", NetworkCard)[1].fingerprints
+
+    @property
+    def sha256(self) -> str:
+        if self.weights:
+            return bundled_sha256(self.weights)
+        return hashlib.sha256(str(self.origin).encode()).hexdigest()
+
+
+def _by_polar_path(pixels: Array, box: Box) -> tuple[Array, tuple[Doubt, ...]]:
+    return polar(unit_range(pixels[box.slices])), ()
+
+
+def _by_sobel_threshold(pixels: Array, box: Box) -> tuple[Array, tuple[Doubt, ...]]:
+    return sobel(unit_range(pixels[box.slices])), ()
 
 
 SEGMENTERS = {
-    "auto": Segmenter(network),
-    "polar": Segmenter(lambda pixels, box: (polar(unit_range(pixels[box.slices])), ())),
-    "sobel": Segmenter(lambda pixels, box: (sobel(unit_range(pixels[box.slices])), ())),
+    segmenter.name: segmenter
+    for segmenter in (
+        Segmenter("auto", network, weights="segmenter"),
+        Segmenter("polar", _by_polar_path),
+        Segmenter("sobel", _by_sobel_threshold),
+    )
 }
 
 
-def segment(image: ImageLike, box: Box, method: str | Segmenter = "auto") -> Mass:
+def as_segmenter(method: str | Segmenter) -> Segmenter:
+    return choose("segmenter", method, SEGMENTERS) if isinstance(method, str) else method
+
+
+def segment(image: ImageLike, box: Prompt, method: str | Segmenter = "auto") -> Mass:
     """Outline the mass in `box`. The result is one piece without holes; see its `warnings`.
 
     A box that is partly off the image is cut to it. `method` is `auto`, `polar` or `sobel`.
     """
-    segmenter = choose("segmenter", method, SEGMENTERS) if isinstance(method, str) else method
-    pixels = as_mammogram(image).pixels
-    visible = _usable_part(box, pixels)
+    segmenter, pixels, whole = as_segmenter(method), as_mammogram(image).pixels, bounds(box)
+    visible = _usable_part(whole, pixels)
     found, doubts = segmenter.outline(pixels, visible)
+    if found.any():
+        found = central_piece(found)
+    if isinstance(box, Region):
+        found = found & filled(box.polygon - (visible.y0, visible.x0), visible.shape).view(bool)
     if not found.any():
-        raise InputError(f"Nothing in the box {box} stands out as a mass.")
-    if visible != box:
-        doubts = ("The box is partly off the image.", *doubts)
-    mass = Mass.from_crop(central_piece(found), (visible.y0, visible.x0), pixels.shape)
-    return replace(mass, warnings=doubts)
+        raise InputError(f"Nothing in the box {whole} stands out as a mass.")
+    if visible != whole:
+        doubts = (BOX_OFF_IMAGE, *doubts)
+    mass = Mass.from_crop(found, (visible.y0, visible.x0), pixels.shape)
+    return replace(mass, origin=segmenter.origin, doubts=doubts)
 
 
 def _usable_part(box: Box, pixels: Array) -> Box:

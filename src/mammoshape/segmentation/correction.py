@@ -33,7 +33,7 @@ def correct(
     """Move the outline past some (x, y) points, and out by `looser` steps (in, if negative).
 
     A step is about 5% of the radius. The outline grows further into bright tissue than into dark,
-    and retreats further from dark.
+    and retreats further from dark. A mass that was not assessable stays so.
     """
     pixels, mass = as_mammogram(image).pixels, as_mass(mass)
     mass = mass.fitted_to(pixels)
@@ -62,7 +62,7 @@ def correct(
             depth += (short + max(_CLICK_MARGIN * radius, 0.5)) * bump / abs(bump[row, column])
     if not (depth > 0).any():
         raise InputError("That would leave nothing of the mass.")
-    return Mass.from_crop(central_piece(depth > 0), (box.y0, box.x0), pixels.shape)
+    return mass.changed_to(Mass.from_crop(central_piece(depth > 0), (box.y0, box.x0), pixels.shape))
 
 
 def _brightness(window: Array, depth: Array, radius: float) -> Array:

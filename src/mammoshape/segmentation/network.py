@@ -5,15 +5,13 @@ import functools
 import numpy as np
 from scipy.special import expit
 
+from mammoshape.doubts import NO_MASS, UNSURE_OUTLINE, Doubt
 from mammoshape.imaging import blurred, framed, resized, signed_distance, unit_range
 from mammoshape.mammogram import Array
 from mammoshape.mass import Box
 from mammoshape.modelfile import BUNDLED, Graph, NetworkCard, read_model
 from mammoshape.segmentation.framing import equalised, mirrored, standardised, unmirrored
 from mammoshape.segmentation.polar import polar
-
-NO_MASS = "The box holds no region like a mass."
-DOUBTFUL = "The outline is doubtful: check it."
 
 # The box is stretched over the middle of the network's input.
 SIDE, INSET = 128, 16
@@ -40,7 +38,7 @@ def network_input(pixels: Array, box: Box) -> Array:
     return np.stack([standardised(square, INSET), equalised(square, INSET)])
 
 
-def network(pixels: Array, box: Box, graph: Graph | None = None) -> tuple[Array, tuple[str, ...]]:
+def network(pixels: Array, box: Box, graph: Graph | None = None) -> tuple[Array, tuple[Doubt, ...]]:
     """The mask over the box, and any doubts about it."""
     seen = network_input(pixels, box)
     logits, presence = (graph or bundled_network()[0])(mirrored(seen))
@@ -52,12 +50,12 @@ def network(pixels: Array, box: Box, graph: Graph | None = None) -> tuple[Array,
         likely = resized(logit, box.shape)
         return likely >= np.median(likely), (NO_MASS,)
 
-    doubts: tuple[str, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
     contrast = max(_contrast(grey, logit) for grey in seen)
     if expit(presence.mean()) < _MIN_PRESENCE or contrast < _MIN_CONTRAST:
         doubts = (NO_MASS,)
     elif _expected_dice(inside) < _MIN_EXPECTED_DICE or contrast < _WEAK_CONTRAST:
-        doubts = (DOUBTFUL,)
+        doubts = (UNSURE_OUTLINE,)
     return mask, doubts
 
 

@@ -7,9 +7,9 @@ import joblib
 import numpy as np
 
 from mammoshape.errors import InputError
+from mammoshape.io.cells import parse_label
 from mammoshape.io.datasets.listing import IMAGE_SUFFIXES, Listing
 from mammoshape.io.images import open_image
-from mammoshape.io.manifest import parse_label
 from mammoshape.io.tables import read_table
 
 _MASK_COLUMNS = ("roi_mask_file_path", "cropped_image_file_path")

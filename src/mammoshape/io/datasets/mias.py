@@ -5,8 +5,8 @@ from collections import Counter
 from pathlib import Path
 
 from mammoshape.errors import InputError, reading
+from mammoshape.io.cells import parse_label
 from mammoshape.io.datasets.listing import IMAGE_SUFFIXES, Listing
-from mammoshape.io.manifest import parse_label
 from mammoshape.mass import Box
 
 _SIDE, _SPACING_MM = 1024, 0.2

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path, PureWindowsPath
 
 from mammoshape.errors import InputError, reading
+from mammoshape.io.files import revision
 from mammoshape.io.images import is_dicom, open_image
 from mammoshape.io.limits import check_text_size
 from mammoshape.io.outlines.outline import Outline
@@ -65,8 +66,7 @@ def outlines_for(path: Path, image: Mammogram | None) -> list[Outline]:
         with reading(path):
             return [Outline("1", mass=Mass.from_mask(mask))]
     with reading(path):
-        file = path.stat()
-        if not (outlines := _parsed(path, (file.st_ino, file.st_size, file.st_mtime_ns))):
+        if not (outlines := _parsed(path, revision(path))):
             raise InputError("it holds no outline of a mass.")
         if image and image.frame is not None:
             outlines = [item for item in outlines if item.frame in (None, image.frame)]

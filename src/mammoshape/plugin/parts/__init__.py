@@ -1,1 +1,1 @@
-"""Controls and base panels that the widgets are built from."""
+"""The controls that widgets are composed of."""

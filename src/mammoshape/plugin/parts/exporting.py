@@ -1,67 +1,54 @@
 """The button that saves a widget's masses in any export format."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from magicgui.widgets import PushButton
-from qtpy.QtWidgets import QFileDialog
 
-from mammoshape.analysis import analyze
-from mammoshape.diagnosis import load_model
 from mammoshape.errors import InputError
+from mammoshape.exam.workspace import Task
 from mammoshape.export.formats import FORMATS, format_of
 from mammoshape.io.files import write_atomically
-from mammoshape.plugin.canvas import layers
-from mammoshape.plugin.parts.mass_panel import MassPanel, Scene
+from mammoshape.io.tables import table_bytes
+from mammoshape.plugin.jobs import Job
+from mammoshape.plugin.keeping.safety import ask_where_to_save
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.parts.table import FeatureTable
 
 _SUFFIXES = {f"{f.description} (*{f.suffix})": f.suffix for f in FORMATS.values()}
 
 
-def export_button(panel: MassPanel, table: FeatureTable, features: Callable[[], str]) -> PushButton:
+def export_button(panel: Panel, table: FeatureTable) -> PushButton:
     def export() -> None:
-        table.check_not_empty()
-        if not (path := ask_where_to_save(panel, "masses", _SUFFIXES)):
+        if (masses := table.masses) is None or table.rows().empty:
+            raise InputError("The table is empty. Measure a mass first.")
+        if not (path := ask_where_to_save(panel.native, "masses", _SUFFIXES)):
             return
+        opened = [layer.source.path for layer in panel.scene.viewer.layers]
+        opened += [tile.view.file for tile in panel.binding.tiles.values()]
+        if path.resolve() in {Path(file).resolve() for file in opened if file}:
+            raise InputError(f"{path} is open as an input. Choose another name.")
+        kind, key = format_of(path), masses.key
 
-        def write(scene: Scene) -> None:
-            is_table = path.suffix.lower() in (".csv", ".xlsx")
-            work = table.exporter(path) if is_table else _exporter(scene, features(), path)
-            panel.in_background(work, lambda _: panel.say(f"Saved {path}."), [])
+        def job() -> Job:
+            if table.masses is not masses or masses.key != key:
+                raise InputError("The table shows other masses now, so nothing was saved.")
+            rows, request = table.rows(), panel.workspace.requests.get(key)
+            pipeline = replace(
+                panel.workspace.pipeline, features=(request and request.features) or None
+            )
+            tasks = {str(n): Task(masses.view, mark, pipeline) for n, mark in masses.marks.items()}
 
-        panel.when_idle(lambda: panel.compute(write))  # computing first, so that nothing is stale
+            def content() -> bytes:
+                from mammoshape.io.spreadsheets import workbook_bytes
+
+                if encode := {".csv": table_bytes, ".xlsx": workbook_bytes}.get(kind.suffix):
+                    return encode(list(rows.columns), rows.to_dict("records"))
+                return kind.to_bytes({name: task.finding() for name, task in tasks.items()})
+
+            yield lambda: write_atomically(path, content())
+            panel.say(f"Saved {path}.")
+
+        panel.editor.with_results(job(), panel.say)
 
     return panel.button("Export", "Save the table, outlines, DICOM objects or a report.", export)
-
-
-def ask_where_to_save(panel: Panel, name: str, suffixes: dict[str, str]) -> Path | None:
-    """`suffixes` maps each of the dialog's filters to its file ending."""
-    name, chosen = QFileDialog.getSaveFileName(panel.native, "Save", name, ";;".join(suffixes))
-    if not name:
-        return None
-    path = Path(name)
-    if chosen in suffixes and not name.lower().endswith(tuple(suffixes.values())):
-        path = Path(name.removesuffix(".dcm") + suffixes[chosen])
-        if path.exists():  # the dialog asked about another name
-            raise InputError(f"{path} exists. Choose it by its full name to replace it.")
-    opened = (layers.file_of(layer) for layer in panel.viewer.layers)
-    if path.resolve() in {file.resolve() for file in opened if file}:
-        raise InputError(f"{path} is open as an input. Choose another name.")
-    return path
-
-
-def _exporter(scene: Scene, features: str, path: Path) -> Callable[[], None]:
-    used = layers.peek(scene.layer, "model")
-
-    def export() -> None:
-        model = load_model(used.source, used.threshold) if used else load_model()
-        findings = {
-            str(label): analyze(
-                scene.image_of(mass), mass, model, features=features, spacing=scene.spacing
-            )
-            for label, mass in scene.masses.items()
-        }
-        write_atomically(path, format_of(path).to_bytes(findings))
-
-    return export

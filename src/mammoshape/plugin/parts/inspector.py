@@ -1,21 +1,22 @@
 """Why the selected mass has its values: its contour, constructions and signature."""
 
-import contextlib
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Annotated
 
 import numpy as np
-from magicgui.widgets import CheckBox, ComboBox
+from magicgui.widgets import CheckBox
 from napari.layers import Points, Shapes
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
+from mammoshape.display.results import construction_lines
+from mammoshape.exam.mark import Mark
 from mammoshape.export.figures import draw_signature
-from mammoshape.features.declaration import Undefined
-from mammoshape.features.inspection import constructions
 from mammoshape.mammogram import Array
-from mammoshape.plugin.canvas import layers
-from mammoshape.plugin.parts.contours import colour_contours, show_contours, trace_contours
+from mammoshape.plugin.binding.marks_layer import MarksLayer
+from mammoshape.plugin.jobs import Job
+from mammoshape.plugin.parts.contours import colour_contours, showing_contours
 from mammoshape.plugin.parts.controls import plain_label, row
-from mammoshape.plugin.parts.mass_panel import Scene
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.parts.plots import Plot
 
@@ -38,17 +39,18 @@ _SWITCHES = {
         {"internal": "#56B4E9", "external": "#E69F00"},
     ),
 }
-_ROLES = ("contour", "constructions")
+_COLOUR = {"choices": list(_COLOUR_BY.items()), "tooltip": "What colours the points."}
 
 
 class Inspector(QWidget):
-    def __init__(self, panel: Panel) -> None:
+    def __init__(self, panel: Panel, masses: Callable[[], MarksLayer | None]) -> None:
         super().__init__()
-        self._panel = panel
+        self._panel, self._masses, self._is_on = panel, masses, False
+        self._inspected: object = None
         self._lines: dict[str, list[Array]] = {}
         self._points: Points | None = None
         self._shapes: Shapes | None = None
-        self.colour = ComboBox(choices=list(_COLOUR_BY.items()), tooltip="What colours the points.")
+        self.colour = panel.form(self._recolour, live=True)["colour"]
         self.switches = {
             name: CheckBox(text=name, tooltip=tip, value=name == "centroid")
             for name, (tip, _) in _SWITCHES.items()
@@ -62,61 +64,54 @@ class Inspector(QWidget):
         for line in self._rows:
             layout.addWidget(line.native)
         layout.addWidget(self.plot, stretch=1)
-        self.colour.changed.connect(self._recolour)
+        panel.watch(self._refresh)
         for switch in self.switches.values():
             switch.changed.connect(self._draw_lines)
 
-    def inspect(self, scene: Scene, label: int) -> None:
-        mass = scene.masses[label]
+    def switch(self, on: bool) -> None:
+        self._is_on = on
+        self._refresh()
 
-        def work() -> tuple[Any, dict[str, list[Array]]]:
-            lines = {}
-            with contextlib.suppress(Undefined):
-                lines = constructions(scene.image_of(mass), mass, scene.spacing)
-            lines = {
-                name: [layers.on_plane(mass.plane, x) for x in group]
-                for name, group in lines.items()
-            }
-            return trace_contours(scene, {label: mass}), lines
-
-        def then(outcome: tuple[Any, dict[str, list[Array]]]) -> None:
-            (places, table, sizes), self._lines = outcome
-            viewer, layer = self._panel.viewer, scene.layer
-            if self._points is not layers.companion(viewer, layer, "contour"):
-                self.clear()
-            if (shapes := layers.companion(viewer, layer, "constructions")) is None:
-                shapes = Shapes(
-                    ndim=layer.ndim, name="Constructions", opacity=0.8, **layers.grid_of(layer)
-                )
-                layers.add_companion(viewer, layers.made_for(layer, "constructions", shapes))
-            shapes.current_edge_width = max(mass.box.shape) / 120
-            self._shapes, self._points = (
-                shapes,
-                show_contours(viewer, layer, "contour", places, table, sizes),
-            )
-            self._points.selected_data.events.items_changed.connect(self._mark, unique=True)
-            columns = {str(name): values.to_numpy() for name, values in table.items()}
-            if len(table):
-                signature = table[["arc", "radial_distance"]].to_numpy()
-                self.plot.show_points(
-                    signature, lambda axes, ink: draw_signature(axes, columns, ink)
-                )
-            else:
-                self.plot.show_points(np.empty((0, 2)), None)
-            self._recolour()
-            self._draw_lines()
-
-        self._panel.when_idle(lambda: self._panel.in_background(work, then, [scene.layer]))
-
-    def clear(self) -> None:
-        layers.remove(self._panel.viewer, [self._points, self._shapes])
-        if self._points is not None:
+    def _refresh(self) -> None:
+        masses = self._masses() if self._is_on else None
+        mark = masses.marks.get(masses.layer.selected_label) if masses else None
+        inspected = masses and mark and (masses, mark.mass, masses.view.spacing)
+        if inspected == self._inspected:
+            return
+        self._inspected = inspected
+        if masses is None or mark is None or self._points not in masses.derived.values():
+            self._panel.scene.remove(self._points, self._shapes)
             self.plot.show_points(np.empty((0, 2)), None)
-        self._points = self._shapes = None
+            self._points = self._shapes = None
+        if masses and mark:
+            self._panel.run_job(self._inspecting(masses, mark))
 
-    def _recolour(self) -> None:
+    def _inspecting(self, masses: MarksLayer, mark: Mark) -> Job:
+        view, mass, inspected, self._lines = masses.view, mark.mass, self._inspected, {}
+        if mass is None or mark not in view.marks:
+            return
+        self._lines = yield lambda: construction_lines(view, mark)
+        make = functools.partial(Shapes, ndim=len(view.shape), name="Constructions", opacity=0.8)
+        self._shapes = shapes = masses.derived_layer("constructions", make)
+        self._points = points = yield from showing_contours(masses, "contour", [mark])
+        if inspected is None or inspected != self._inspected:  # the user has moved on meanwhile
+            self._panel.scene.remove(points, shapes)
+            self._points = self._shapes = None
+            return
+        shapes.current_edge_width = max(mass.box.shape) / 120
+        points.selected_data.events.items_changed.connect(self._mark, unique=True)
+        columns = {str(name): values.to_numpy() for name, values in points.features.items()}
+        if len(points.data):
+            signature = np.column_stack([columns["arc"], columns["radial_distance"]])
+            self.plot.show_points(signature, lambda axes, ink: draw_signature(axes, columns, ink))
+        else:
+            self.plot.show_points(np.empty((0, 2)), None)
+        self._recolour(self.colour.value)
+        self._draw_lines()
+
+    def _recolour(self, colour: Annotated[str, _COLOUR]) -> None:
         if self._points is not None:
-            colour_contours(self._points, self.colour.value)
+            colour_contours(self._points, colour)
 
     def _draw_lines(self) -> None:
         if self._shapes is None:
@@ -140,7 +135,7 @@ class Inspector(QWidget):
 
     def _pick(self, index: int) -> None:
         if self._points is not None:
-            self._panel.viewer.layers.selection.active = self._points
+            self._panel.scene.viewer.layers.selection.active = self._points
             self._points.mode = "select"
             self._points.selected_data = {index}
 

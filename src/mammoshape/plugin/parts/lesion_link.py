@@ -1,65 +1,49 @@
 """The field that says that two masses are views of one lesion."""
 
-import uuid
-from typing import Any
+from collections.abc import Callable
+from typing import Annotated
 
-from magicgui.widgets import ComboBox
-from napari.components import ViewerModel
-from napari.layers import Labels
+from mammoshape.exam import lesions
+from mammoshape.exam.view import MarkKey
+from mammoshape.plugin.binding.marks_layer import MarksLayer
+from mammoshape.plugin.parts.panel import Panel
 
-from mammoshape.plugin.canvas import layers
-from mammoshape.plugin.canvas.results import diagnoses_of, marks_of, publish, publish_all, set_marks
-from mammoshape.plugin.parts.controls import narrow
+_TOOLTIP = "This mass in the other view. Both then get a joint probability."
 
 
 class LesionLink:
-    def __init__(self, viewer: ViewerModel) -> None:
-        self._viewer = viewer
-        self._mass: tuple[Labels, int] | None = None
-        self._others: list[tuple[str, Any]] = []
-        self.field = narrow(
-            ComboBox(
-                label="Same as",
-                choices=lambda _: [
-                    ("no other view", 0),
-                    *((name, i) for i, (name, _) in enumerate(self._others, 1)),
-                ],
-                tooltip="This mass in the other view. Both then get a joint probability.",
-            )
-        )
-        self.field.changed.connect(self._link)
+    """A choice is a mark's key as text, which Qt hands back unchanged."""
 
-    def offer(self, layer: Labels | None, label: int) -> None:
-        """List the masses of the other images as partners for this one."""
-        self._mass = (layer, label) if layer is not None and label in diagnoses_of(layer) else None
-        self._others = [
-            (
-                f"mass {number} in {(layers.image_under(self._viewer, other) or other).name}",
-                (other, number),
-            )
-            for other in self._viewer.layers
-            if self._mass and other is not layer
-            for number in diagnoses_of(other)
-        ]
-        lesion = self._mass and marks_of(*self._mass).get("lesion")
-        linked = (
-            i
-            for i, (_, mass) in enumerate(self._others, 1)
-            if lesion and marks_of(*mass).get("lesion") == lesion
-        )
-        with self.field.changed.blocked():
-            self.field.reset_choices()
-            self.field.value = next(linked, 0)
-        self.field.enabled = bool(self._others)
+    def __init__(self, panel: Panel, masses: Callable[[], MarksLayer | None]) -> None:
+        self._panel, self._masses = panel, masses
+        self.field = panel.form(self._link, True, other=(self._choices, self._partner))["other"]
 
-    def _link(self, choice: int) -> None:
-        if self._mass is None:
-            return
-        lesion = ""
-        if choice:
-            other = self._others[choice - 1][1]
-            lesion = marks_of(*other).get("lesion") or uuid.uuid4().hex[:6]
-            set_marks(*other, lesion=lesion)
-            publish(other[0])
-        set_marks(*self._mass, lesion=lesion)
-        publish_all(self._viewer, self._mass[0])
+    def _selected(self) -> MarkKey | None:
+        masses = self._masses()
+        mark = masses.marks.get(masses.layer.selected_label) if masses else None
+        return (masses.key[0], mark.id) if masses and mark else None
+
+    def _choices(self) -> list[tuple[str, str]]:
+        choices, key = [("no other view", "")], self._selected()
+        for tile in self._panel.binding.tiles.values():
+            for name, group in tile.groups.items() if key and tile.view_id != key[0] else ():
+                place = f"{tile.anchor.name} ({group.layer.name})" if name else tile.anchor.name
+                marks = group.marks.items()
+                choices += [(f"mass {n} in {place}", f"{tile.view_id} {m.id}") for n, m in marks]
+        return choices
+
+    def _partner(self) -> str:
+        key, views = self._selected(), [tile.view for tile in self._panel.binding.tiles.values()]
+        partners = lesions.partners(views, key) if key else []
+        return next((f"{view.id} {mark.id}" for view, mark in partners), "")
+
+    def _link(self, other: Annotated[str, {"label": "Same as", "tooltip": _TOOLTIP}]) -> None:
+        workspace, (view_id, _, mark_id) = self._panel.workspace, other.partition(" ")
+        if key := self._selected():
+            workspace.commit(
+                *lesions.linked(workspace.views, key, (view_id, mark_id) if other else None)
+            )
+            if other:
+                workspace.request(
+                    (view_id, workspace.views[view_id].mark(mark_id).group), diagnosis=True
+                )

@@ -1,278 +1,151 @@
-"""What the widgets share: layer choices, a message line and work off the GUI thread."""
+"""What every widget is: typed forms, buttons and a message line on the viewer's session."""
 
-import functools
-import logging
-import threading
-import weakref
-from collections import deque
+import contextlib
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
+from magicgui import magicgui
 from magicgui.widgets import ComboBox, Container, ProgressBar, PushButton, Widget
 from napari.components import ViewerModel
-from napari.layers import Layer
-from napari.qt.threading import create_worker
-from qtpy.QtCore import QEvent, QObject, QTimer
-from qtpy.QtWidgets import (
-    QVBoxLayout,
-    QWidget,
-)
+from qtpy.QtCore import QEvent, QObject
+from qtpy.QtWidgets import QMainWindow, QVBoxLayout
 
-from mammoshape.errors import InputError
-from mammoshape.plugin.canvas.upkeep import keep_up
+from mammoshape.plugin.jobs import Job, message_of
 from mammoshape.plugin.parts.controls import form, narrow, page, plain_label
-from mammoshape.plugin.parts.warm_up import warm_up
+from mammoshape.plugin.session import session_of, warm_up
 
-Result = TypeVar("Result")
-
-_POLL_MS = 100
 _MIN_SIZE = 360, 195  # three of them fit a screen 768 pixels high
 
 
-@dataclass(frozen=True)
-class _Job:
-    then: Callable[[Any], object]
-    uses: Sequence[Layer]
-    on_error: Callable[[], None] | None
-
-
 class Panel(Container[Widget]):
-    """A magicgui container whose actions end in a plain message, never in a traceback."""
+    """Its actions end in a plain message, never in a traceback. It holds no part of the work."""
 
     def __init__(self, napari_viewer: ViewerModel, hint: str) -> None:
         super().__init__(labels=False)
+        self.viewer, self.session = napari_viewer, session_of(napari_viewer)
+        self.binding = self.session.binding
+        self.scene, self.editor = self.binding.scene, self.binding.editor
+        self.workspace, self.lanes = self.binding.workspace, list(self.session.lanes)
+        self.is_open = True
+        self.on_close: list[Callable[[], object]] = []
+        self._watchers: list[Callable[[], object]] = []
+        self._fields: list[Widget] = []
+        self._current: dict[ComboBox, Callable[[], object] | None] = {}
         # A scroll area of our own, since napari docks a scrollable container without its one.
         scroller = page([])
-        self.body: Any = scroller.findChild(QVBoxLayout)
         scroller.setMinimumSize(*_MIN_SIZE)
+        self.body: Any = scroller.findChild(QVBoxLayout)
         self.margins = (0, 0, 0, 0)
         self.native.layout().addWidget(scroller, stretch=1)
-        # napari wraps the viewer in a proxy, which would break comparing layers by identity.
-        self.viewer: ViewerModel = getattr(napari_viewer, "__wrapped__", napari_viewer)
-        self._fields: Sequence[Widget] = ()
-        self.status = plain_label(hint)
-        self._spinner = ProgressBar(min=0, max=0, visible=False)
-        self._spinner.native.setMaximumHeight(4)
-        policy = self._spinner.native.sizePolicy()
+        self.status, self.spinner = plain_label(hint), ProgressBar(min=0, max=0, visible=False)
+        self.spinner.native.setMaximumHeight(4)
+        policy = self.spinner.native.sizePolicy()
         policy.setRetainSizeWhenHidden(True)  # or the controls below it would jump
-        self._spinner.native.setSizePolicy(policy)
-        self.cancel = self.button("Cancel", "Stop the work. Nothing is changed.", self._cancel)
-        self.cancel.hide()
-        self._cancelled = threading.Event()
-        self._cancelled.set()  # nothing is under way
-        self._latest_job: _Job | None = None
-        self._destroyed = False
-        self._waiting: deque[Callable[[], None]] = deque()
-        self._soon: deque[Callable[[], object]] = deque()
-        self._soon_timer = QTimer(self.native)
-        self._soon_timer.setSingleShot(True)
-        self._soon_timer.timeout.connect(self._act_now)
-        self._unchecked: list[Future[None]] = []
-        self._progress = [0, 0]
-        self._poll_timer = QTimer(self.native)
-        self._poll_timer.timeout.connect(self._poll)
-        self._docking = _Docking(self.native)
-        keep_up(self.viewer)
-        self.native.destroyed.connect(self._abandon_job)
-        events = self.viewer.layers.events
-        for event in (events.inserted, events.removed, events.renamed):
-            event.connect(self.reset_choices)
-        _warm_up_once()
+        self.spinner.native.setSizePolicy(policy)
+        self._docking = _Docking(self)
+        self.native.destroyed.connect(self._on_destroyed)
+        self.session.changed.connect(self._refresh)
+        self.scene.changed.connect(self.reset_choices)
+        self.viewer.layers.events.renamed.connect(self.reset_choices)
+        for lane in self.lanes:
+            lane.polled.connect(self.show_activity)
+        self.session.tell_soon()
+        warm_up()
 
     @property
     def busy(self) -> bool:
-        return self._latest_job is not None or bool(self._soon)
+        return self.session.busy or any(lane.busy for lane in self.lanes)
 
-    def lay_out(self, fields: Sequence[Widget], *below: Widget) -> None:
-        """Labelled fields, then the other widgets and the message, all at full width."""
-        self.add_fields(fields)
-        self.add(*below, self._spinner, self.cancel, self.status)
+    def form(self, action: Callable[..., None], live: bool = False, **lists: Any) -> Any:
+        """Fields from the action's typed parameters. A `live` form acts on every change.
 
-    def add_fields(self, fields: Sequence[Widget]) -> None:
-        self.keep(*fields)
-        self.body.addLayout(form(fields))
-
-    def keep(self, *widgets: Widget) -> None:
-        """Hold on to widgets, and keep their lists of layers current."""
-        self._fields = [*self._fields, *widgets]
+        Each of `lists` is a function that gives a field's choices, or a pair of that and one that
+        gives the session's present choice.
+        """
+        pairs = {name: x if isinstance(x, tuple) else (x, None) for name, x in lists.items()}
+        options: Any = {
+            name: {"widget_type": "ComboBox", "choices": lambda _, choices=choices: choices()}
+            for name, (choices, _) in pairs.items()
+        }
+        gui: Any = magicgui(action, call_button=False, **options)
+        self._current |= {narrow(gui[name]): current for name, (_, current) in pairs.items()}
+        if live:
+            gui.changed.connect(lambda: self.attempt(gui))
+        self.reset_choices()
+        return gui
 
     def reset_choices(self, *_: object) -> None:
         """magicgui knows a choice by its name, so it would let go of a layer that is renamed."""
-        boxes = (
-            {x: x.value for x in self._fields if isinstance(x, ComboBox)} if self.is_open else {}
-        )
-        for box, before in boxes.items():
+        for box, current in self._current.items() if self.is_open else ():
+            value = current() if current else box.value
             with box.changed.blocked():
                 box.reset_choices()
-                if before in box.choices:
-                    box.value = before
-        for box, before in boxes.items():
-            if box.value != before:
-                box.changed.emit(box.value)
+                if value in box.choices:
+                    box.value = value
 
-    def add(self, *widgets: Widget) -> None:
-        """Put more widgets at the bottom."""
-        self.keep(*widgets)
-        for widget in widgets:
-            self.body.addWidget(widget.native)
-
-    def layer_choice(
-        self, label: str, tooltip: str, accepts: Callable[[Layer], bool], nullable: bool = False
-    ) -> ComboBox:
-        def choices(_: object) -> list[tuple[str, Layer]]:
-            return [(layer.name, layer) for layer in reversed(self.viewer.layers) if accepts(layer)]
-
-        return narrow(ComboBox(label=label, tooltip=tooltip, choices=choices, nullable=nullable))
-
-    def chosen(self, choice: ComboBox, otherwise: str) -> Any:
-        if choice.value is None:
-            raise InputError(otherwise)
-        return choice.value
-
-    def button(self, text: str, tooltip: str, action: Callable[[], None]) -> PushButton:
+    def button(self, text: str, tooltip: str, action: Callable[[], object]) -> PushButton:
         button = PushButton(text=text, tooltip=tooltip)
         button.clicked.connect(lambda: self.attempt(action))
         return button
 
-    def attempt(
-        self, action: Callable[[], object], on_error: Callable[[], None] | None = None
-    ) -> None:
+    def lay_out(self, fields: Sequence[Widget], *below: Widget) -> None:
+        """Labelled fields, then other widgets at full width."""
+        self._fields += [*fields, *below]
+        self.body.addLayout(form(fields))
+        for widget in below:
+            self.body.addWidget(widget.native)
+
+    def watch(self, refresh: Callable[[], object]) -> None:
+        """Call this after anything in the session has changed."""
+        self._watchers.append(refresh)
+
+    def attempt(self, action: Callable[[], object]) -> None:
         try:
             action()
         except Exception as error:
-            self._report(error, on_error)
+            self.say(message_of(error))
+            self.reset_choices()
 
-    def later(self, action: Callable[[], object]) -> None:
-        """Act once the present event is over."""
-        if self.is_open:
-            self._soon.append(action)
-            self._soon_timer.start(0)
-
-    def _act_now(self) -> None:
-        while self._soon:
-            self.attempt(self._soon.popleft())
-
-    def report_failure(self, job: Future[None]) -> None:
-        """For work that must finish whatever the widget does next."""
-        self._unchecked.append(job)
-        self._poll_timer.start(_POLL_MS)
-
-    def _poll(self) -> None:
-        """Other threads only leave plain values here: touching Qt from them can crash PySide6."""
-        for job in [job for job in self._unchecked if job.done()]:
-            self._unchecked.remove(job)
-            self.attempt(job.result)
-        if not self._cancelled.is_set():
-            self._spinner.max, self._spinner.value = self._progress[1], self._progress[0]
-        elif not self._unchecked:
-            self._poll_timer.stop()
+    def run_job(self, job: Job) -> None:
+        self.editor.edits.submit(job, self.say)
 
     def say(self, *lines: str) -> None:
-        self.status.value = "\n".join(line for line in lines if line)
+        if self.is_open:
+            self.status.value = "\n".join(line for line in lines if line)
 
-    def in_background(
-        self,
-        work: Callable[[], Result],
-        then: Callable[[Result], None],
-        uses: Sequence[Layer],
-        on_error: Callable[[], None] | None = None,
-    ) -> None:
-        """Run `work` in a thread, and `then` on the GUI thread unless a newer job has begun."""
-        self._latest_job = job = _Job(then, uses, on_error)
-        # Qt keeps a worker's slots for good, so they must hold no layer and no image.
-        pending, current, finish = [work], weakref.ref(job), weakref.WeakMethod(self._finish)
+    def show_activity(self) -> None:
+        if self.is_open:
+            self.spinner.native.setVisible(any(lane.busy for lane in self.lanes))
 
-        def deliver(outcome: object) -> None:
-            if method := finish():
-                method(current(), outcome)
+    def shut(self) -> None:
+        if self.is_open:
+            self.is_open = False
+            self.editor.live.discard(self)
+            for action in self.on_close:
+                action()
 
-        self._spinner.show()
-        create_worker(lambda: pending.pop()(), _connect={"returned": deliver, "errored": deliver})
+    def _on_destroyed(self) -> None:
+        with contextlib.suppress(RuntimeError):  # as Python exits, Qt's timers may be gone already
+            self.shut()
 
-    def _finish(self, job: "_Job | None", outcome: object) -> None:
-        if job is None or job is not self._latest_job:
-            return
-        self._end_job()
-        if not self.is_open:
-            return
-        if gone := [layer.name for layer in job.uses if layer not in self.viewer.layers]:
-            self.say(f"'{gone[0]}' was deleted, so nothing was changed.")
-        elif isinstance(outcome, Exception):
-            self._report(outcome, job.on_error)
-        else:
-            self.attempt(lambda: job.then(outcome))
-        while self._waiting and self._latest_job is None:
-            self.attempt(self._waiting.popleft())
-
-    def when_idle(self, action: Callable[[], None]) -> None:
-        """For actions that build on each other, so that none of several quick ones is lost."""
-        if self._latest_job is None:
-            self.attempt(action)
-        else:
-            self._waiting.append(action)
-
-    @property
-    def is_open(self) -> bool:
-        return not self._destroyed and not self._docking.undocked
-
-    def cancellable_progress(self) -> Callable[[int, int], None]:
-        """For the next job to call with (done, total). It raises once the user has cancelled."""
-        self._cancelled.set()
-        self._cancelled = cancelled = threading.Event()
-        self.cancel.show()
-
-        self._progress = progress = [0, 0]
-        self._poll_timer.start(_POLL_MS)
-
-        def report(done: int, total: int) -> None:
-            if cancelled.is_set():
-                raise InputError("Cancelled.")
-            progress[:] = done, total
-
-        return report
-
-    def _cancel(self) -> None:
-        self._end_job()
-        self._waiting.clear()
-        self.say("Cancelled.")
-
-    def _end_job(self) -> None:
-        self._latest_job = None
-        self._cancelled.set()
-        self._spinner.max = 0
-        self._spinner.hide()
-        self.cancel.hide()
-
-    def _abandon_job(self) -> None:
-        self._cancelled.set()
-        self._latest_job, self._destroyed = None, True
-
-    def _report(self, error: Exception, clean_up: Callable[[], None] | None = None) -> None:
-        if clean_up:
-            clean_up()
-        if isinstance(error, InputError | OSError):
-            self.say(str(error))
-        else:
-            logging.getLogger(__name__).error("Unexpected error", exc_info=error)
-            self.say(f"Unexpected {type(error).__name__}: {error}. napari's log has the details.")
+    def _refresh(self) -> None:
+        self.reset_choices()
+        for refresh in self._watchers if self.is_open else ():
+            self.attempt(refresh)
 
 
 class _Docking(QObject):
-    """Notices that napari has closed a widget, which it does by taking it out of its dock."""
+    """napari closes a widget by taking it out of its dock."""
 
-    def __init__(self, widget: QWidget) -> None:
-        super().__init__(widget)
-        self.undocked = False
-        widget.installEventFilter(self)
+    def __init__(self, panel: Panel) -> None:
+        super().__init__(panel.native)
+        self._panel = panel
+        panel.native.installEventFilter(self)
 
-    def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
-        if watched and event and event.type() == QEvent.Type.ParentChange:
-            self.undocked = watched.parent() is None
+    def eventFilter(self, watched: Any, event: QEvent | None) -> bool:
+        kind = event and event.type()
+        if kind == QEvent.Type.ParentChange and watched.parent() is None:
+            self._panel.shut()
+        elif kind == QEvent.Type.Show and isinstance(window := watched.window(), QMainWindow):
+            window.installEventFilter(self._panel.session.safety)
         return False
-
-
-@functools.cache
-def _warm_up_once() -> None:
-    create_worker(warm_up, _start_thread=True)

@@ -1,69 +1,74 @@
 """A scatter plot of a cohort's features, in which a click opens the case."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from magicgui.widgets import ComboBox
-from napari.components import ViewerModel
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
+from mammoshape.diagnosis import NOT_ASSESSABLE
+from mammoshape.exam.view import MarkKey
 from mammoshape.export.style import CLASS_COLOURS
-from mammoshape.io.tables import Row, columns_of
-from mammoshape.plugin.parts.controls import narrow, row
+from mammoshape.io.tables import Row
+from mammoshape.plugin.keeping.reviewing import Reviewing
+from mammoshape.plugin.parts.controls import row
+from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.parts.plots import Plot
+
+_NO_ROWS: dict[str, Row] = {}
 
 
 class Scatter(QWidget):
-    def __init__(self, viewer: ViewerModel, on_pick: Callable[[int], None]) -> None:
+    def __init__(self, panel: Panel, reviewing: Reviewing) -> None:
         super().__init__()
-        self._rows: list[Row] = []
+        self._panel, self._reviewing = panel, reviewing
+        self._keys: list[MarkKey] = []
+        self._rows: dict[str, Row] = _NO_ROWS
         self._columns: list[str] = []
-        self.across, self.up = (
-            narrow(
-                ComboBox(
-                    choices=lambda _: self._columns, tooltip=f"The feature on the {axis} axis."
-                )
-            )
-            for axis in ("horizontal", "vertical")
+        tooltip = "Blue is benign, orange malignant. Click to open a case."
+        self.plot = Plot(panel.viewer, tooltip, lambda index: reviewing.go_to(self._keys[index]))
+        self._form = panel.form(
+            self._draw, True, across=lambda: self._columns, up=lambda: self._columns
         )
-        self.plot = Plot(viewer, "Blue is benign, orange malignant. Click to open a case.", on_pick)
+        self.across, self.up = self._form
         self._axes = row(self.across, self.up)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(2, 4, 2, 0)
         layout.addWidget(self._axes.native)
         layout.addWidget(self.plot, stretch=1)
-        for choice in (self.across, self.up):
-            choice.changed.connect(self.redraw)
+        panel.watch(self._refresh)
 
-    def show_rows(self, rows: list[Row]) -> None:
-        self._rows = rows
-        self._columns = columns_of(
-            {k: v for k, v in row.items() if isinstance(v, float)} for row in rows
-        )
-        for choice, usual in ((self.across, "circularity"), (self.up, "p_malignant")):
-            with choice.changed.blocked():
-                choice.reset_choices()
-                if usual in self._columns:
-                    choice.value = usual
-        self.redraw()
+    def _refresh(self) -> None:
+        worklist = self._reviewing.worklist
+        rows, current = (worklist.rows, worklist.current) if worklist else (_NO_ROWS, None)
+        if rows is not self._rows:
+            numeric = (k for row in rows.values() for k, v in row.items() if isinstance(v, float))
+            is_new, self._rows, self._columns = (
+                not self._columns,
+                rows,
+                list(dict.fromkeys(numeric)),
+            )
+            self._panel.reset_choices()
+            for choice, usual in ((self.across, "circularity"), (self.up, "p_malignant")):
+                if is_new and usual in self._columns:
+                    with choice.changed.blocked():
+                        choice.value = usual
+            self._form()
+        self.plot.mark([self._keys.index(current)] if current in self._keys else [])
 
-    def redraw(self) -> None:
-        names = self.across.value, self.up.value
-        cells = [[row.get(name) for name in names] for row in self._rows]
-        points = np.array([[v if isinstance(v, float) else np.nan for v in pair] for pair in cells])
+    def _draw(
+        self,
+        across: Annotated[str, {"tooltip": "The feature on the horizontal axis."}],
+        up: Annotated[str, {"tooltip": "The feature on the vertical axis."}],
+    ) -> None:
+        self._keys = list(self._reviewing.worklist.cases) if self._reviewing.worklist else []
+        rows = [self._rows.get(mark_id, {}) for _, mark_id in self._keys]
+        points = np.array([[row.get(name, np.nan) for name in (across, up)] for row in rows], float)
+        classes = np.array([row.get("prediction", NOT_ASSESSABLE) for row in rows])
 
         def draw(axes: Any, ink: str) -> None:
             for name, colour in CLASS_COLOURS.items():
-                axes.plot(
-                    *points[
-                        [row.get("prediction", "not assessable") == name for row in self._rows]
-                    ].T,
-                    ".",
-                    color=colour,
-                )
-            axes.set(xlabel=names[0], ylabel=names[1])
+                axes.plot(*points[classes == name].T, ".", color=colour)
+            axes.set(xlabel=across, ylabel=up)
 
-        chosen = self.plot.chosen
-        self.plot.show_points(points.reshape(-1, 2), draw if len(points) else None)
-        self.plot.mark(chosen)
+        self.plot.show_points(points.reshape(-1, 2), draw if rows else None)
+        self._panel.session.tell_soon()

@@ -1,77 +1,76 @@
 """Measure: a labels layer gives a table."""
 
-from typing import Any
+from typing import Annotated
 
-from magicgui.widgets import ComboBox
 from napari.components import ViewerModel
+from napari.layers import Layer
 
-from mammoshape.features import FeatureRow, measure
 from mammoshape.features.catalogue import SETS
-from mammoshape.mammogram import Mammogram, Spacing
-from mammoshape.mass import Mass
-from mammoshape.plugin.canvas import layers
-from mammoshape.plugin.parts.contours import show_contours, trace_contours
+from mammoshape.plugin.binding.marks_layer import MarksLayer
+from mammoshape.plugin.jobs import Job
+from mammoshape.plugin.parts.choices import PixelSize, home_choice, masses_choice
+from mammoshape.plugin.parts.contours import showing_contours
 from mammoshape.plugin.parts.controls import count, row
 from mammoshape.plugin.parts.exporting import export_button
-from mammoshape.plugin.parts.mass_panel import Compute, MassPanel, Scene
-from mammoshape.plugin.parts.pixel_size import PixelSize
+from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.parts.table import FeatureTable
 
+_FEATURES = {"label": "Features", "choices": list(SETS), "tooltip": "Which features to measure."}
+_CONTOURS = "Triangles are convex points, squares concave. Hover over one for its values."
 
-class MeasureWidget(MassPanel):
-    part = "measure"
 
+class MeasureWidget(Panel):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, "Choose a labels layer and press Measure.")
-        self.features = ComboBox(
-            label="Features", choices=list(SETS), tooltip="Which set of features to measure."
-        )
-        self.pixel = PixelSize(self, lambda: self.image.value or self.masses.value)
-        self.table = FeatureTable()
-        self.run = self.button("Measure", "Measure every label.", self.compute)
+        self.masses, self.image = masses_choice(self), home_choice(self)
+        self.pixel = PixelSize(self, self._anchor)
+        self.table = FeatureTable(self, lambda: self.binding.tied(self.scene.labels))
+        self._form = self.form(self._measure)
+        self.features = self._form["features"]
+        self.run = self.button("Measure", "Measure every label.", self._form)
         self.contours = self.button(
-            "Contours",
-            "Add the outline as points: triangles are convex, squares concave. "
-            "Hover over one for its values.",
-            lambda: self.compute(self._add_contours),
+            "Contours", f"Add the outlines as points. {_CONTOURS}", self._add_contours
         )
-        self.export = export_button(self, self.table, lambda: self.features.value)
-        self.lay_out(
-            [self.masses, self.image, *self.pixel.fields, self.features],
-            row(self.run, self.contours, self.export),
-        )
+        self.export = export_button(self, self.table)
+        fields = [self.masses, self.image, *self.pixel.fields, self.features]
+        self.lay_out(fields, row(self.run, self.contours, self.export), self.spinner, self.status)
         self.body.addWidget(self.table, stretch=1)
-        self.features.changed.connect(self.schedule)
-        self.masses.changed.connect(self.table.show_layer)
-        self.table.show_layer(self.masses.value)
-        self.follow_choice()
+        self.features.changed.connect(
+            lambda: self.attempt(self._form) if self.table.masses else None
+        )
+        self.watch(self._renew_contours)
 
-    def schedule(self) -> None:
-        super().schedule()
-        if self.is_open:
-            self.pixel.refresh()
+    def _anchor(self) -> Layer | None:
+        labels = self.scene.labels
+        return self.scene.image if labels is None else self.scene.homes.get(labels) or labels
 
-    def computation(self) -> tuple[object, Compute]:
-        features = self.features.value
+    def _measure(self, features: Annotated[str, _FEATURES] = "shape") -> None:
+        masses = self.binding.current_masses()
+        shown = ("shape", features) if self.editor.live else (features,)  # Analyze gives sizes
+        self.workspace.request(masses.key, tuple(dict.fromkeys(shown)))
 
-        def compute(
-            image: Mammogram | None, mass: Mass, spacing: Spacing | None
-        ) -> tuple[dict[str, Any], FeatureRow, tuple[str, ...]]:
-            measured = measure(image, mass, features, spacing=spacing)
-            return dict(measured), measured, tuple(measured.notes())
+        def telling() -> Job:
+            yield from ()
+            self.say(f"Measured {count(len(masses.results()))}.")
 
-        return features, compute
+        self.editor.with_results(telling(), self.say)
 
-    def show_results(self, scene: Scene) -> None:
-        self.say(f"Measured {count(len(scene.masses))}.")
-        if layers.companion(self.viewer, scene.layer, "contours") is not None:
-            self._add_contours(scene, select=False)
+    def _add_contours(self) -> None:
+        self._form()
+        masses = self.binding.current_masses()
 
-    def _add_contours(self, scene: Scene, select: bool = True) -> None:
-        def show(traced: Any) -> None:
-            points = show_contours(self.viewer, scene.layer, "contours", *traced)
-            if select:  # only the active layer shows values on hover
-                self.viewer.layers.selection.active = points
-                self.say("Triangles are convex points, squares concave. Hover for their values.")
+        def job() -> Job:
+            # Only the active layer shows values on hover.
+            self.scene.viewer.layers.selection.active = yield from self._tracing(masses)
+            self.say(_CONTOURS)
 
-        self.in_background(lambda: trace_contours(scene, scene.masses), show, [scene.layer])
+        self.editor.with_results(job(), self.say)
+
+    def _renew_contours(self) -> None:
+        masses = self.table.masses
+        points = masses.derived.get("contours") if masses else None
+        if masses and points is not None and points in self.scene.derived and not len(points.data):
+            self.editor.with_results(self._tracing(masses), self.say)
+
+    def _tracing(self, masses: MarksLayer) -> Job:
+        return (yield from showing_contours(masses, "contours", list(masses.marks.values())))

@@ -1,73 +1,99 @@
 """Segment: an image and drawn shapes give a labels layer."""
 
-from magicgui.widgets import ComboBox
+from dataclasses import replace
+from typing import Annotated
+from weakref import WeakKeyDictionary
+
 from napari.components import ViewerModel
-from napari.layers import Image, Shapes
+from napari.layers import Shapes
 
 from mammoshape.errors import InputError
-from mammoshape.plugin.canvas import layers
-from mammoshape.plugin.canvas.outlines import Plan, apply_plan, planner
+from mammoshape.exam.boxes import Boxing
+from mammoshape.exam.mark import OWN
+from mammoshape.plugin.binding.marks_layer import MarksLayer
+from mammoshape.plugin.binding.tile import Tile, shapes_in
+from mammoshape.plugin.jobs import Job
+from mammoshape.plugin.parts.choices import image_choice, named
 from mammoshape.plugin.parts.controls import count, row
 from mammoshape.plugin.parts.correction_tools import CorrectionTools
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.segmentation import SEGMENTERS
 
-_NO_IMAGE = "Open a mammogram first."
 _DRAW = "Drag a loose box around each mass, then press Segment."
+_BOXES = {"label": "Boxes", "tooltip": "A rectangle, ellipse or polygon around each mass."}
+_METHOD = {
+    "label": "Method",
+    "tooltip": "auto: the best available. polar: a shortest closed path. "
+    "sobel: the paper's edge-weighted threshold.",
+}
 
 
 class SegmentWidget(Panel):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, f"Press New boxes. {_DRAW}")
-        self.image = self.layer_choice("Image", "The mammogram.", layers.is_mammogram)
-        self.boxes = self.layer_choice(
-            "Boxes",
-            "A shapes layer with a rectangle, ellipse or polygon around each mass.",
-            lambda x: isinstance(x, Shapes) and layers.role_of(x) != "constructions",
-        )
-        self.method = ComboBox(
-            label="Method",
-            choices=list(SEGMENTERS),
-            tooltip="auto: the best available. polar: a shortest closed path. "
-            "sobel: the paper's edge-weighted threshold.",
-        )
+        # For each shapes layer and view, the marks that its shapes made.
+        self._made: WeakKeyDictionary[Shapes, dict[str, list[str]]] = WeakKeyDictionary()
+        form = self.form(self._segment, boxes=self._shapes_layers)
+        methods = lambda: list(SEGMENTERS), lambda: self.workspace.pipeline.segmenter.name
+        self.image, self.boxes = image_choice(self), form["boxes"]
+        self.method = self.form(self._use, True, method=methods)["method"]
         self.new_boxes = self.button(
             "New boxes", "Make a see-through layer, ready to draw boxes on.", self._add_boxes
         )
-        self.run = self.button(
-            "Segment",
-            "Outline the mass in each shape. Masses that you corrected by hand are kept.",
-            self._segment,
-        )
-        self.tools = CorrectionTools(self, self.image)
-        self.lay_out(
-            [self.image, self.boxes, self.method], row(self.new_boxes, self.run), self.tools.row
-        )
-        self.image.changed.connect(self._follow_image)
+        tooltip = "Outline the mass in each shape. Masses that you corrected by hand are kept."
+        self.run = self.button("Segment", tooltip, form)
+        self.tools = CorrectionTools(self, self._masses)
+        self.editor.message.connect(self.say)
+        self.lay_out([self.image, self.boxes, self.method], row(self.new_boxes, self.run))
+        self.lay_out([], self.tools.row, self.spinner, self.status)
 
-    def _follow_image(self, image: Image | None) -> None:
-        if image is not None and (boxes := layers.companion(self.viewer, image, "boxes")):
-            self.boxes.value = boxes
+    def _shapes_layers(self) -> list[tuple[str, Shapes]]:
+        """Not those on another image."""
+        homes, image = self.scene.homes, self.scene.image
+        return [pair for pair in named(self, Shapes)() if homes.get(pair[1]) in (image, None)]
+
+    def _tile(self) -> Tile:
+        if self.scene.image is None:
+            raise InputError("Open a mammogram first.")
+        return self.binding.tile(self.scene.image)
+
+    def _masses(self) -> MarksLayer | None:
+        tile = self.binding.tiles.get(self.scene.image)
+        return tile.groups.get(OWN) if tile else None
+
+    def _use(self, method: Annotated[str, _METHOD]) -> None:
+        self.workspace.use(replace(self.workspace.pipeline, segmenter=SEGMENTERS[method]))
 
     def _add_boxes(self) -> None:
-        image = self.chosen(self.image, _NO_IMAGE)
-        self.boxes.value = self.viewer.layers.selection.active = boxes = layers.boxes_of(
-            self.viewer, image
-        )
-        boxes.mode = "add_rectangle"
+        self.session.tool_chosen.emit()
+        self.boxes.value = self.scene.viewer.layers.selection.active = self._tile().boxes_layer()
+        self.boxes.value.mode = "add_rectangle"
         self.say(_DRAW)
 
-    def _segment(self) -> None:
-        image = self.chosen(self.image, _NO_IMAGE)
-        layers.full_resolution(image)
-        boxes = self.chosen(self.boxes, "There is no shapes layer. Press New boxes.")
-        labels = layers.companion(self.viewer, image, "masses")
+    def _segment(self, boxes: Annotated[Shapes, _BOXES]) -> None:
+        tile = self._tile()
+        if boxes is None:
+            raise InputError("There is no shapes layer. Press New boxes.")
+        if not (shapes := shapes_in(boxes, tile.anchor)):
+            raise InputError(
+                f"'{boxes.name}' has no rectangle, ellipse or polygon. Draw a box first."
+            )
+        view_id, made = tile.view_id, self._made.setdefault(boxes, {})
 
-        def then(plan: Plan) -> None:
-            if not plan.outlined and not plan.kept:
-                raise InputError("\n".join(plan.problems))
-            apply_plan(plan, layers.masses_of(self.viewer, image))
-            self.say(f"Outlined {count(plan.outlined)}.", *plan.messages())
+        def work(boxing: Boxing) -> Boxing:
+            if boxes is not tile.boxes:  # whose shapes are in the workspace already
+                boxing.follow(shapes, live=False, drawn_before=made.get(view_id, ()))
+            if not boxing.outline(again=True).outlined and not boxing.kept:
+                raise InputError("\n".join(boxing.messages()))
+            return boxing
 
-        work = planner(image, boxes, labels, self.method.value)
-        self.in_background(work, then, [x for x in (image, boxes, labels) if x is not None])
+        def job() -> Job:
+            done = yield from tile.boxing(view_id, work)
+            made[view_id] = done.boxed
+            self.scene.homes[boxes] = tile.anchor
+            self.scene.choose(tile.masses().layer)
+            self.say(
+                f"Outlined {count(len(set(done.outlined)))}.", *done.messages(), *done.doubts()
+            )
+
+        self.run_job(job())

@@ -1,173 +1,201 @@
 """Train: fit a classifier on labelled masses, or evaluate a model on them.
 
-scikit-learn and matplotlib are imported in the background jobs, so that the widget opens quickly.
+scikit-learn and matplotlib are imported in the background, so that the widget opens quickly.
 """
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
+from typing import Annotated
 
-import numpy as np
-from magicgui.widgets import ComboBox, LineEdit
 from napari.components import ViewerModel
-from napari.layers import Labels
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QPixmap
 from qtpy.QtWidgets import QFileDialog
 
+from mammoshape.cohort.batches import IN_THIS_PROCESS, Progress
+from mammoshape.errors import InputError
+from mammoshape.exam import edits, lesions
+from mammoshape.exam.view import Marked, marks_in
 from mammoshape.features.catalogue import SETS, Selection
 from mammoshape.io.files import write_atomically
 from mammoshape.learning import CLASSIFIER_NAMES
 from mammoshape.learning.dataset import Dataset
-from mammoshape.mass import masses_by_label
-from mammoshape.plugin.canvas import layers
-from mammoshape.plugin.canvas.clicks import selected_mass
-from mammoshape.plugin.canvas.marks import marked, marked_masses
-from mammoshape.plugin.canvas.results import publish, set_marks
-from mammoshape.plugin.parts.controls import narrow, plain_label, row
-from mammoshape.plugin.parts.model_choice import ModelChoice
+from mammoshape.plugin.jobs import Job
+from mammoshape.plugin.parts.choices import ModelChoice, masses_choice
+from mammoshape.plugin.parts.controls import plain_label, row
+from mammoshape.plugin.parts.long_work import LongWork
 from mammoshape.plugin.parts.panel import Panel
 
 _MARKED = "masses marked here"
+_SOURCE = {"tooltip": "The labelled masses to train or evaluate on."}
+_PATIENT = {
+    "label": "Patient",
+    "tooltip": "Keeps a patient's masses in one fold. No model file holds it.",
+}
+_FEATURES = {"label": "Features", "choices": list(SETS), "tooltip": "What the model learns from."}
+_CLASSIFIER = {"label": "Classifier", "choices": CLASSIFIER_NAMES, "tooltip": "The kind of model."}
 
 
 class TrainWidget(Panel):
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        hint = "Open a labelled manifest or feature table, or mark masses; then train or evaluate."
+        hint = "Open a labelled manifest, table or study, or mark masses; then train or evaluate."
         super().__init__(napari_viewer, hint)
-        self._files: list[Path] = []
-        self.source = narrow(
-            ComboBox(
-                choices=lambda _: [
-                    (_MARKED, _MARKED),
-                    *((path.name, path) for path in self._files),
-                ],
-                tooltip="The labelled masses to train or evaluate on.",
-            )
+        self._sources: list[tuple[str, Path | str]] = [(_MARKED, _MARKED)]
+        self._patient_of: object = None
+        self.work, self.choice, self.masses = LongWork(self), ModelChoice(self), masses_choice(self)
+        training, marking = (
+            self.form(self._train, source=lambda: self._sources),
+            self.form(self._mark),
         )
-        self.open_source = self.button("Open", "Choose a manifest or a feature table.", self._open)
-        self.masses = self.layer_choice(
-            "Masses", "The layer whose selected mass is marked.", lambda x: isinstance(x, Labels)
-        )
-        self.patient = LineEdit(
-            label="Patient", tooltip="Keeps a patient's masses in one fold. No model file holds it."
+        self.source, self.features, self.classifier = training
+        self.patient = marking["patient"]
+        self.open_source = self.button(
+            "Open", "Choose a manifest, a feature table or a study.", self._open
         )
         self.benign, self.malignant, self.unmark = (
-            self.button(text, tooltip, lambda value=value: self._mark(value))  # type: ignore[misc]
-            for text, tooltip, value in (
+            self.button(text, tooltip, functools.partial(marking, label=label))
+            for text, tooltip, label in (
                 ("Benign", "Mark the selected mass as benign.", "benign"),
                 ("Malignant", "Mark the selected mass as malignant.", "malignant"),
                 ("Unmark", "Take the selected mass's mark away.", ""),
             )
         )
-        self.features = ComboBox(
-            label="Features",
-            choices=list(SETS),
-            value="paper",
-            tooltip="What the model learns from.",
-        )
-        self.classifier = ComboBox(
-            label="Classifier", choices=CLASSIFIER_NAMES, value="mlp", tooltip="The kind of model."
-        )
         self.train = self.button(
-            "Train and save", "Cross-validate by patient, then save a model file.", self._train
+            "Train and save", "Cross-validate by patient, then save a model file.", training
         )
-        self.choice = ModelChoice(self)
-        self.evaluate = self.button(
-            "Evaluate",
-            "Score the model on the patients that it did not learn from.",
-            self._evaluate,
+        tooltip = "Score the model on the patients that it did not learn from."
+        self.evaluate, self.plot = self.button("Evaluate", tooltip, self._evaluate), plain_label()
+        marks = row(self.benign, self.malignant, self.unmark, label="Mark")
+        self.lay_out(
+            [row(self.source, self.open_source, label="Data"), self.masses, self.patient, marks]
         )
-        self.plot = plain_label()
-        marking = row(self.benign, self.malignant, self.unmark, label="Mark")
-        self.add_fields(
-            [row(self.source, self.open_source, label="Data"), self.masses, self.patient, marking]
+        self.lay_out([self.features, self.classifier], self.train)
+        self.lay_out(
+            self.choice.fields,
+            self.evaluate,
+            self.spinner,
+            self.work.cancel,
+            self.status,
+            self.plot,
         )
-        self.add_fields([self.features, self.classifier])
-        self.add(self.train)
-        self.lay_out(self.choice.fields, self.evaluate)
-        self.add(self.plot)
-        self.masses.changed.connect(lambda: self.patient.native.clear())
+        self.scene.changed.connect(self._show_patient)
+        self.watch(self._show_patient)
 
     def _open(self) -> None:
-        path, _ = QFileDialog.getOpenFileName(
-            self.native, "Open labelled masses", "", "Tables (*.csv *.tsv *.txt *.xlsx)"
+        kinds = "Labelled masses (*.csv *.tsv *.txt *.xlsx *.mammoshape)"
+        if name := QFileDialog.getOpenFileName(self.native, "Open labelled masses", "", kinds)[0]:
+            self._sources = list(dict.fromkeys([*self._sources, (name, Path(name))]))
+            self.reset_choices()
+            self.source.value = Path(name)
+
+    def _show_patient(self) -> None:
+        """The field never carries one image's patient over to the next."""
+        anchor = self.scene.homes.get(self.scene.labels) or self.scene.labels
+        tile = self.binding.tiles.get(anchor)
+        patient = tile.view.patient if tile else ""
+        if (
+            self.is_open
+            and (
+                shown := (
+                    id(anchor),
+                    (tile and tile.is_of_a_review and tile.view_id) or None,
+                    patient,
+                )
+            )
+            != self._patient_of
+        ):
+            self._patient_of, self.patient.value = shown, patient
+
+    def _marked(self) -> list[Marked]:
+        views = (tile.view for tile in self.binding.tiles.values() if not tile.is_of_a_review)
+        return [(view, mark) for view, mark in marks_in(views) if mark.best_label and mark.mass]
+
+    def _mark(
+        self, patient: Annotated[str, _PATIENT] = "", label: Annotated[str, {"bind": ""}] = ""
+    ) -> None:
+        masses = self.binding.current_masses()
+        view, mark, image = masses.view, masses.selected(), self.scene.homes.get(masses.layer)
+        if not masses.layer.visible or (image is not None and not image.visible):
+            raise InputError(f"'{masses.layer.name}' or its image is hidden. Show it first.")
+        views = {**self.workspace.views, view.id: edits.labelled(view, mark.id, label)}
+        self.workspace.commit(*lesions.with_patient(views, view.id, patient.strip()))
+        self.source.value, labels = _MARKED, [mark.best_label for _, mark in self._marked()]
+        self.say(
+            f"Mass {mark.number} of '{(image or masses.layer).name}' is {label or 'unmarked'}.",
+            f"Marked: {labels.count('benign')} benign, {labels.count('malignant')} malignant.",
         )
-        if path:
-            self._files = list(dict.fromkeys([*self._files, Path(path)]))
-            self.source.reset_choices()
-            self.source.value = Path(path)
 
-    def _mark(self, pathology: str) -> None:
-        layer = self.chosen(self.masses, "There is no labels layer. Segment or paint a mass first.")
-        masses = masses_by_label(np.asarray(layers.full_resolution(layer)))
-        label = selected_mass(masses, layer.selected_label)
-        set_marks(layer, label, label=pathology, patient=self.patient.value.strip())
-        publish(layer)
-        self.source.value = _MARKED
-        marks = [mark["label"] for x in self.viewer.layers for mark in marked(x).values()]
-        self.say(f"Marked: {marks.count('benign')} benign, {marks.count('malignant')} malignant.")
+    def _reader(self, source: Path | str, features: Selection) -> Callable[[Progress], Dataset]:
+        self.work.check_idle()
+        marks, segmenter = self._marked(), self.workspace.pipeline.segmenter.name
+        if source == _MARKED and not marks:
+            raise InputError("No mass is marked. Mark some, or choose a manifest or a table.")
 
-    def _reader(self, features: Selection) -> Callable[[], Dataset]:
-        if (path := self.source.value) == _MARKED:
-            return marked_masses(self.viewer, features)
-        progress = self.cancellable_progress()
+        def read(progress: Progress) -> Dataset:
+            from mammoshape.learning.sources import measure_marks, read_dataset
 
-        def read() -> Dataset:
-            from mammoshape.learning.sources import read_dataset
-
-            return read_dataset(path, features, progress=progress)
+            if isinstance(source, Path):
+                return read_dataset(source, features, segmenter, progress=progress)
+            return measure_marks(marks, features, segmenter, IN_THIS_PROCESS, progress)
 
         return read
 
-    def _train(self) -> None:
-        path, _ = QFileDialog.getSaveFileName(
+    def _train(
+        self,
+        source: Annotated[object, _SOURCE],
+        features: Annotated[str, _FEATURES] = "paper",
+        classifier: Annotated[str, _CLASSIFIER] = "mlp",
+    ) -> None:
+        read = self._reader(self.source.value, features)
+        name, _ = QFileDialog.getSaveFileName(
             self.native, "Save model", "model.onnx", "Models (*.onnx)"
         )
-        if not path:
+        if not name:
             return
-        read, classifier = self._reader(self.features.value), self.classifier.value
+        if Path(name) == source:
+            raise InputError(f"{name} is an input. Choose another name.")
 
-        def work() -> tuple[bytes, list[str], bytes]:
+        def work(progress: Progress) -> tuple[bytes, list[str], bytes]:
             from mammoshape.learning.plots import performance_png
             from mammoshape.learning.training import train
 
-            trained = train(read(), classifier, Path(path).stem, "the training masses")
+            trained = train(read(progress), classifier, Path(name).stem, "the training masses")
             result = trained.evaluation
             lines = [*trained.card.notes, str(result), *result.data.notes[-5:]]
             return trained.to_bytes(), lines, performance_png(result)
 
-        def then(outcome: tuple[bytes, list[str], bytes]) -> None:
-            content, lines, picture = outcome
-            write_atomically(Path(path), content)
-            self._show([f"Saved {path}.", *lines], picture)
+        def job(progress: Progress) -> Job:
+            self._show(["Measuring the masses."])
+            content, lines, picture = yield lambda: work(progress)
+            write_atomically(Path(name), content)
+            self._show([f"Saved {name}.", *lines], picture)
 
-        self._begin()
-        self.in_background(work, then, [])
+        self.work.start(job)
 
     def _evaluate(self) -> None:
         model = self.choice.model
-        read = self._reader(model.features)
+        read = self._reader(self.source.value, model.features)
 
-        def work() -> tuple[list[str], bytes]:
+        def work(progress: Progress) -> tuple[list[str], bytes]:
             from mammoshape.learning.evaluation import evaluate
             from mammoshape.learning.plots import performance_png
 
-            result = evaluate(model, read())
-            return [str(result), *result.data.notes[-5:]], performance_png(result)
+            result = evaluate(model, read(progress))
+            return [f"{model.name}: {result}", *result.data.notes[-5:]], performance_png(result)
 
-        self._begin()
-        self.in_background(work, lambda outcome: self._show(*outcome), [])
+        def job(progress: Progress) -> Job:
+            self._show(["Measuring the masses."])
+            self._show(*(yield lambda: work(progress)))
 
-    def _begin(self) -> None:
-        self.say("Measuring the masses.")
-        self.plot.native.clear()
+        self.work.start(job)
 
-    def _show(self, lines: list[str], png: bytes) -> None:
+    def _show(self, lines: list[str], png: bytes = b"") -> None:
         self.say(*lines)
         picture, ratio = QPixmap(), self.native.devicePixelRatioF()
-        picture.loadFromData(png)
-        width = round(ratio * max(self.status.native.width(), 320))
-        picture = picture.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
-        picture.setDevicePixelRatio(ratio)
+        if picture.loadFromData(png):
+            width = round(ratio * max(self.status.native.width(), 320))
+            picture = picture.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
+            picture.setDevicePixelRatio(ratio)
         self.plot.native.setPixmap(picture)
         self.plot.native.setMinimumHeight(round(picture.height() / ratio))

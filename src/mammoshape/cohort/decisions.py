@@ -1,0 +1,190 @@
+"""What a reader changed about one mass, and how it finds that mass again in a changed cohort."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from mammoshape.errors import InputError
+from mammoshape.exam.edits import is_one_place, recalibrated
+from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.mark import Decision, Mark, MaskFile
+from mammoshape.exam.saved import Corners, Length, Part, SavedView
+from mammoshape.exam.view import GIVEN, SET_BY_USER, Marked, MarkKey, View, marks_in
+from mammoshape.io import read_mask
+from mammoshape.mass import Box
+from mammoshape.origins import TRACED, Automatic, Corrected, Origin
+from mammoshape.prompts import bounds
+
+
+class Before(Part):
+    """What the cohort said. If it says something else later, that replaces the reader's value."""
+
+    box: Corners | None = None
+    spacing: tuple[Length, Length] | None = None
+    patient: str = ""
+    lesion: str = ""
+
+
+def _with_one_mark(view: SavedView) -> SavedView:
+    if len(view.marks) != 1:
+        raise ValueError("a decision is about one mass")
+    return view
+
+
+class SavedDecision(Part):
+    """`before` is None for a mass that the reader added."""
+
+    view: Annotated[SavedView, AfterValidator(_with_one_mark)]
+    before: Before | None
+
+
+def decisions_on(view: View, source: View, folder: Path) -> list[SavedDecision]:
+    """One for each mark that differs from the cohort's."""
+    listed, decisions = {mark.id: mark for mark in source.marks}, []
+    about_the_view = view.patient != source.patient or view.spacing_source == SET_BY_USER
+    for mark in view.marks:
+        before = _before(source, listed[mark.id]) if mark.id in listed else None
+        if before and not mark.decision:
+            if not (about_the_view or mark.reader_label or mark.lesion != before.lesion):
+                continue
+            mark = replace(mark, mass=None, stored=None)
+        alone = replace(view, marks=(replace(mark, cells={}),))
+        decisions.append(SavedDecision(view=SavedView.of(alone, folder), before=before))
+    return decisions
+
+
+def taken_up(
+    decisions: Sequence[SavedDecision], cohort: Sequence[View], folder: Path
+) -> tuple[list[View], list[SavedDecision]]:
+    """The cohort with the decisions on its masses, and the decisions that are on none of them.
+
+    A mass is known by its image's pixels and its place there. An id only breaks ties.
+    """
+    saved = [decision.view.to_view(folder) for decision in decisions]
+    files = {_file(view, view.marks[0]) for view in saved}
+    views = {view.id: view for view in cohort}
+    on_image: dict[object, list[Marked]] = {}
+    for view, mark in marks_in(cohort) if decisions else ():
+        if (file := _file(view, mark)) in files:
+            with contextlib.suppress(InputError):
+                views[view.id] = views[view.id].read()
+        for image in {file, views[view.id].fingerprint} - {"", None}:
+            on_image.setdefault(image, []).append((views[view.id], mark))
+
+    pairs, homes = [], dict[int, str]()
+    for index, (decision, old) in enumerate(zip(decisions, saved, strict=True)):
+        candidates = on_image.get(_file(old, old.marks[0]), []) + on_image.get(old.fingerprint, [])
+        for view, mark in candidates:
+            if len({old.fingerprint, view.fingerprint} - {""}) < 2:
+                homes.setdefault(index, view.id)
+                if likeness := _likeness(old, decision.before, view, mark):
+                    pairs.append((likeness, index, (view.id, mark.id)))
+
+    matched: dict[int, MarkKey] = {}
+    taken: set[MarkKey] = set()
+    for _, index, key in sorted(pairs, key=lambda pair: pair[0], reverse=True):
+        if index not in matched and key not in taken:
+            matched[index] = key
+            taken.add(key)
+            view = views[key[0]]
+            views[view.id] = _merged(view, view.mark(key[1]), saved[index], decisions[index].before)
+    strays, ids = [], {mark.id for view in cohort for mark in view.marks}
+    for index, decision in enumerate(decisions):
+        if index not in matched and decision.before is None and index in homes:
+            view, mark = views[homes[index]], saved[index].marks[0]
+            name = mark.id
+            while name in ids:
+                name += "+"
+            ids.add(name)
+            views[view.id] = view.with_mark(replace(mark, id=name, number=view.last_number + 1))
+        elif index not in matched:
+            strays.append(decision)
+    return list(views.values()), strays
+
+
+def _before(view: View, mark: Mark) -> Before:
+    return Before(
+        box=bounds(mark.prompt).corners if mark.prompt else None,
+        spacing=view.spacing if view.spacing_source == GIVEN else None,
+        patient=view.patient,
+        lesion=mark.lesion,
+    )
+
+
+def _file(view: View, mark: Mark) -> Path | None:
+    file = view.file or (mark.mask and mark.mask.path)
+    return file.resolve() if file else None
+
+
+def _likeness(old: View, before: Before | None, view: View, mark: Mark) -> tuple[bool, ...] | None:
+    """How surely a decision is about this mark of the same image. None says that it is not."""
+    (decided,) = old.marks
+    if (decided.frame or 0) != (mark.frame or 0):
+        return None
+    box, same_id = bounds(mark.prompt) if mark.prompt else None, decided.id == mark.id
+    was = Box(*before.box) if before and before.box else decided.mass and decided.mass.box
+    if decided.mask and mark.mask and before:
+        files = [(mask.path.resolve(), mask.outline) for mask in (decided.mask, mark.mask)]
+        same_row = files[0] == files[1]
+    else:
+        same_row = before is not None and box is not None and before.box == box.corners
+    now = box or (mark.stored().box if mark.stored and same_id else None)
+    same_place = is_one_place(was, now) if was and now else before is not None
+    if same_row or (same_id and same_place):
+        return same_row, same_id, _file(old, decided) == _file(view, mark)
+    return None
+
+
+def _merged(view: View, mark: Mark, old: View, before: Before | None) -> View:
+    (decided,), now = old.marks, _before(view, mark)
+    before = before or now
+    if old.spacing_source == SET_BY_USER and before.spacing == now.spacing:
+        view = recalibrated(view, old.spacing, old.aspect)
+    if before.patient == now.patient:
+        view = replace(view, patient=old.patient)
+    if before.lesion == now.lesion:
+        mark = replace(mark, lesion=decided.lesion)
+    if decided.mass:
+        prompt = decided.prompt if before.box == now.box else mark.prompt
+        mark = replace(mark, mass=decided.mass, stored=None, prompt=prompt)
+        view = replace(view, shape=view.shape or old.shape)
+    if old.fingerprint and not view.fingerprint:  # the image cannot be read just now
+        view = replace(view, fingerprint=old.fingerprint, spacing=view.spacing or old.spacing)
+    return view.with_mark(
+        replace(mark, decision=decided.decision, reader_label=decided.reader_label)
+    )
+
+
+def format_1_decisions(
+    tables: Sequence[Path], folder: Path, cohort: Sequence[View], segmenter: str
+) -> list[SavedDecision]:
+    """Release 0.1.0 kept only the tables, with `review` and `relabelled` columns, and masks."""
+    decisions = []
+    own_masks = (folder / "masks").resolve()
+
+    def is_own(mask: MaskFile) -> bool:
+        return mask.path.parent.resolve() == own_masks
+
+    given = {m.id: m.mask.origin for _, m in marks_in(cohort) if m.mask and not is_own(m.mask)}
+    known: dict[str, Decision] = {"accepted": "accepted", "corrected": "corrected"}
+    known["rejected"] = "rejected"
+    for view, mark in marks_in(v for table in tables for v in read_manifest(table, True)):
+        decision = known.get(mark.cells.get("review", ""), "")
+        if not decision and not mark.reader_label:
+            continue
+        before, mask = _before(view, mark), mark.mask
+        if mask and is_own(mask):
+            origin: Origin = given.get(mark.id) or (
+                Automatic(segmenter, 1) if mark.prompt else TRACED
+            )
+            if decision != "accepted" and origin != TRACED:
+                origin = Corrected()
+            mark = replace(mark, mass=replace(read_mask(mask.path), origin=origin), mask=None)
+        shape = mark.mass.image_shape if mark.mass else ()
+        alone = replace(view, shape=shape, marks=(replace(mark, decision=decision, cells={}),))
+        decisions.append(SavedDecision(view=SavedView.of(alone, folder), before=before))
+    return decisions

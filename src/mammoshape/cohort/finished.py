@@ -1,0 +1,107 @@
+"""A results folder, read back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from mammoshape.cohort.run_record import MARKS_FILE, RESULTS_FILE, RunRecord, read_record
+from mammoshape.diagnosis import Model
+from mammoshape.errors import InputError, reading
+from mammoshape.exam import format_1
+from mammoshape.exam.manifest import column_names, row_as_mark
+from mammoshape.exam.mark import MaskFile
+from mammoshape.exam.saved import SavedView
+from mammoshape.exam.view import Marked, View, views_of
+from mammoshape.features.catalogue import BY_COLUMN
+from mammoshape.finding import VERDICT
+from mammoshape.io.files import safe_name
+from mammoshape.io.tables import Row, Table, parse_number, read_table
+from mammoshape.origins import Automatic
+
+NUMERIC = {*BY_COLUMN, "p_malignant", "p_lesion"}
+_NOT_THE_MANIFESTS = {*NUMERIC, *VERDICT, "explanation", "pixel_size"}
+_NOT_THE_MANIFESTS |= {"suggested_shape", "suggested_margin"}
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    """`views` are as the run read them, with its outlines. `rows` are its results by mark id.
+
+    `manifest` is where its input is, and `is_outdated` says that this has changed since.
+    """
+
+    folder: Path
+    record: RunRecord
+    views: list[View]
+    rows: dict[str, Row]
+    manifest: Path | None
+    is_outdated: bool
+
+    @property
+    def segmenter(self) -> str:
+        return str(self.record.settings.get("segmenter", "auto"))
+
+    @property
+    def model(self) -> Model | None:
+        """None if there was none, or it is gone or has changed."""
+        return self.record.model.to_model(self.folder) if self.record.model else None
+
+    @property
+    def change_notice(self) -> str:
+        name = self.manifest.name if self.manifest else ""
+        return f"{name} has changed since these results were made. Analyse it again."
+
+
+def read_run(folder: Path) -> FinishedRun:
+    record = read_record(folder)
+    table = read_table(
+        folder / RESULTS_FILE, {"id", "p_malignant"}.issubset, "It is no table of results."
+    )
+    manifest = record.manifest_file(folder)
+    with reading(folder / RESULTS_FILE):
+        rows: dict[str, Row] = {
+            cells["id"]: {k: parse_number(v) if k in NUMERIC else v for k, v in cells.items() if v}
+            for cells in table.records()
+        }
+    if record.format_version > 1:
+        with reading(folder / MARKS_FILE):
+            views = views_of(_marks(folder))
+    elif manifest is None:
+        raise InputError(f"{folder} holds the results of one image, and does not name it.")
+    else:
+        with reading(folder / RESULTS_FILE):
+            views = views_of(_marks_of_format_1(folder, record, table, manifest.parent))
+    marked = [mark.id for view in views for mark in view.marks]
+    if missing := [name for name in marked if name not in rows]:
+        raise InputError(f"Cannot read {folder / RESULTS_FILE}: it has no row for '{missing[0]}'.")
+    if len(marked) < len(rows):
+        raise InputError(f"Cannot read {folder / MARKS_FILE}: it lacks some of the masses.")
+    is_outdated = manifest is not None and manifest.is_file() and not record.is_input(manifest)
+    return FinishedRun(folder, record, views, rows, manifest, is_outdated)
+
+
+def _marks(folder: Path) -> Iterator[Marked]:
+    with (folder / MARKS_FILE).open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                view = SavedView.model_validate_json(line).to_view(folder, packed=True)
+            except ValidationError:
+                raise InputError(f"line {number} is damaged.") from None
+            yield from ((view, mark) for mark in view.marks)
+
+
+def _marks_of_format_1(
+    folder: Path, record: RunRecord, table: Table, manifest_folder: Path
+) -> Iterator[Marked]:
+    """The table holds the manifest's cells. Outlines are there only if masks were asked for."""
+    origin, files = Automatic(record.settings["segmenter"], 1), set(record.files)
+    for line, values in table.rows.items():
+        row = dict(zip(column_names(table.header), values, strict=True))
+        cells = {name: cell for name, cell in row.items() if name not in _NOT_THE_MANIFESTS}
+        view, mark = row_as_mark(row["id"], cells, manifest_folder, line)
+        if not mark.mask and (name := f"masks/{safe_name(mark.id)}.png") in files:
+            kept = MaskFile(folder / name, None, origin, format_1.doubts_in(row["warning"]))
+            mark = replace(mark, mask=kept) if kept.path.is_file() else mark
+        yield view, mark

@@ -1,0 +1,77 @@
+"""Opening a cohort for review, from whichever of its files the user chose."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from mammoshape.cohort.analysis import run_in
+from mammoshape.cohort.batches import Progress
+from mammoshape.cohort.finished import read_run
+from mammoshape.cohort.review import (
+    MANIFEST,
+    REJECTS,
+    REVIEW_FILE,
+    Review,
+    is_review,
+    reviewed_cohort,
+)
+from mammoshape.cohort.run_record import RESULTS_FILE, results_folder
+from mammoshape.cohort.settings import Settings
+from mammoshape.cohort.sources import read_source, review_source
+from mammoshape.errors import InputError
+from mammoshape.exam.study import SUFFIX
+from mammoshape.io.tables import Row
+from mammoshape.pipeline import Pipeline
+
+
+@dataclass(frozen=True)
+class OpenedReview:
+    """`rows` are the run's results by mark id, and `pipeline` is the run's if it can be."""
+
+    review: Review
+    rows: dict[str, Row]
+    pipeline: Pipeline
+    notes: list[str]
+
+
+def review_folder_of(path: Path) -> Path:
+    if path.name in (MANIFEST, REJECTS, REVIEW_FILE) and is_review(path.parent):
+        return path.parent
+    if is_review(path):
+        return path
+    if folder := results_folder(path):
+        return folder / "review"
+    if path.suffix.lower() == SUFFIX:
+        raise InputError("Open a study in Analyze, or analyse it and review the results.")
+    if not path.is_file():
+        raise InputError(f"{path} is neither a manifest, a results folder nor a review.")
+    return path.with_name(f"{path.stem}-review")
+
+
+def open_review(
+    path: Path, folder: Path, pipeline: Pipeline, progress: Progress | None = None
+) -> OpenedReview:
+    """Review a results folder as it is, or a manifest, which `pipeline` analyses first."""
+    reviewed = own if (own := review_folder_of(path)) in (path, path.parent) else None
+    if reviewed:
+        path = reviewed_cohort(reviewed) or reviewed / MANIFEST
+    if run_folder := results_folder(path):
+        run, path = read_run(run_folder), run_folder / RESULTS_FILE
+        if run.is_outdated:
+            raise InputError(run.change_notice)
+        model = run.model
+    else:
+        source, model = review_source(reviewed) if reviewed else read_source(path), pipeline.model
+        with tempfile.TemporaryDirectory() as temporary:
+            run = run_in(Path(temporary), source, Settings(pipeline), None, progress)
+    review, notes = Review(folder, path, run.views, run.segmenter), []
+    if run.record.model and not model:
+        notes.append("The run's model is gone or has changed, so results are computed anew.")
+    if review.strays:
+        notes.append(
+            f"{len(review.strays)} earlier decisions are on masses that this cohort does not have. "
+            "They are kept, and not used."
+        )
+    return OpenedReview(
+        review, run.rows, Pipeline.load(model or pipeline.model, run.segmenter), notes
+    )

@@ -1,0 +1,44 @@
+"""How a finished run takes the place of an earlier one."""
+
+import contextlib
+import filecmp
+from collections.abc import Collection
+from pathlib import Path
+
+from mammoshape.cohort.run_record import RESULTS_FILE, RUN_FILE, read_record
+from mammoshape.errors import InputError
+from mammoshape.io.files import OutputFolder
+
+
+def publish(staging: Path, names: list[str], out: OutputFolder, inputs: Collection[Path]) -> None:
+    """Move a run's files into the folder. A different earlier run is first moved aside, whole."""
+    earlier = {name for name in names if (out.root / name).exists()}
+    if len(earlier) == len(names) and all(
+        filecmp.cmp(staging / n, out.root / n, False) for n in names
+    ):
+        out.written += [out.root / name for name in names]
+        return
+    with contextlib.suppress(InputError):
+        earlier.update(read_record(out.root).files, ["report.html"])
+    root = out.root.resolve()
+    movable = [
+        n
+        for n in earlier
+        if (root / n).is_file()
+        and (root / n).resolve().is_relative_to(root)
+        and ".." not in Path(n).parts
+        and not Path(n).is_absolute()
+    ]
+    protected = {path.resolve() for path in inputs} if movable else set()
+    # The table leaves first and arrives last, so that it never stands beside another run's files.
+    for name in sorted(movable, key=lambda name: (name != RESULTS_FILE, name == RUN_FILE)):
+        if (root / name).resolve() not in protected:
+            _move(root / name, out.earlier / name)
+    for name in sorted(names, key=lambda name: (name == RESULTS_FILE, name != RUN_FILE)):
+        _move(staging / name, out.root / name)
+        out.written.append(out.root / name)
+
+
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.replace(target)

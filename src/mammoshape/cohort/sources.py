@@ -1,0 +1,88 @@
+"""Manifests, studies, results folders and reviews, all as views."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mammoshape.cohort.finished import read_run
+from mammoshape.cohort.review import (
+    MANIFEST,
+    REVIEW_FILE,
+    Review,
+    is_review,
+    reviewed_cohort,
+    tables_in,
+)
+from mammoshape.cohort.run_record import RESULTS_FILE, results_folder
+from mammoshape.errors import InputError, reading
+from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.study import SUFFIX, read_study
+from mammoshape.exam.view import View, marks_in, views_of
+from mammoshape.io.files import file_sha256
+
+
+@dataclass(frozen=True)
+class Source:
+    """Views whose marks have unique ids, and the file they are from with its hash as it was read.
+
+    `segmenter` is the one that a run's boxes without an outline had.
+    """
+
+    views: Sequence[View]
+    path: Path | None = None
+    sha256: str | None = None
+    segmenter: str = "auto"
+
+    def files(self) -> set[Path]:
+        masks = (mark.mask.path for view in self.views for mark in view.marks if mark.mask)
+        return {path for path in (self.path, *(view.file for view in self.views), *masks) if path}
+
+
+def read_source(path: Path) -> Source:
+    """Read a manifest, a study, a results folder or its table, or a review folder."""
+    if path.is_dir() and is_review(path):
+        source = review_source(path)
+        kept = Review(path, path, source.views, source.segmenter).kept_views()
+        files = [path / REVIEW_FILE, path / MANIFEST]
+        file = next(file for file in (*files, *tables_in(path)) if file.is_file())
+        return Source(kept, file.absolute(), file_sha256(file))
+    folder = results_folder(path)
+    if path.is_dir() and not folder:
+        raise InputError(f"{path} is neither a results folder nor a review.")
+    file = folder / RESULTS_FILE if folder else path
+    with reading(file):
+        sha256 = file_sha256(file)  # first, so that a change while it is read shows as a change
+    if folder:
+        run = read_run(folder)
+        return Source(run.views, file.absolute(), sha256, run.segmenter)
+    views = _as_cohort(path) if path.suffix.lower() == SUFFIX else read_manifest(path)
+    return Source(views, file.absolute(), sha256)
+
+
+def review_source(folder: Path) -> Source:
+    """The cohort that a review is of or, if that is gone, the review's own copy of it."""
+    if cohort := reviewed_cohort(folder):
+        with contextlib.suppress(InputError):
+            return read_source(cohort)
+    views = [view for table in tables_in(folder) for view in read_manifest(table, True)]
+    return Source(views_of(pair for view in views for pair in marks_in([view])), folder / MANIFEST)
+
+
+def _as_cohort(path: Path) -> list[View]:
+    views, uses = [], Counter[str]()
+    for view in read_study(path).views:
+        marks = []
+        for mark in view.marks:
+            name = mark.id
+            while uses[name]:  # two images may have one name
+                uses[mark.id] += 1
+                name = f"{mark.id}_{uses[mark.id]}"
+            uses[name] += 1
+            if mark.decision != "rejected":
+                marks.append(replace(mark, id=name, cells={}))
+        views.append(replace(view, marks=tuple(marks)))
+    if not marks_in(views):
+        raise InputError(f"{path} holds no mass.")
+    return views

@@ -1,0 +1,125 @@
+"""Which marks show one lesion. Tables, folds, evaluations and the viewer all ask here."""
+
+import uuid
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from mammoshape.diagnosis.views import joint_probability
+from mammoshape.errors import InputError
+from mammoshape.exam.view import Marked, MarkKey, View, marks_in
+
+
+def lesions(marks: Sequence[Marked]) -> list[list[int]]:
+    """The positions of each lesion's marks. A lesion lies in one breast of one patient."""
+    named: dict[tuple[str, str], list[int]] = {}
+    for position, (view, mark) in enumerate(marks):
+        if mark.lesion:
+            named.setdefault((view.person, mark.lesion.casefold()), []).append(position)
+    return _split(named.values(), lambda position: marks[position][0].side)
+
+
+def joined_views(marks: Sequence[Marked]) -> list[list[int]]:
+    """The same within each exam: last year's look of a lesion says nothing of today's."""
+    return _split(lesions(marks), lambda position: marks[position][0].date)
+
+
+def joint_probabilities(
+    marks: Sequence[Marked], probabilities: Sequence[float | None]
+) -> dict[int, float]:
+    """By position. A mark without a probability adds nothing, but gets that of its lesion."""
+    joint: dict[int, float] = {}
+    for positions in joined_views(marks):
+        if known := [p for position in positions if (p := probabilities[position]) is not None]:
+            joint |= dict.fromkeys(positions, joint_probability(known))
+    return joint
+
+
+def _split(groups: Iterable[list[int]], fact: Callable[[int], object]) -> list[list[int]]:
+    """Part a group whose members state different facts. Stating none is no contradiction."""
+    parts: list[list[int]] = []
+    for group in groups:
+        by_fact: dict[object, list[int]] = {}
+        for position in group:
+            by_fact.setdefault(fact(position), []).append(position)
+        parts += by_fact.values() if sum(map(bool, by_fact)) > 1 else [group]
+    return parts
+
+
+def partners(views: Iterable[View], key: MarkKey) -> list[Marked]:
+    """The other marks of this mark's lesion."""
+    marks = _linked_marks(views)
+    for positions in lesions(marks):
+        members = {(marks[i][0].id, marks[i][1].id): marks[i] for i in positions}
+        if members.pop(key, None):
+            return list(members.values())
+    return []
+
+
+def linked(views: Mapping[str, View], key: MarkKey, other: MarkKey | None) -> list[View]:
+    """The views that change when a mark becomes the same lesion as another, or as none."""
+    view, changed = views[key[0]], dict[str, View]()
+    mark = view.mark(key[1])
+    if len(former := partners(views.values(), key)) == 1 and not former[0][1].is_listed:
+        left_view, left = former[0]
+        changed[left_view.id] = left_view.with_mark(replace(left, lesion=""))
+    view = changed[view.id] = changed.get(view.id, view).with_mark(replace(mark, lesion=""))
+    if other is None:
+        return list(changed.values())
+
+    now = {**views, **changed}
+    other_view = now[other[0]]
+    partner = other_view.mark(other[1])
+    members = [other_view, *(member for member, _ in partners(now.values(), other))]
+    if any(_same_image(member, view) for member in members):
+        raise InputError("That lesion already has a mass on this image.")
+    breast = _one_breast(now, view) | _one_breast(now, other_view)
+    if len({each.person for each in breast.values()} - {""}) > 1:
+        raise InputError("These images are of two patients, so they cannot show one lesion.")
+    if len({each.side for each in breast.values()} - {""}) > 1:
+        raise InputError("These images are of two breasts, so they cannot show one lesion.")
+
+    lesion = partner.lesion or f"L{uuid.uuid4().hex[:8]}"
+    breast[view.id] = view.with_mark(replace(mark, lesion=lesion))
+    breast[other_view.id] = other_view.with_mark(replace(partner, lesion=lesion))
+    return list((changed | {each.id: each for each in of_one_patient(breast.values())}).values())
+
+
+def of_one_patient(views: Iterable[View]) -> list[View]:
+    """Linked views, where those of an unknown patient take the patient of the others."""
+    views = list(views)
+    known = next((view for view in views if view.person), None)
+    return [
+        replace(view, patient=known.patient, tagged_patient=known.tagged_patient)
+        if known and not view.person
+        else view
+        for view in views
+    ]
+
+
+def with_patient(views: Mapping[str, View], view_id: str, patient: str) -> list[View]:
+    """The views that change when one is given a patient: it and those linked to it."""
+    view = views[view_id]
+    breast = _one_breast(views, view).values()
+    if len(breast) > 1 and view.patient and view.patient.casefold() != patient.casefold():
+        raise InputError(
+            f"This image is linked to another of patient '{view.patient}'. Unlink them first."
+        )
+    return [replace(each, patient=patient) for each in breast]
+
+
+def _same_image(one: View, other: View) -> bool:
+    return one.id == other.id or bool(one.fingerprint and one.fingerprint == other.fingerprint)
+
+
+def _linked_marks(views: Iterable[View]) -> list[Marked]:
+    return marks_in(view for view in views if any(mark.lesion for mark in view.marks))
+
+
+def _one_breast(views: Mapping[str, View], start: View) -> dict[str, View]:
+    """The views that lesions connect with this one, directly or through others."""
+    marks = _linked_marks(view for view in views.values() if view.person == start.person)
+    links = [{marks[position][0].id for position in group} for group in lesions(marks)]
+    found = {start.id}
+    while more := set().union(*(link for link in links if link & found)) - found:
+        found |= more
+    return {view_id: views[view_id] for view_id in sorted(found)}

@@ -1,0 +1,80 @@
+"""One mass on one view."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from mammoshape.doubts import Doubt
+from mammoshape.mass import Mass
+from mammoshape.origins import TRACED, Automatic, Origin
+from mammoshape.prompts import Prompt
+
+Decision: TypeAlias = Literal["", "accepted", "corrected", "rejected"]
+
+OWN = ""  # the group of the marks that boxes make
+
+
+@dataclass(frozen=True)
+class MaskFile:
+    """An outline that is not read yet, with what its manifest says of it."""
+
+    path: Path
+    outline: str | None = None
+    origin: Origin = TRACED
+    doubts: tuple[Doubt, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """`id` never changes, and no other mark of the view has it.
+
+    The `mass` comes from the `prompt`, from the `mask`, or from a brush. A run's outlines stay
+    packed until `stored` is called. `frame` is the slice of a stack.
+
+    A `group` is one set of outlines, such as a reader's; it is shown as one labels layer, in
+    which the mark has the value `number`.
+
+    `label` is pathology, which only a table gives, and `reader_label` is a person's own call.
+    Marks with the same `lesion` show one mass. A mark from a manifest has its row's `position`, its
+    `cells` as they were typed, and the `problem` that keeps it from being analysed, if any.
+    """
+
+    id: str
+    prompt: Prompt | None = None
+    mass: Mass | None = None
+    mask: MaskFile | None = None
+    stored: Callable[[], Mass] | None = None
+    frame: int | None = None
+    group: str = OWN
+    number: int = 0
+    label: str = ""
+    reader_label: str = ""
+    lesion: str = ""
+    decision: Decision = ""
+    position: int | None = None
+    cells: Mapping[str, str] = field(default_factory=dict)
+    problem: str = ""
+
+    @property
+    def best_label(self) -> str:
+        """Pathology where there is one, or else the reader's call."""
+        return self.label or self.reader_label
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether it is a row of a cohort."""
+        return self.position is not None
+
+    @property
+    def keeps_its_outline(self) -> bool:
+        """Whether a person made or approved the outline, so that no segmenter may replace it."""
+        if self.mass is None:
+            return False
+        return self.decision == "accepted" or not isinstance(self.mass.origin, Automatic)
+
+    @property
+    def holds_work(self) -> bool:
+        """Whether it says something of one particular mass, which must never pass to another."""
+        said = self.best_label or self.lesion or self.decision
+        return bool(said) or self.is_listed or self.keeps_its_outline

@@ -1,0 +1,46 @@
+"""What every table says of a mark, beside its finding."""
+
+from pathlib import Path
+
+from mammoshape.doubts import codes_of
+from mammoshape.exam.mark import Mark, MaskFile
+from mammoshape.exam.view import View
+from mammoshape.io.files import relative_path
+from mammoshape.io.tables import Row
+from mammoshape.mass import CORNERS, Mass
+from mammoshape.prompts import Detection, bounds
+
+
+def mark_columns(view: View, mark: Mark) -> Row:
+    """What people have said of it. `relabelled` marks a label that is a reader's call."""
+    cells = {
+        "label": mark.best_label,
+        "relabelled": "yes" if mark.reader_label and not mark.label else "",
+        "reader_label": mark.reader_label,
+        "patient": view.patient,
+        "lesion": mark.lesion,
+        "review": mark.decision,
+    }
+    row: Row = {name: cell for name, cell in cells.items() if cell}
+    if isinstance(mark.prompt, Detection):
+        row["p_mass"] = mark.prompt.p_mass
+    return row
+
+
+def place_columns(view: View, mark: Mark, folder: Path | None) -> Row:
+    """Where it is, with the image's path as seen from a folder."""
+    row: Row = {}
+    if view.file:
+        row["image"] = relative_path(view.file, folder) if folder else view.file.name
+    elif view.has_image:
+        row["image"] = view.name
+    if mark.frame is not None:
+        row["frame"] = mark.frame
+    if mark.prompt:
+        row |= dict(zip(CORNERS, bounds(mark.prompt).corners, strict=True))
+    return row
+
+
+def outline_columns(outline: Mass | MaskFile) -> Row:
+    """What a manifest must say beside a mask, which holds only pixels."""
+    return {"outline_origin": str(outline.origin), "doubts": codes_of(outline.doubts)}

@@ -1,0 +1,210 @@
+"""Views and marks as JSON. Studies, results folders and reviews all store them this way."""
+
+import base64
+import datetime
+import functools
+import math
+import zlib
+from pathlib import Path
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+
+from mammoshape.diagnosis import BUNDLED_MODELS, Model, load_model
+from mammoshape.doubts import Doubt
+from mammoshape.errors import InputError
+from mammoshape.exam.mark import OWN, Decision, Mark, MaskFile
+from mammoshape.exam.view import View
+from mammoshape.io.files import referenced, references
+from mammoshape.io.limits import check_size
+from mammoshape.mass import Box, Mass, Shape
+from mammoshape.modelfile import Share
+from mammoshape.origins import Traced, parse_origin
+from mammoshape.prompts import Detection, Prompt, Region, RegionKind, bounds
+
+Coordinate = Annotated[float, Field(gt=-1e9, lt=1e9)]
+Length = Annotated[float, Field(gt=0, lt=1e9)]
+Whole = Annotated[int, Field(gt=-(2**31), lt=2**31)]
+Corners = tuple[Whole, Whole, Whole, Whole]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
+
+
+class SavedMass(Part):
+    """`pixels` is the mask within `bounds`: packed to bits, deflated, and in base64."""
+
+    bounds: Corners
+    pixels: str
+    origin: str = Traced.kind
+    doubts: tuple[Doubt, ...] = ()
+
+    @classmethod
+    def of(cls, mass: Mass) -> Self:
+        packed = base64.b64encode(zlib.compress(np.packbits(mass.crop).tobytes())).decode()
+        origin = str(mass.origin)
+        return cls(bounds=mass.box.corners, pixels=packed, origin=origin, doubts=mass.doubts)
+
+    def to_mass(self, shape: Shape) -> Mass:
+        box, origin = Box(*self.bounds), parse_origin(self.origin)
+        if len(shape) < 2 or box.clipped(shape[-2:]) != box:
+            raise InputError("an outline lies off its image.")
+        packed = zlib.decompressobj().decompress(base64.b64decode(self.pixels), box.area // 8 + 1)
+        crop = np.unpackbits(np.frombuffer(packed, np.uint8))[: box.area].reshape(box.shape)
+        if origin is None or not crop.any():
+            raise InputError("an outline is damaged.")
+        return Mass(crop.view(bool), box, shape[-2:], origin, self.doubts)
+
+
+class SavedPrompt(Part):
+    """A box. A drawn shape also has its kind and vertices, and a detection its probability."""
+
+    box: Corners
+    kind: RegionKind = "rectangle"
+    vertices: tuple[tuple[Coordinate, Coordinate], ...] = ()
+    p_mass: Share | None = None
+
+    @classmethod
+    def of(cls, prompt: Prompt) -> Self:
+        box = bounds(prompt).corners
+        if isinstance(prompt, Region):
+            return cls(box=box, kind=prompt.kind, vertices=prompt.vertices)
+        return cls(box=box, p_mass=prompt.p_mass if isinstance(prompt, Detection) else None)
+
+    def to_prompt(self) -> Prompt:
+        if self.vertices:
+            if len(self.vertices) < 3 or (self.kind != "polygon" and len(self.vertices) != 4):
+                raise InputError("a shape is damaged.")
+            return Region(self.kind, self.vertices)
+        return Box(*self.box) if self.p_mass is None else Detection(Box(*self.box), self.p_mass)
+
+
+class SavedMaskFile(Part):
+    paths: Annotated[tuple[str, ...], Field(min_length=1)]
+    outline: str | None = None
+    origin: str = Traced.kind
+    doubts: tuple[Doubt, ...] = ()
+
+    @classmethod
+    def of(cls, mask: MaskFile, folder: Path) -> Self:
+        paths = references(mask.path, folder)
+        return cls(paths=paths, outline=mask.outline, origin=str(mask.origin), doubts=mask.doubts)
+
+    def to_mask(self, folder: Path) -> MaskFile:
+        origin = parse_origin(self.origin) or Traced()
+        return MaskFile(referenced(self.paths, folder)[0], self.outline, origin, self.doubts)
+
+
+class SavedMark(Part):
+    id: str
+    prompt: SavedPrompt | None = None
+    mass: SavedMass | None = None
+    mask: SavedMaskFile | None = None
+    frame: Whole | None = None
+    group: str = OWN
+    number: Whole = 0
+    label: str = ""
+    reader_label: str = ""
+    lesion: str = ""
+    decision: Decision = ""
+    cells: dict[str, str] = {}
+    problem: str = ""
+
+    @classmethod
+    def of(cls, mark: Mark, folder: Path) -> Self:
+        fields = {name: getattr(mark, name) for name in cls.model_fields}
+        fields["prompt"] = mark.prompt and SavedPrompt.of(mark.prompt)
+        mass = mark.stored() if mark.stored else mark.mass
+        fields["mass"] = mass and SavedMass.of(mass)
+        fields["mask"] = mark.mask and SavedMaskFile.of(mark.mask, folder)
+        return cls(**fields)
+
+    def to_mark(self, shape: Shape, folder: Path, packed: bool = False) -> Mark:
+        on_a_slice = len(shape) < 3 or (self.frame is not None and 0 <= self.frame < shape[0])
+        if self.mass and not on_a_slice:
+            raise InputError("an outline lies off its image.")
+        fields = dict(self)
+        fields["prompt"] = self.prompt and self.prompt.to_prompt()
+        fields["mask"] = self.mask and self.mask.to_mask(folder)
+        if self.mass and packed:
+            fields |= {"mass": None, "stored": functools.partial(self.mass.to_mass, shape)}
+        elif self.mass:
+            fields["mass"] = self.mass.to_mass(shape)
+        return Mark(**fields)
+
+
+class SavedView(Part):
+    """`paths` are where to look for the image: first from the file that holds this."""
+
+    name: str
+    paths: tuple[str, ...] = ()
+    shape: Annotated[tuple[PositiveInt, ...], Field(max_length=3)] = ()
+    fingerprint: str = ""
+    spacing: tuple[Length, Length] | None = None
+    spacing_source: str = ""
+    aspect: Length = 1.0
+    patient: str = ""
+    tagged_patient: str = ""
+    date: datetime.date | None = None
+    side: str = ""
+    projection: str = ""
+    marks: list[SavedMark] = []
+    last_number: Whole = 0
+
+    @classmethod
+    def of(cls, view: View, folder: Path) -> Self:
+        fields = {name: getattr(view, name) for name in cls.model_fields.keys() - {"paths"}}
+        fields["marks"] = [SavedMark.of(mark, folder) for mark in view.marks]
+        return cls(paths=references(view.file, folder) if view.file else (), **fields)
+
+    def to_view(self, folder: Path, packed: bool = False) -> View:
+        """Outlines that stay `packed` take little memory."""
+        check_size(self.shape[-2:], math.prod(self.shape[:-2]))
+        fields = dict(self)
+        places = referenced(fields.pop("paths"), folder)
+        fields["marks"] = tuple(mark.to_mark(self.shape, folder, packed) for mark in self.marks)
+        view = View(file=next(iter(places), None), **fields)
+        if len(places) > 1 and not holds_its_image(view):
+            return View(file=places[1], **fields)
+        return view
+
+
+class SavedModel(Part):
+    """`source` is a bundled model's name or a file's path, and `nearby` that path from here."""
+
+    source: str
+    threshold: Share
+    sha256: str
+    nearby: str = ""
+
+    @classmethod
+    def of(cls, model: Model, folder: Path) -> Self:
+        bundled = model.source in BUNDLED_MODELS
+        nearby = "" if bundled else references(Path(model.source), folder)[0]
+        threshold = model.card.threshold
+        return cls(source=model.source, threshold=threshold, sha256=model.sha256, nearby=nearby)
+
+    def to_model(self, folder: Path) -> Model | None:
+        """None if the model is gone or has changed."""
+        sources: list[str | Path] = [self.source]
+        if self.source not in BUNDLED_MODELS:
+            sources = [*referenced([self.nearby or Path(self.source).name, self.source], folder)]
+        for source in sources:
+            try:
+                model = load_model(source, self.threshold)
+            except InputError:
+                continue
+            if model.sha256 == self.sha256:
+                return model
+        return None
+
+
+def holds_its_image(view: View) -> bool:
+    """Whether the view's file has the pixels that it was marked on."""
+    try:
+        View(view.name, view.file, fingerprint=view.fingerprint).read()
+    except InputError:
+        return False
+    return True

@@ -1,0 +1,192 @@
+"""A saved piece of work: images by reference, with their marks and results.
+
+The file is a zip archive of `study.json`, and of the pixels of any image that has no file.
+"""
+
+import io
+import json
+import zipfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+
+from mammoshape.diagnosis import Model
+from mammoshape.errors import InputError, check_format, reading
+from mammoshape.exam import format_1
+from mammoshape.exam.saved import SavedModel, SavedView, holds_its_image
+from mammoshape.exam.study_format import (
+    FORMAT_VERSION,
+    SavedFinding,
+    SavedLayer,
+    SavedResults,
+    StudyIndex,
+)
+from mammoshape.exam.view import View, middle_hash
+from mammoshape.exam.workspace import Workspace
+from mammoshape.features.catalogue import select
+from mammoshape.io.files import write_atomically
+from mammoshape.io.limits import MAX_TEXT_BYTES, check_text_size
+from mammoshape.pipeline import measuring_hash
+from mammoshape.segmentation import SEGMENTERS
+
+SUFFIX = ".mammoshape"
+_INDEX = "study.json"
+
+
+@dataclass(frozen=True)
+class Study:
+    """`results` and `layers` refer to `views` by position.
+
+    `model` is None if it is gone or has changed since. `is_current` says that the findings are
+    those which this release computes.
+    """
+
+    views: Sequence[View]
+    model: Model | None = None
+    segmenter: str = ""
+    results: Sequence[SavedResults] = ()
+    layers: Sequence[SavedLayer] = ()
+    is_current: bool = True
+
+
+def study_of(workspace: Workspace, view_ids: Sequence[str]) -> Study:
+    """These views as they are now."""
+    views, results = [workspace.views[view_id] for view_id in view_ids], []
+    positions = {view_id: position for position, view_id in enumerate(view_ids)}
+    for (view_id, group), request in workspace.requests.items():
+        if view_id in positions:
+            view = workspace.views[view_id]
+            findings = {
+                mark.id: SavedFinding.of(found)
+                for mark in view.group(group).values()
+                if (found := workspace.finding(view, mark))
+            }
+            about = {"view": positions[view_id], "group": group, **vars(request)}
+            results.append(SavedResults(**about, findings=findings))
+    return Study(views, workspace.pipeline.model, workspace.pipeline.segmenter.name, results)
+
+
+def open_study(workspace: Workspace, study: Study) -> None:
+    """Add a study's views with their results, and take up its model."""
+    views = _with_lesions_of_their_own(study.views, workspace)
+    now = workspace.pipeline
+    segmenter = SEGMENTERS.get(study.segmenter, now.segmenter)
+    workspace.use(replace(now, model=study.model or now.model, segmenter=segmenter))
+    workspace.open(views)
+    for results in study.results:
+        view = views[results.view]
+        workspace.request((view.id, results.group), results.features, results.diagnosis)
+        if study.is_current and (study.model or not results.diagnosis):
+            workspace.store(
+                (task, results.findings[mark.id].to_finding(task))
+                for mark in view.group(results.group).values()
+                if mark.id in results.findings and (task := workspace.task(view, mark))
+            )
+
+
+def _with_lesions_of_their_own(views: Sequence[View], workspace: Workspace) -> list[View]:
+    """A study that is opened twice must not be linked with itself."""
+    used = {(v.person, mark.lesion) for v in workspace.views.values() for mark in v.marks}
+    suffix = views[0].id[:4] if views else ""
+    return [
+        replace(
+            view,
+            marks=tuple(
+                replace(mark, lesion=f"{mark.lesion}-{suffix}")
+                if mark.lesion and (view.person, mark.lesion) in used
+                else mark
+                for mark in view.marks
+            ),
+        )
+        for view in views
+    ]
+
+
+def write_study(path: Path, study: Study) -> None:
+    views = [_as_stored(view) for view in study.views]
+    embedded = {i: view.pixels for i, view in enumerate(views) if view.has_image and not view.file}
+    if sum(pixels.nbytes for pixels in embedded.values()) > 0.9 * MAX_TEXT_BYTES:
+        raise InputError("The study's images are too large to hold. Save them as files first.")
+    # Findings of pixels that were changed in place since then are not kept.
+    unchanged = [a.fingerprint == b.fingerprint for a, b in zip(views, study.views, strict=True)]
+    index = StudyIndex(
+        views=[SavedView.of(view, path.parent) for view in views],
+        model=SavedModel.of(study.model, path.parent) if study.model else None,
+        segmenter=study.segmenter,
+        measuring_hash=measuring_hash() if all(unchanged) else "",
+        results=list(study.results),
+        layers=list(study.layers),
+    )
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr(_INDEX, index.model_dump_json(indent=1))
+        for position, pixels in embedded.items():
+            with archive.open(_member(position), "w", force_zip64=True) as member:
+                np.save(member, np.asarray(pixels), allow_pickle=False)
+        if sum(member.file_size for member in archive.infolist()) > MAX_TEXT_BYTES:
+            raise InputError(f"The study is over the limit of {MAX_TEXT_BYTES // 10**6} MB.")
+    write_atomically(path, file.getvalue())
+
+
+def _as_stored(view: View) -> View:
+    """An image may have been edited, or read by a reader that gives other values than ours."""
+    if view.pixels is None:
+        return view
+    view = replace(view, fingerprint=middle_hash(view.pixels, view.shape))
+    return view if view.file and holds_its_image(view) else replace(view, file=None)
+
+
+def read_study(path: Path, ask: Callable[[str], Path | None] | None = None) -> Study:
+    """With `ask`, images are checked now, and it is asked where a moved or changed one is."""
+    with reading(path):
+        check_text_size(path)
+        with zipfile.ZipFile(path) as archive:
+            fields = json.loads(archive.read(_INDEX))
+            try:
+                if check_format(fields, FORMAT_VERSION) == 1:
+                    index = format_1.migrated_study(fields)
+                else:
+                    index = StudyIndex.model_validate(fields)
+            except ValidationError as error:
+                raise InputError(f"it is damaged, at {error.errors()[0]['loc']}.") from None
+            views = [saved.to_view(path.parent) for saved in index.views]
+            for position, view in enumerate(views):
+                if view.fingerprint and not view.file:
+                    pixels = np.load(archive.open(_member(position)), allow_pickle=False)
+                    if pixels.shape[: len(view.shape)] != view.shape:
+                        raise InputError(f"its image '{view.name}' is not of the size it states.")
+                    views[position] = replace(view, pixels=pixels)
+        parts: list[SavedResults | SavedLayer] = [*index.results, *index.layers]
+        if not all(len(view.shape) > 1 for view in views) or not all(
+            part.view is None or 0 <= part.view < len(views) for part in parts
+        ):
+            raise InputError("it is damaged.")
+        select(name for results in index.results for name in results.features)
+    if ask:
+        views = [_located(view, path, ask) for view in views]
+    model = index.model.to_model(path.parent) if index.model else None
+    is_current = index.measuring_hash == measuring_hash()
+    return Study(views, model, index.segmenter, index.results, index.layers, is_current)
+
+
+def _located(view: View, study: Path, ask: Callable[[str], Path | None]) -> View:
+    if view.file is None or holds_its_image(view):
+        return view
+    name = view.file.name
+    problem = (
+        f"{name} has changed since the study was saved"
+        if view.file.is_file()
+        else f"{name} has moved"
+    )
+    if (chosen := ask(problem)) is None:
+        raise InputError(f"Cannot open {study}: {problem}.")
+    if not holds_its_image(found := replace(view, file=chosen)):
+        raise InputError(f"{chosen} is a different image from the study's {name}.")
+    return found
+
+
+def _member(position: int) -> str:
+    return f"image-{position}.npy"

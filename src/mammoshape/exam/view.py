@@ -1,0 +1,228 @@
+"""One image with its marks, and the exam that views belong to."""
+
+import contextlib
+import datetime
+import functools
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from mammoshape.errors import InputError
+from mammoshape.exam.mark import OWN, Mark
+from mammoshape.fingerprints import pixel_hash
+from mammoshape.io.files import revision
+from mammoshape.io.images import ImageFile, open_image
+from mammoshape.mammogram import Mammogram, Spacing, Tags
+from mammoshape.mass import Shape
+
+MarkKey: TypeAlias = tuple[str, str]  # the view's id, and the mark's
+
+# Sources of a spacing that is not the file's own.
+GIVEN, SET_BY_USER = "given", "set in napari"
+_SIDES = {"l": "L", "left": "L", "r": "R", "right": "R"}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class View:
+    """A 2D image or a stack. It has a `file`, `pixels` in memory, both, or only outlines.
+
+    `shape` and `fingerprint` are known once the image has been read. Until then, a `spacing` of
+    None stands for the file's own. `side` is `L`, `R` or empty. `patient` is the one that the user
+    or a table names, and `tagged_patient` the one in the DICOM header, which no export carries.
+    `last_number` is the highest that a mark has had here.
+    """
+
+    name: str
+    file: Path | None = None
+    pixels: Any = field(default=None, repr=False)
+    shape: Shape = ()
+    fingerprint: str = ""
+    spacing: Spacing | None = None
+    spacing_source: str = ""
+    aspect: float = 1.0
+    patient: str = ""
+    tagged_patient: str = ""
+    date: datetime.date | None = None
+    side: str = ""
+    projection: str = ""
+    marks: tuple[Mark, ...] = ()
+    last_number: int = 0
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @property
+    def person(self) -> str:
+        """Equal for the views of one patient, and empty if the patient is unknown."""
+        return (self.patient or self.tagged_patient).casefold()
+
+    @property
+    def has_image(self) -> bool:
+        return self.file is not None or self.pixels is not None
+
+    def mark(self, mark_id: str) -> Mark:
+        for mark in self.marks:
+            if mark.id == mark_id:
+                return mark
+        raise InputError("That mass is gone.")
+
+    def group(self, name: str) -> dict[int, Mark]:
+        """Its marks by number."""
+        return {mark.number: mark for mark in self.marks if mark.group == name}
+
+    def with_mark(self, mark: Mark) -> "View":
+        """With the mark in place of the one with its id, or else added."""
+        marks = {each.id: each for each in (*self.marks, mark)}
+        last = max(self.last_number, mark.number)
+        return replace(self, marks=tuple(marks.values()), last_number=last)
+
+    def without_mark(self, mark: Mark) -> "View":
+        return replace(self, marks=tuple(each for each in self.marks if each.id != mark.id))
+
+    def without_group(self, name: str) -> "View":
+        return replace(self, marks=tuple(mark for mark in self.marks if mark.group != name))
+
+    def read(self) -> "View":
+        """With what its file says, where the view does not say otherwise."""
+        if self.file is None or self.pixels is not None:
+            return self
+        facts = _file_facts(self.file, revision(self.file))
+        if self.fingerprint and self.fingerprint != facts.fingerprint:
+            raise InputError(f"{self.file.name} has changed since these masses were marked on it.")
+        return self if self.fingerprint else self._knowing(facts)
+
+    def image(self, frame: int | None = None) -> Mammogram | None:
+        """One slice at the view's spacing, or None for outlines without an image."""
+        view = self.read()
+        if view.pixels is not None:
+            is_stack = len(view.shape) > 2
+            pixels = np.asarray(view.pixels[frame] if is_stack else view.pixels)
+            image = Mammogram(pixels, path=view.file, frame=frame if is_stack else None)
+        elif view.file is not None:
+            number = frame if len(view.shape) > 2 else frame or None
+            image = _decoded(view.file, revision(view.file), number)
+        else:
+            return None
+        return replace(
+            image,
+            spacing=view.spacing,
+            spacing_source=view.spacing_source,
+            aspect=view.aspect,
+            name=view.file.name if view.file else view.name,
+        )
+
+    def _knowing(self, facts: "_Facts") -> Self:
+        return replace(
+            self,
+            shape=facts.shape,
+            fingerprint=facts.fingerprint,
+            spacing=self.spacing or facts.spacing,
+            spacing_source=self.spacing_source if self.spacing else facts.spacing_source,
+            aspect=facts.aspect,
+            date=self.date or parse_date(facts.tags.date),
+            side=self.side or parse_side(facts.tags.side),
+            projection=self.projection or facts.tags.projection.upper(),
+        )
+
+
+Marked: TypeAlias = tuple[View, Mark]
+
+
+@dataclass(frozen=True)
+class Exam:
+    """The views of one patient on one day. `priors` are the patient's earlier exams."""
+
+    patient: str
+    date: datetime.date | None
+    views: tuple[View, ...]
+    priors: tuple["Exam", ...] = field(default=(), repr=False)
+
+
+def exams_of(views: Iterable[View]) -> list[Exam]:
+    """A view of an unknown patient is an exam of its own."""
+    by_person: dict[str, dict[datetime.date | None, list[View]]] = {}
+    for view in views:
+        key = f"patient {view.person}" if view.person else f"view {view.id}"
+        by_person.setdefault(key, {}).setdefault(view.date, []).append(view)
+    exams = []
+    for by_date in by_person.values():
+        earlier: list[Exam] = []
+        for date in sorted(by_date, key=lambda date: date or datetime.date.max):
+            own = tuple(by_date[date])
+            name = own[0].patient or own[0].tagged_patient
+            earlier.append(Exam(name, date, own, tuple(earlier) if date else ()))
+        exams += earlier
+    return exams
+
+
+def marks_in(views: Iterable[View]) -> list[Marked]:
+    """Every mark with its view, in the order of their manifest."""
+    marks = [(view, mark) for view in views for mark in view.marks]
+    return sorted(marks, key=lambda pair: (not pair[1].is_listed, pair[1].position or 0))
+
+
+def views_of(rows: Iterable[Marked]) -> list[View]:
+    """The reverse: rows that say the same of one image file share a view."""
+    gathered: dict[object, tuple[View, list[Mark]]] = {}
+    for position, (view, mark) in enumerate(rows):
+        about = view.spacing, view.patient, view.date, view.side, view.projection
+        _, marks = gathered.setdefault((view.file or position, about), (view, []))
+        marks.append(replace(mark, position=position, group=OWN, number=len(marks) + 1))
+    return [
+        replace(view, marks=tuple(marks), last_number=len(marks))
+        for view, marks in gathered.values()
+    ]
+
+
+def parse_side(text: str) -> str:
+    return _SIDES.get(text.strip().casefold(), "")
+
+
+def parse_date(text: str) -> datetime.date | None:
+    """Only year, month, day is beyond doubt. Any other date counts as unknown."""
+    with contextlib.suppress(ValueError):
+        return datetime.date.fromisoformat(text[:10])
+    return None
+
+
+def middle_hash(pixels: Any, shape: Shape) -> str:
+    """A view's fingerprint: of its image, or of a stack's middle slice."""
+    return pixel_hash(np.asarray(pixels[shape[0] // 2] if len(shape) > 2 else pixels))
+
+
+@dataclass(frozen=True)
+class _Facts:
+    shape: Shape
+    fingerprint: str
+    spacing: Spacing | None
+    spacing_source: str
+    aspect: float
+    tags: Tags
+
+
+def _facts_of(image: Mammogram, shape: Shape) -> _Facts:
+    about = image.spacing, image.spacing_source, image.aspect, image.tags
+    return _Facts(shape, pixel_hash(image.pixels), *about)
+
+
+# Views hold no decoded files, so memory stays flat over a cohort. The latest few are cached here.
+@functools.lru_cache(maxsize=256)
+def _file_facts(path: Path, revision: tuple[int, ...]) -> _Facts:
+    file = _opened(path, revision)
+    if file.frames == 1:
+        image = _decoded(path, revision, None)
+        return _facts_of(image, image.pixels.shape)
+    image = file.frame(file.frames // 2)
+    return _facts_of(image, (file.frames, *image.pixels.shape))
+
+
+@functools.lru_cache(maxsize=2)
+def _decoded(path: Path, revision: tuple[int, ...], frame: int | None) -> Mammogram:
+    return _opened(path, revision).mammogram(frame)
+
+
+@functools.lru_cache(maxsize=1)
+def _opened(path: Path, revision: tuple[int, ...]) -> ImageFile:
+    return open_image(path)

@@ -1,0 +1,286 @@
+"""The work in hand: its views, the pipeline, their results, and one history of changes."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from psygnal import Signal
+
+from mammoshape.errors import InputError
+from mammoshape.exam.assessing import finding_of
+from mammoshape.exam.lesions import joined_views, joint_probabilities
+from mammoshape.exam.mark import Mark
+from mammoshape.exam.rows import mark_columns
+from mammoshape.exam.view import Exam, Marked, MarkKey, View, exams_of
+from mammoshape.finding import Finding
+from mammoshape.io.tables import Row
+from mammoshape.pipeline import Pipeline
+
+GroupKey: TypeAlias = tuple[str, str]  # the view's id, and the group
+
+_HISTORY = 200
+
+
+@dataclass(frozen=True)
+class Request:
+    """The results that a group of marks shall have: these features, and a diagnosis or not."""
+
+    features: tuple[str, ...] = ()
+    diagnosis: bool = False
+
+
+@dataclass(frozen=True)
+class Task:
+    """All that one result depends on. It may run on any thread."""
+
+    view: View
+    mark: Mark
+    pipeline: Pipeline
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        view, mark, mass = self.view, self.mark, self.mark.mass
+        image = view.fingerprint, mark.frame, view.spacing, view.spacing_source, view.aspect
+        outline = mass and (mass.fingerprint, mass.origin, mass.doubts)
+        return image, outline, mark.prompt, self.pipeline.results_key
+
+    def finding(self) -> Finding:
+        return finding_of(self.view, self.mark, self.pipeline)
+
+    def run(self) -> "Finding | InputError":
+        """Without the image, which a cache must not keep alive."""
+        try:
+            return replace(self.finding(), image=None)
+        except InputError as error:
+            return InputError(str(error))
+
+
+@dataclass(frozen=True)
+class _State:
+    """What an undo or a redo puts back."""
+
+    views: dict[str, View]
+    pipeline: Pipeline | None = None
+
+
+class Workspace:
+    """The only source of truth. Layers and widgets show it, and send their edits to it.
+
+    A result is stored under all that it depends on, so a stale one is simply not found.
+    """
+
+    views_changed = Signal(list)  # their ids
+    results_changed = Signal()
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._views: dict[str, View] = {}
+        self._saved: dict[str, View] = {}
+        self._requests: dict[GroupKey, Request] = {}
+        self._results: dict[MarkKey, tuple[object, Finding | InputError]] = {}
+        self._undo: deque[_State] = deque(maxlen=_HISTORY)
+        self._redo: deque[_State] = deque()
+
+    @property
+    def views(self) -> Mapping[str, View]:
+        return self._views
+
+    @property
+    def exams(self) -> list[Exam]:
+        return exams_of(self._views.values())
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return self._pipeline
+
+    @property
+    def requests(self) -> Mapping[GroupKey, Request]:
+        return self._requests
+
+    def open(self, views: Iterable[View]) -> None:
+        opened = {view.id: view for view in views}
+        self._views |= opened
+        self._saved |= opened
+        self.views_changed.emit(list(opened))
+
+    def close(self, view_ids: Iterable[str]) -> None:
+        """Forget these views, with every step in the history that involves them."""
+        closed = set(view_ids) & self._views.keys()
+        for view_id in closed:
+            del self._views[view_id], self._saved[view_id]
+        self._requests = {k: r for k, r in self._requests.items() if k[0] not in closed}
+        self._results = {k: r for k, r in self._results.items() if k[0] not in closed}
+        for history in (self._undo, self._redo):
+            steps, lost = list(history), set(closed)
+            history.clear()
+            for state in reversed(steps):
+                # An older step of a view that was linked here would take the lost one back too.
+                if lost.isdisjoint(state.views):
+                    history.appendleft(state)
+                else:
+                    lost.update(state.views)
+        self.views_changed.emit([])
+
+    def commit(self, *views: View) -> None:
+        """Take edited views, as one step that undo takes back."""
+        changed = {v.id: v for v in views if not _is_same(v, self._views[v.id])}
+        if changed:
+            self._redo.clear()
+            self._undo.append(self._swap(_State(changed)))
+            self.views_changed.emit(list(changed))
+
+    def amend(self, view_id: str, change: Callable[[View], View]) -> None:
+        """Change a view as if it had always been so: undo does not take it back."""
+        for views in (self._views, self._saved, *(s.views for s in (*self._undo, *self._redo))):
+            if view_id in views:
+                views[view_id] = change(views[view_id])
+        self.views_changed.emit([view_id])
+
+    def use(self, pipeline: Pipeline) -> None:
+        """Change the model, threshold or segmenter. Several such changes in a row are one step."""
+        now = self._pipeline
+        if (pipeline.results_key, pipeline.segmenter) != (now.results_key, now.segmenter):
+            before = self._swap(_State({}, pipeline))
+            self._redo.clear()
+            if not (self._undo and self._undo[-1].pipeline):
+                self._undo.append(before)
+            self.results_changed.emit()
+
+    def undo(self) -> list[View]:
+        """Returns the views that changed, as they were just before."""
+        return self._step(self._undo, self._redo)
+
+    def redo(self) -> list[View]:
+        return self._step(self._redo, self._undo)
+
+    def _step(self, source: deque[_State], target: deque[_State]) -> list[View]:
+        if not source:
+            return []
+        target.append(before := self._swap(source.pop()))
+        self.views_changed.emit(list(before.views))
+        return list(before.views.values())
+
+    def _swap(self, state: _State) -> _State:
+        before = _State(
+            {key: self._views[key] for key in state.views}, state.pipeline and self._pipeline
+        )
+        self._views |= state.views
+        self._pipeline = state.pipeline or self._pipeline
+        return before
+
+    def has_unsaved_work(self, view_id: str) -> bool:
+        """Automatic outlines do not count, since their boxes bring them back."""
+        return _work_on(self._views[view_id]) != _work_on(self._saved[view_id])
+
+    def note_saved(self, views: Iterable[View]) -> None:
+        self._saved |= {view.id: view for view in views if view.id in self._views}
+
+    def note_unsaved(self, view_id: str) -> None:
+        self._saved[view_id] = replace(self._views[view_id], marks=())
+
+    def request(
+        self, group: GroupKey, features: tuple[str, ...] | None = None, diagnosis: bool = False
+    ) -> None:
+        """From now on keep these results for a group, beside those that it has."""
+        before = self._requests.get(group, Request())
+        features = before.features if features is None else features
+        self._requests[group] = Request(features, diagnosis or before.diagnosis)
+        self.results_changed.emit()
+
+    def withdraw(self, group: GroupKey) -> None:
+        self._requests.pop(group, None)
+
+    def task(self, view: View, mark: Mark) -> Task | None:
+        if mark.mass is None or (request := self._requests.get((view.id, mark.group))) is None:
+            return None
+        model = self._pipeline.model if request.diagnosis else None
+        return Task(view, mark, replace(self._pipeline, model=model, features=request.features))
+
+    def pending(self) -> list[Task]:
+        """The requested results that are not there."""
+        return [
+            task
+            for view_id, group in self._requests
+            for mark in self._views[view_id].group(group).values()
+            if (task := self.task(self._views[view_id], mark)) and self._stored(task) is None
+        ]
+
+    def store(self, outcomes: Iterable[tuple[Task, Finding | InputError]]) -> None:
+        for task, outcome in outcomes:
+            if task.view.id in self._views:
+                self._results[task.view.id, task.mark.id] = task.key, outcome
+        self.results_changed.emit()
+
+    def compute(self) -> None:
+        self.store([(task, task.run()) for task in self.pending()])
+
+    def finding(self, view: View, mark: Mark) -> Finding | None:
+        outcome = self._stored(self.task(view, mark))
+        return outcome if isinstance(outcome, Finding) else None
+
+    def _stored(self, task: Task | None) -> Finding | InputError | None:
+        if task is None:
+            return None
+        key, outcome = self._results.get((task.view.id, task.mark.id), (None, None))
+        return outcome if key == task.key else None
+
+    def joint_probabilities(self, view: View) -> dict[str, float]:
+        """By mark id, for those of a view whose lesion has other views with a diagnosis."""
+        if not (names := {mark.lesion.casefold() for mark in view.marks} - {""}):
+            return {}
+        marks: list[Marked] = []
+        chances: list[float] = []
+        for other in map(self._views.__getitem__, dict.fromkeys(k[0] for k in self._requests)):
+            for mark in other.marks:
+                if mark.lesion.casefold() in names and mark.decision != "rejected":
+                    found = self.finding(other, mark)
+                    if found and found.prediction in ("benign", "malignant"):
+                        marks.append((other, mark))
+                        chances.append(found.p_malignant)
+        joint = joint_probabilities(marks, chances)
+        shared = [i for positions in joined_views(marks) if len(positions) > 1 for i in positions]
+        return {marks[i][1].id: joint[i] for i in shared if marks[i][0].id == view.id}
+
+    def table(self, group: GroupKey) -> dict[int, Row]:
+        """By number, a row for each mark of a group that has a result or a label."""
+        view, rows = self._views[group[0]], {}
+        joint = self.joint_probabilities(view)
+        for number, mark in sorted(view.group(group[1]).items()):
+            said = mark_columns(view, mark)
+            if mark.id in joint:
+                said["p_lesion"] = joint[mark.id]
+            outcome = self._stored(self.task(view, mark))
+            if isinstance(outcome, Finding):
+                rows[number] = _row(view, mark, outcome, said)
+            elif outcome:
+                rows[number] = said | {"error": str(outcome)}
+            elif mark.mass and (mark.best_label or mark.lesion):
+                rows[number] = said
+        return rows
+
+
+def _row(view: View, mark: Mark, finding: Finding, said: Row) -> Row:
+    """The verdict comes first, and what people said before what it was computed from."""
+    row, provenance = finding.row(), finding.provenance()
+    verdict = {name: row[name] for name in ("prediction", "p_malignant") if name in row}
+    measured = {k: v for k, v in row.items() if k not in provenance and k != "error"}
+    if view.has_image:
+        provenance["image"] = view.file.name if view.file else view.name
+    if mark.frame is not None:
+        provenance["frame"] = mark.frame
+    return verdict | measured | said | provenance
+
+
+def _is_same(one: View, other: View) -> bool:
+    return all(
+        getattr(one, name) is getattr(other, name) or getattr(one, name) == getattr(other, name)
+        for name in ("marks", "spacing", "aspect", "patient", "tagged_patient")
+    )
+
+
+def _work_on(view: View) -> object:
+    marks = [
+        replace(mark, mass=mark.mass if mark.keeps_its_outline else None) for mark in view.marks
+    ]
+    return marks and (marks, view.spacing, view.patient)

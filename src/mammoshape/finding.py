@@ -1,0 +1,90 @@
+"""All that is known of one analysed mass, and what it was computed from."""
+
+from dataclasses import dataclass, field
+
+from mammoshape import fingerprints
+from mammoshape.diagnosis import Model
+from mammoshape.diagnosis.explanation import Explanation, explain_mass
+from mammoshape.doubts import Doubt, codes_of
+from mammoshape.errors import InputError
+from mammoshape.features import FeatureRow
+from mammoshape.io.tables import Row
+from mammoshape.mammogram import Mammogram, Spacing
+from mammoshape.mass import CORNERS, Box, Mass
+
+VERDICT = ("p_malignant", "prediction", "warning", "error")
+SUGGESTIONS = ("suggested_shape", "suggested_margin")
+PROVENANCE = ("pixel_size", "outline_origin", "model", "model_sha256", "threshold")
+FOR_PROGRAMS = ("doubts", "fingerprints")
+MEANINGS = {
+    "index": "The mass's value in the labels layer.",
+    "p_malignant": "The model's probability that the mass is malignant.",
+    "prediction": "The class at the model's threshold.",
+    "suggested_shape": "The likeliest BI-RADS shape word, and its probability.",
+    "suggested_margin": "The likeliest BI-RADS margin word, and its probability.",
+    "p_lesion": "The joint probability of the views of this lesion.",
+    "warning": "Doubts about this mass, and why any value is missing.",
+    "outline_origin": "Who made the outline: a segmenter, a person after it, or a person alone.",
+    "doubts": "A code for each warning.",
+    "fingerprints": "Hashes by which a model recognises the images that it learnt from.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """`prediction` is `benign`, `malignant` or `not assessable`, and empty without a model.
+
+    `words` has the probability of each BI-RADS `shape` and `margin` word, likeliest first.
+    `box` is the one that was outlined, or else the outline's bounds. `spacing` is the one that was
+    used, and `pixel_size` says it in words, with its source.
+    """
+
+    mass: Mass = field(repr=False)
+    features: FeatureRow = field(repr=False)
+    p_malignant: float
+    prediction: str
+    doubts: tuple[Doubt, ...]
+    words: dict[str, dict[str, float]] = field(repr=False)
+    image: Mammogram | None = field(repr=False)
+    box: Box = field(repr=False)
+    spacing: Spacing | None = field(repr=False)
+    pixel_size: str = field(repr=False)
+    model: Model | None = field(repr=False)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(doubt.message for doubt in self.doubts)
+
+    def explain(self) -> Explanation:
+        """What moved the probability, where the mass lies among the training masses, and where."""
+        if self.model is None:
+            raise InputError("This mass was measured without a model, so it has no probability.")
+        return explain_mass(self.image, self.mass, self.model, self.spacing)
+
+    def row(self) -> Row:
+        """The finding as a row of a table."""
+        row: Row = dict(self.features)
+        if self.model:
+            row |= {"p_malignant": self.p_malignant, "prediction": self.prediction}
+        row |= {"warning": " ".join(self.warnings), "error": ""}
+        for kind, chances in self.words.items():
+            word, chance = next(iter(chances.items()))
+            row[f"suggested_{kind}"] = f"{word} ({chance:.2f})"
+        return row | self.provenance()
+
+    def provenance(self) -> Row:
+        """The columns that say what the finding was computed from."""
+        row: Row = {"image": self.image.name if self.image else ""}
+        if self.image and self.image.frame is not None:
+            row["frame"] = self.image.frame
+        row |= dict(zip(CORNERS, self.box.corners, strict=True))
+        row |= {"pixel_size": self.pixel_size, "outline_origin": str(self.mass.origin)}
+        row |= model_columns(self.model)
+        prints = fingerprints.as_cell(self.features.fingerprints)
+        return row | {"doubts": codes_of(self.doubts), "fingerprints": prints}
+
+
+def model_columns(model: Model | None) -> Row:
+    if model is None:
+        return {"model": "none"}
+    return {"model": model.name, "model_sha256": model.sha256, "threshold": model.card.threshold}

@@ -1,0 +1,152 @@
+"""The stages together: outline, measure, diagnose."""
+
+import functools
+import hashlib
+import math
+from dataclasses import dataclass
+from os import PathLike
+from typing import Self
+
+from mammoshape import fingerprints
+from mammoshape.diagnosis import Diagnosis, Model, load_model
+from mammoshape.diagnosis.words import suggested_words
+from mammoshape.errors import InputError
+from mammoshape.features import measure
+from mammoshape.features.catalogue import (
+    MEASURER_OF,
+    Selection,
+    names_in,
+    select,
+    with_whole_network,
+)
+from mammoshape.features.declaration import Feature
+from mammoshape.finding import Finding
+from mammoshape.mammogram import (
+    ImageLike,
+    Mammogram,
+    Spacing,
+    as_mammogram,
+    as_spacing,
+    describe_spacing,
+)
+from mammoshape.mass import Mass, MassLike, as_mass
+from mammoshape.modelfile import bundled_sha256
+from mammoshape.prompts import Prompt, bounds
+from mammoshape.segmentation import Segmenter, as_segmenter, segment
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """Loaded stages. `features` are those to report: by default `shape` and the model's."""
+
+    model: Model | None
+    segmenter: Segmenter
+    features: tuple[str, ...] | None = None
+
+    @classmethod
+    def load(
+        cls,
+        model: Model | str | PathLike[str] | None = "default",
+        segmenter: str | Segmenter = "auto",
+        features: Selection | None = None,
+        threshold: float | None = None,
+    ) -> Self:
+        """Wrong settings fail here, before any long work."""
+        if model is not None:
+            model = model if isinstance(model, Model) else load_model(model)
+            model = model if threshold is None else model.with_threshold(threshold)
+        pipeline = cls(
+            model, as_segmenter(segmenter), None if features is None else names_in(features)
+        )
+        select(pipeline.measured)
+        return pipeline
+
+    @property
+    def measured(self) -> tuple[str, ...]:
+        shown = ("shape",) if self.features is None else self.features
+        return with_whole_network((*shown, *self.model.features)) if self.model else shown
+
+    @property
+    def reported(self) -> tuple[Feature, ...]:
+        return select(self.measured if self.features is None else self.features)
+
+    @property
+    def hashes(self) -> dict[str, str | None]:
+        """One for each stage."""
+        return {
+            "segmenter": self.segmenter.sha256,
+            "features": measuring_hash(),
+            "model": self.model.sha256 if self.model else None,
+        }
+
+    @functools.cached_property
+    def results_key(self) -> tuple[object, ...]:
+        """Equal for two pipelines that give the same result for the same outline."""
+        model = self.model and (self.model.sha256, self.model.name, self.model.card.threshold)
+        return model, self.features
+
+    def outline(self, image: Mammogram | None, where: Prompt | MassLike) -> Mass:
+        """Outline the mass at a prompt, or take the given outline."""
+        if not isinstance(where, Prompt):
+            return as_mass(where).fitted_to(image.pixels) if image else as_mass(where)
+        if image is None:
+            raise InputError("A box needs an image.")
+        return segment(image, where, self.segmenter)
+
+    def assess(
+        self,
+        image: Mammogram | None,
+        mass: Mass,
+        prompt: Prompt | None = None,
+        spacing: Spacing | None = None,
+    ) -> Finding:
+        """Measure and diagnose an outline. `spacing` overrides the image's."""
+        row = measure(image, mass, self.measured, spacing=spacing)
+        row.fingerprints |= fingerprints.of_pixels(image, mass)
+        if self.model:
+            diagnosis = self.model.diagnose(row)
+        else:
+            diagnosis = Diagnosis(math.nan, "", row.all_doubts())
+        source = "given"
+        if image and not spacing:
+            spacing, source = image.spacing, image.spacing_source
+        return Finding(
+            mass=mass,
+            features=row if self.features is None or not self.model else row.only(self.features),
+            p_malignant=diagnosis.p_malignant,
+            prediction=diagnosis.prediction,
+            doubts=diagnosis.doubts,
+            words=suggested_words(row) if self.model and diagnosis.is_assessable else {},
+            image=image,
+            box=bounds(prompt) if prompt else mass.box,
+            spacing=spacing,
+            pixel_size=describe_spacing(spacing, source),
+            model=self.model,
+        )
+
+
+@functools.cache
+def measuring_hash() -> str:
+    """Of every feature's version, and of the network behind the learned ones."""
+    versions = sorted((feature.name, feature.version) for feature in MEASURER_OF)
+    return hashlib.sha256(repr((versions, bundled_sha256("network"))).encode()).hexdigest()
+
+
+def analyze(
+    image: ImageLike | None,
+    box: Prompt | MassLike,
+    model: Model | str | PathLike[str] | None = "default",
+    *,
+    segmenter: str = "auto",
+    features: Selection | None = None,
+    spacing: float | Spacing | None = None,
+) -> Finding:
+    """Outline, measure and classify the mass in a box. Give a mask or a `Mass` to keep its outline.
+
+    The finding's features are `shape` and what the model needs, unless `features` names others.
+    """
+    pipeline = Pipeline.load(model, segmenter, features)
+    image = None if image is None else as_mammogram(image)
+    spacing = None if spacing is None else as_spacing(spacing)
+    prompt = box if isinstance(box, Prompt) else None
+    return pipeline.assess(image, pipeline.outline(image, box), prompt, spacing)

@@ -1,0 +1,1 @@
+"""The one binding of the workspace to layers."""

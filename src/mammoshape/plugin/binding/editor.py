@@ -1,0 +1,86 @@
+"""The way from layers and widgets to the workspace: edits in order, and results kept current."""
+
+import functools
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from psygnal import Signal
+
+from mammoshape.errors import InputError
+from mammoshape.exam.boxes import Boxing
+from mammoshape.exam.view import View
+from mammoshape.exam.workspace import Workspace
+from mammoshape.pipeline import Pipeline
+from mammoshape.plugin.jobs import Job, Jobs, Say
+
+_RESULTS_AT_ONCE = 16
+
+
+class Editor:
+    """`live` holds the open widgets under which a new box is outlined at once."""
+
+    message = Signal(str)
+    stepped = Signal(View)  # undo or redo changed this view, which is given as it was before
+
+    def __init__(self) -> None:
+        self.workspace = Workspace(Pipeline.load())
+        self.edits, self.results = Jobs(), Jobs()
+        self.live: weakref.WeakSet[Any] = weakref.WeakSet()
+        self._is_renewing = False
+        self.workspace.views_changed.connect(self._renew)
+        self.workspace.results_changed.connect(self._renew)
+
+    def view(self, view_id: str) -> View:
+        if view_id not in self.workspace.views:
+            raise InputError("The image was closed, so nothing was changed.")
+        return self.workspace.views[view_id]
+
+    def changing(self, view_id: str, edit: Callable[[View], View | Boxing]) -> Job:
+        """Edit a view off the GUI thread, and again if the view has changed meanwhile."""
+        before = None
+        while before is not self.view(view_id):
+            before = self.view(view_id)
+            outcome = yield functools.partial(edit, before)
+        self.workspace.commit(outcome.view if isinstance(outcome, Boxing) else outcome)
+        return outcome
+
+    def change(self, view_id: str, edit: Callable[[View], View], say: Say) -> None:
+        self.edits.submit(self.changing(view_id, edit), say)
+
+    def with_results(self, job: Job, say: Say) -> None:
+        """Run a job once the edits so far are made and their results are there."""
+
+        def when_computed() -> Job:
+            yield from self._computing()
+            yield from job
+
+        self.edits.soon(lambda: self.results.submit(when_computed(), say), say)
+
+    def undo(self) -> None:
+        self._step(self.workspace.undo)
+
+    def redo(self) -> None:
+        self._step(self.workspace.redo)
+
+    def _step(self, step: Callable[[], list[View]]) -> None:
+        def act() -> None:
+            if changed := step():
+                self.stepped.emit(changed[0])
+
+        if self.edits.busy:
+            self.edits.soon(act, self.message.emit)
+        else:
+            act()
+
+    def _renew(self) -> None:
+        if not self._is_renewing and self.workspace.pending():
+            self._is_renewing = True
+            self.results.submit(self._computing(), self.message.emit)
+
+    def _computing(self) -> Job:
+        try:
+            while tasks := self.workspace.pending()[:_RESULTS_AT_ONCE]:
+                self.workspace.store((yield lambda: [(task, task.run()) for task in tasks]))
+        finally:
+            self._is_renewing = False

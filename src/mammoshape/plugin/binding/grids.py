@@ -1,0 +1,80 @@
+"""Where a layer's pixels lie."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from napari.layers import Labels, Layer
+
+from mammoshape.errors import InputError
+from mammoshape.mammogram import Array, Spacing
+from mammoshape.units import millimetres_in
+
+# The spacing in mm, if it is known, and otherwise a pixel's height over its width.
+Geometry: TypeAlias = tuple[Spacing | None, float]
+
+GRID = ("scale", "translate", "rotate", "shear", "affine", "units")
+_STEPS = np.array([(0, 0), (1, 0), (0, 1)])
+
+
+def grid_of(layer: Layer) -> dict[str, Any]:
+    """As plain values, which can be compared and saved."""
+    grid = {name: np.asarray(getattr(layer, name)).tolist() for name in GRID[:4]}
+    return grid | {"affine": layer.affine.affine_matrix.tolist(), "units": [*map(str, layer.units)]}
+
+
+def set_grid(layer: Layer, grid: dict[str, Any]) -> None:
+    """Setting a value redraws the layer, so those that are right are left alone."""
+    now = grid_of(layer)
+    for name, value in grid.items():
+        if now[name] != value:
+            setattr(layer, name, value)
+
+
+def geometry_of(layer: Layer) -> Geometry:
+    """A scale counts as a spacing only if the layer's units are lengths."""
+    origin, *steps = _to_world(layer, _STEPS)
+    factors = millimetres_in(layer.units[-2:])
+    sides = np.linalg.norm((steps - origin) * (1 if factors is None else factors), axis=1)
+    height, width = (float(f"{side:.12g}") for side in sides)  # undo the subtraction's rounding
+    return (None, height / width) if factors is None else ((height, width), 1.0)
+
+
+def full_resolution(layer: Layer) -> Any:
+    """The data of an image or a stack of slices, which may still be lazy."""
+    if layer.ndim > 3:
+        raise InputError(f"'{layer.name}' is {layer.ndim}D. A 2D image or a stack is needed.")
+    return layer.data[0] if layer.multiscale else layer.data
+
+
+def shape_of(layer: Layer) -> tuple[int, ...]:
+    """Without a colour axis."""
+    return tuple(full_resolution(layer).shape[: layer.ndim])
+
+
+def carried(points: Array, source: Layer, target: Layer) -> Array:
+    """Carry points from one layer's data to another's, to where napari draws them."""
+    world = np.array([source.data_to_world(point) for point in points], float)
+    ours, theirs = (millimetres_in(layer.units[-2:]) for layer in (source, target))
+    if ours is not None and theirs is not None:
+        world[:, -2:] *= ours / theirs
+    return np.array([target.world_to_data(point) for point in world])
+
+
+def fits(layer: Layer, image: Layer) -> bool:
+    """Whether the layer can lie on the image. Labels must have its pixels, or no placement."""
+    if not isinstance(layer, Labels):
+        return bool(layer.ndim == image.ndim)
+    if max(layer.ndim, image.ndim) > 3 or shape_of(layer) != shape_of(image):
+        return False
+    if geometry_of(layer)[0] is None and np.allclose(_to_world(layer, _STEPS), _STEPS):
+        return True
+    return bool(np.allclose(carried(1000 * _STEPS, layer, image)[:, -2:], 1000 * _STEPS, atol=0.5))
+
+
+def overlap(one: Layer, other: Layer) -> bool:
+    (low, high), (other_low, other_high) = (x.extent.world[:, -2:] for x in (one, other))
+    return bool((np.maximum(low, other_low) < np.minimum(high, other_high)).all())
+
+
+def _to_world(layer: Layer, points: Array) -> Array:
+    return np.array([layer.data_to_world(point) for point in points], float)[:, -2:]

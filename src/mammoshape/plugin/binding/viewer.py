@@ -1,0 +1,230 @@
+"""Keeps a viewer's layers and its workspace in step, whether or not a widget is open."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from napari.components import ViewerModel
+from napari.layers import Image, Labels, Layer
+from psygnal import Signal
+
+from mammoshape.display.studies import ARRIVAL, Arrival
+from mammoshape.errors import InputError
+from mammoshape.exam import painting
+from mammoshape.exam.mark import OWN, Mark
+from mammoshape.exam.study import SUFFIX, open_study
+from mammoshape.exam.view import SET_BY_USER, View, middle_hash
+from mammoshape.plugin.binding import grids
+from mammoshape.plugin.binding.editor import Editor
+from mammoshape.plugin.binding.marks_layer import MarksLayer
+from mammoshape.plugin.binding.scene import Scene
+from mammoshape.plugin.binding.tile import Tile
+from mammoshape.plugin.jobs import single_shot
+
+# Renewed results usually come sooner, which saves drawing the layer without them first.
+_STALE_MS = 300
+
+
+class Binding:
+    """`tiles` are by their anchor layer. An image gets one when it is first worked on."""
+
+    closing = Signal(str)  # this view, or some of its marks, are about to go with their layer
+    published = Signal()
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        self.editor, self.scene = Editor(), Scene(viewer)
+        self.workspace = self.editor.workspace
+        self.tiles: dict[Layer, Tile] = {}
+        self._publishing = single_shot(self._publish)
+        self.workspace.views_changed.connect(self._draw)
+        self.workspace.results_changed.connect(self._publish_when_current)
+        self.editor.stepped.connect(self._bring_into_sight)
+        viewer.layers.events.inserted.connect(self._on_inserted, position="last")
+        viewer.layers.events.removed.connect(self._on_removed)
+        viewer.layers.selection.events.active.connect(self.scene.follow_selection)
+        for layer in list(viewer.layers):
+            self._receive(layer, is_new=False)
+
+    def tile_of(self, view_id: str | None) -> Tile | None:
+        return next((tile for tile in self.tiles.values() if tile.view_id == view_id), None)
+
+    def add_tile(self, anchor: Layer, view_id: str) -> Tile:
+        self.tiles[anchor] = Tile(self.editor, self.scene, anchor, view_id)
+        return self.tiles[anchor]
+
+    def tile(self, anchor: Layer) -> Tile:
+        if anchor not in self.tiles:
+            self.workspace.open([view := _view_of(anchor)])
+            self.add_tile(anchor, view.id)
+        return self.tiles[anchor]
+
+    def tied(self, layer: Layer | None) -> MarksLayer | None:
+        groups = (group for tile in self.tiles.values() for group in tile.groups.values())
+        return next((group for group in groups if group.layer is layer), None)
+
+    def marks_layer(self, layer: Labels | None, earlier: tuple[Mark, ...] = ()) -> MarksLayer:
+        """Tie any labels layer to the workspace. `earlier` are its marks from another image."""
+        if layer is None:
+            raise InputError("There is no labels layer. Segment or paint a mass first.")
+        data, image = grids.full_resolution(layer), self.scene.homes.get(layer)
+        if layer in self.scene.unsure:
+            raise InputError(f"'{layer.name}' fits several images. Choose its own under Image.")
+        if image is not None and not grids.fits(layer, image):
+            raise InputError(
+                f"'{layer.name}' does not lie on the pixels of '{image.name}'. "
+                "Choose its own image, or none for outline features."
+            )
+        if (tied := self.tied(layer)) is None:
+            painted, tile = painting.painted_in(data), self.tile(image or layer)
+            if tile.is_of_a_review:
+                raise InputError("On a case under review, paint in its own layer of masses.")
+            group = layer.name
+            while group in tile.groups or tile.view.group(group):
+                group += "+"
+            added = painting.repainted(tile.view, group, {}, painted).group(group)
+            labels = {mark.number: mark.reader_label for mark in earlier}
+            marks = tuple(replace(m, reader_label=labels.get(n, "")) for n, m in added.items())
+            self.workspace.amend(tile.view_id, lambda v: replace(v, marks=v.marks + marks))
+            if image is not None and grids.geometry_of(layer)[0] and not tile.view.spacing:
+                grids.set_grid(image, grids.grid_of(layer))
+            tied, self.scene.homes[layer] = tile.tie(layer, group), image
+        tied.read()
+        if tied.problem:
+            raise InputError(tied.problem)
+        return tied
+
+    def current_masses(self) -> MarksLayer:
+        masses = self.marks_layer(self.scene.labels)
+        if not masses.marks:
+            raise InputError(f"'{masses.layer.name}' is empty. Segment or paint a mass first.")
+        return masses
+
+    def move(self, layer: Labels, image: Image | None) -> None:
+        """The user says which image a labels layer belongs to."""
+        tied = self.tied(layer)
+        if tied and tied.key[1] == OWN:
+            raise InputError(
+                f"'{layer.name}' belongs to '{tied.view.name}'. Duplicate it to use it on another."
+            )
+        request = self.workspace.requests.get(tied.key) if tied else None
+        marks = tuple(tied.marks.values()) if tied else ()
+        self._release(layer)
+        self.scene.unsure.discard(layer)
+        self.scene.homes[layer] = image
+        self.scene.choose(layer)
+        if tied:
+            key = self.marks_layer(layer, marks).key
+            if request:
+                self.workspace.request(key, request.features, request.diagnosis)
+
+    def _on_inserted(self, event: Any) -> None:
+        self._receive(event.value, is_new=True)
+
+    def _receive(self, layer: Layer, is_new: bool) -> None:
+        scene, is_ours = self.scene, layer in self.scene.homes
+        if isinstance(arrival := layer.metadata.get(ARRIVAL), Arrival):
+            del layer.metadata[ARRIVAL]
+            self._take_over(layer, arrival)
+        if isinstance(layer, Image) and layer not in scene.derived:
+            layer.events.visible.connect(self._follow_sight_soon)
+            for other in scene.viewer.layers:
+                scene.settle(other, by_sight=False)
+            if layer.source.parent is None and layer.visible:  # a duplicate changes nothing
+                scene.show(layer, alone=bool(self.editor.live))
+            self._follow_sight_soon()
+        scene.settle(layer, by_sight=is_new)
+        is_in_sight = scene.homes.get(layer) is scene.image or not is_ours
+        if isinstance(layer, Labels) and is_in_sight and (scene.labels is None or layer.visible):
+            scene.choose(layer)
+        scene.changed.emit()
+
+    def _take_over(self, layer: Layer, arrival: Arrival) -> None:
+        view_id, study = arrival.view_id, arrival.study
+        if study and view_id and view_id not in self.workspace.views:
+            open_study(self.workspace, study)
+        tile = self.tile_of(view_id)
+        if tile is None and view_id and arrival.role in ("image", "marks"):
+            tile = self.add_tile(layer, view_id)
+        if tile and arrival.role != "image":
+            self.scene.homes[layer] = None if tile.anchor is layer else tile.anchor
+        if tile and arrival.role == "boxes" and tile.boxes is None:
+            tile.tie_boxes(layer)
+        elif tile and arrival.role == "marks" and arrival.group not in tile.groups:
+            tile.tie(layer, arrival.group, arrival.columns)
+            self._publishing.start(0)
+
+    def _on_removed(self, event: Any) -> None:
+        self._release(event.value)
+        self.scene.forget(event.value)
+        self._follow_sight_soon()
+
+    def _release(self, layer: Layer) -> None:
+        if tile := self.tiles.get(layer):
+            self.closing.emit(tile.view_id)
+            del self.tiles[layer]
+            for group in tile.groups.values():
+                group.untie()
+            if tile.is_of_a_review:
+                self.workspace.withdraw((tile.view_id, OWN))
+            else:
+                self.workspace.close([tile.view_id])
+        elif tied := self.tied(layer):
+            (view_id, name), tile = tied.key, self.tile_of(tied.key[0])
+            assert tile is not None
+            if name != OWN:
+                self.closing.emit(view_id)
+            tile.groups.pop(name).untie()
+            if name == OWN:
+                self.editor.message.emit("The masses are kept, and show again with the next box.")
+            else:
+                self.workspace.withdraw(tied.key)
+                self.workspace.amend(view_id, lambda view: view.without_group(name))
+        for tile in self.tiles.values():
+            if tile.boxes is layer:
+                tile.boxes = None
+
+    def _follow_sight_soon(self) -> None:
+        self.editor.edits.soon(self.scene.follow_sight, self.editor.message.emit)
+
+    def _bring_into_sight(self, before: View) -> None:
+        tile = self.tile_of(before.id)
+        if tile and isinstance(tile.anchor, Image) and tile.anchor is not self.scene.image:
+            self.scene.show(tile.anchor)
+
+    def _draw(self, view_ids: list[str]) -> None:
+        for tile in list(self.tiles.values()):
+            if tile.view_id in view_ids:
+                tile.draw()
+        self._publish_when_current()
+
+    def _publish_when_current(self) -> None:
+        if not self.workspace.pending():
+            self._publish()
+        elif not self._publishing.isActive():
+            self._publishing.start(_STALE_MS)
+
+    def _publish(self) -> None:
+        self._publishing.stop()
+        for tile in list(self.tiles.values()):
+            for group in list(tile.groups.values()):
+                group.publish()
+        self.published.emit()
+
+
+def _view_of(layer: Layer) -> View:
+    """Of an image that another reader opened, or of labels without an image."""
+    data, shape, (spacing, aspect) = (
+        grids.full_resolution(layer),
+        grids.shape_of(layer),
+        grids.geometry_of(layer),
+    )
+    view = View(layer.name, shape=shape, spacing=spacing, spacing_source=SET_BY_USER, aspect=aspect)
+    if not isinstance(layer, Image):
+        return view
+    try:
+        fingerprint = middle_hash(data, shape)
+    except InputError as error:
+        raise InputError(f"'{layer.name}': {error}") from None
+    path = Path(layer.source.path or "")
+    file = path.absolute() if path.is_file() and path.suffix != SUFFIX else None
+    return replace(view, file=file, pixels=data, fingerprint=fingerprint)

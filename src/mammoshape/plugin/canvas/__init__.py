@@ -1,1 +1,0 @@
-"""Layers and what they carry, with no widget involved."""

@@ -1,0 +1,1 @@
+"""Keeping the work: studies, recovery copies and reviews."""

@@ -1,0 +1,178 @@
+"""Fields that show and change what the session is working on and with."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from napari.layers import Image, Labels, Layer
+from qtpy.QtWidgets import QFileDialog
+
+from mammoshape.diagnosis import BUNDLED_MODELS, Model, load_model
+from mammoshape.errors import InputError
+from mammoshape.exam import edits
+from mammoshape.exam.view import SET_BY_USER
+from mammoshape.mammogram import describe_spacing
+from mammoshape.pipeline import Pipeline
+from mammoshape.plugin.binding import grids
+from mammoshape.plugin.jobs import Job
+from mammoshape.plugin.parts.controls import plain_label, row
+from mammoshape.plugin.parts.panel import Panel
+
+
+def named(panel: Panel, kind: type[Layer]) -> Callable[[], list[tuple[str, Any]]]:
+    return lambda: [(layer.name, layer) for layer in panel.scene.of_kind(kind)]
+
+
+def image_choice(panel: Panel) -> Any:
+    def choose(image: Annotated[Image, {"label": "Image", "tooltip": "The mammogram."}]) -> None:
+        panel.scene.show(image)
+
+    return panel.form(choose, True, image=(named(panel, Image), lambda: panel.scene.image))["image"]
+
+
+def masses_choice(panel: Panel) -> Any:
+    def choose(
+        masses: Annotated[
+            Labels, {"label": "Masses", "tooltip": "Any labels layer, one label a mass."}
+        ],
+    ) -> None:
+        panel.scene.choose(masses)
+
+    return panel.form(choose, True, masses=(named(panel, Labels), lambda: panel.scene.labels))[
+        "masses"
+    ]
+
+
+def home_choice(panel: Panel) -> Any:
+    """The image of the current labels."""
+
+    def choose(
+        image: Annotated[
+            Image | None,
+            {"label": "Image", "tooltip": "These masses' mammogram. Outline features need none."},
+        ],
+    ) -> None:
+        if panel.scene.labels is not None:
+            panel.binding.move(panel.scene.labels, image)
+
+    lists = named(panel, Image), lambda: panel.scene.homes.get(panel.scene.labels)
+    return panel.form(choose, True, image=lists)["image"]
+
+
+class ModelChoice:
+    """The workspace has one model, so no table and no joint probability can mix two."""
+
+    def __init__(self, panel: Panel) -> None:
+        self._panel = panel
+        self._models = {name: load_model(name) for name in BUNDLED_MODELS}
+        self.name = panel.form(self._choose, True, model=(self._names, lambda: self.model.source))[
+            "model"
+        ]
+        self.threshold = panel.form(self._set_threshold, True)["threshold"]
+        self.open = panel.button("Open", "Load a model file (.onnx).", self._ask)
+        self.rates, self.performance = plain_label(), plain_label()
+        self.fields = [row(self.name, self.open, label="Model"), self.threshold]
+        panel.watch(self._show_card)
+        self._show_card()
+
+    @property
+    def model(self) -> Model:
+        model = self._panel.workspace.pipeline.model
+        assert model is not None
+        return model
+
+    def load(self, path: Path) -> None:
+        def job() -> Job:
+            # A model of a table's own columns cannot be measured for, and fails here.
+            model = (yield lambda: Pipeline.load(path)).model
+            self._models[model.source] = model
+            self._use(model)
+            self._panel.say(f"Loaded {path.name}.")
+
+        self._panel.run_job(job())
+
+    def _names(self) -> list[tuple[str, str]]:
+        self._models.setdefault(self.model.source, self.model)
+        names = [model.name for model in self._models.values()]
+        pairs = zip(names, self._models, strict=True)
+        return [(source if names.count(name) > 1 else name, source) for name, source in pairs]
+
+    def _choose(
+        self,
+        model: Annotated[
+            str,
+            {"tooltip": "default suits automatic outlines; the paper's need finely traced ones."},
+        ],
+    ) -> None:
+        self._use(self._models[model])
+
+    def _set_threshold(
+        self,
+        threshold: Annotated[
+            float,
+            {"label": "Threshold", "max": 1, "step": 0.01},
+            {"tooltip": "A mass is called malignant from this probability up."},
+        ],
+    ) -> None:
+        self._use(self.model.with_threshold(round(threshold, 6)))
+
+    def _use(self, model: Model) -> None:
+        self._panel.workspace.use(replace(self._panel.workspace.pipeline, model=model))
+
+    def _ask(self) -> None:
+        if name := QFileDialog.getOpenFileName(
+            self._panel.native, "Open model", "", "Models (*.onnx)"
+        )[0]:
+            self.load(Path(name))
+
+    def _show_card(self) -> None:
+        card = self.model.card
+        if abs(self.threshold.value - card.threshold) > 1e-6:  # or it would undo the user's typing
+            with self.threshold.changed.blocked():
+                self.threshold.value = card.threshold
+        self.rates.value = "This model has not been validated."
+        if card.validation:
+            found, cleared = card.validation[0].rates_at(card.threshold)
+            self.rates.value = (
+                f"At this threshold: sensitivity {found:.0%}, specificity {cleared:.0%}."
+            )
+        prevalence = f"Its probabilities assume that {card.prevalence:.0%} of masses are malignant."
+        figures = [f"{validation}." for validation in card.validation]
+        self.performance.value = "\n".join([*self.model.changes, *figures, prevalence, *card.notes])
+
+
+class PixelSize:
+    """Shows the pixel size of one image and where it came from, and sets another."""
+
+    def __init__(self, panel: Panel, anchor: Callable[[], Layer | None]) -> None:
+        self._panel, self._anchor, self._shown = panel, anchor, object()
+        form = panel.form(self._set)
+        self.size = form["size"]
+        self.size.native.setSpecialValueText("unknown")
+        self.size.native.setSuffix(" mm")
+        self.set = panel.button("Set", "Give this size to this image and the layers on it.", form)
+        self.source = plain_label()
+        self.source.label = " "
+        self.fields = [row(self.size, self.set, label="Pixel size"), self.source]
+        panel.watch(self._refresh)
+
+    def _refresh(self) -> None:
+        layer = self._anchor()
+        spacing, tile = layer and grids.geometry_of(layer)[0], self._panel.binding.tiles.get(layer)
+        source = tile.view.spacing_source if tile else SET_BY_USER
+        self.source.value = describe_spacing(spacing, source) if spacing else "Sizes are in pixels."
+        if (shown := (tile.view_id if tile else id(layer), spacing)) != self._shown:
+            self._shown, self.size.value = shown, min(spacing[1], self.size.max) if spacing else 0
+
+    def _set(
+        self,
+        size: Annotated[float, {"max": 10, "step": 0.0001, "tooltip": "A pixel's side, in mm."}],
+    ) -> None:
+        if (layer := self._anchor()) is None:
+            raise InputError("There is no layer to calibrate.")
+        if not size:
+            raise InputError("Type the side of a pixel in millimetres, then press Set.")
+        view = self._panel.binding.tile(layer).view
+        self._panel.workspace.commit(edits.recalibrated(view, (size, size)))
+        self._panel.say(f"The pixels of '{layer.name}' are now {size:g} mm.")

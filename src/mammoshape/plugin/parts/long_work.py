@@ -1,0 +1,49 @@
+"""Work that takes minutes. In a lane of its own, nothing else waits for it or ends it."""
+
+import threading
+from collections.abc import Callable
+
+from mammoshape.cohort.batches import Progress
+from mammoshape.errors import InputError
+from mammoshape.plugin.jobs import Job, Jobs
+from mammoshape.plugin.parts.panel import Panel
+
+
+class LongWork:
+    def __init__(self, panel: Panel) -> None:
+        self._panel, self._jobs = panel, Jobs()
+        self._cancelled, self._progress = threading.Event(), [0, 0]
+        self.cancel = panel.button("Cancel", "Stop the work. Nothing is changed.", self._cancel)
+        self.cancel.hide()
+        self._jobs.polled.connect(self._show)
+        panel.lanes.append(self._jobs)
+        panel.on_close.append(self._cancel)
+
+    def check_idle(self) -> None:
+        if self._jobs.busy:
+            raise InputError("Wait until the work in hand is done, or cancel it.")
+
+    def start(self, job: Callable[[Progress], Job]) -> None:
+        """The job's `progress` raises once the user has cancelled, or Python is exiting."""
+        self.check_idle()
+        self._cancelled = cancelled = threading.Event()
+        self._progress = progress = [0, 0]
+
+        def report(done: int, total: int) -> None:
+            if cancelled.is_set() or not threading.main_thread().is_alive():
+                raise InputError("Cancelled.")
+            progress[:] = done, total
+
+        self._jobs.submit(job(report), self._panel.say)
+
+    def _show(self) -> None:
+        if (panel := self._panel).is_open:
+            self.cancel.native.setVisible(busy := self._jobs.busy)
+            panel.spinner.max, panel.spinner.value = reversed(self._progress) if busy else (0, 0)
+            panel.show_activity()
+
+    def _cancel(self) -> None:
+        self._cancelled.set()
+        self._jobs.cancel()
+        self._panel.say("Cancelled.")
+        self._show()

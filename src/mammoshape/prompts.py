@@ -1,0 +1,66 @@
+"""What says where a mass is, before it has an outline."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from mammoshape.mammogram import Array
+from mammoshape.mass import Box
+
+RegionKind: TypeAlias = Literal["rectangle", "ellipse", "polygon"]
+
+_ROUNDING = 0.01  # pixels; napari keeps vertices in float32
+
+
+@dataclass(frozen=True)
+class Region:
+    """A drawn shape, by (row, column) vertices. An ellipse has the four corners around it."""
+
+    kind: RegionKind
+    vertices: tuple[tuple[float, float], ...]
+
+    @property
+    def polygon(self) -> Array:
+        points = np.array(self.vertices)
+        if self.kind != "ellipse":
+            return points
+        angle = np.linspace(0, 2 * np.pi, 128, endpoint=False)[:, None]
+        first, second = (points[1] - points[0]) / 2, (points[3] - points[0]) / 2
+        return np.asarray(points.mean(0) + np.cos(angle) * first + np.sin(angle) * second)
+
+    @property
+    def box(self) -> Box:
+        """The pixels whose centres lie within the shape's bounds."""
+        y0, x0, y1, x1 = np.ceil(np.r_[self.polygon.min(0), self.polygon.max(0)] - _ROUNDING)
+        return Box(x0, y0, x1, y1)
+
+
+@dataclass(frozen=True)
+class Detection:
+    """A box that a detector suggests, and its probability that a mass is there."""
+
+    box: Box
+    p_mass: float
+
+
+Prompt: TypeAlias = Box | Region | Detection
+
+
+def bounds(prompt: Prompt) -> Box:
+    return prompt if isinstance(prompt, Box) else prompt.box
+
+
+def drawn_prompt(kind: RegionKind, vertices: Array) -> Box | Region:
+    """A shape on an image's pixels. An upright rectangle is a plain box."""
+    region = Region(kind, tuple((row, column) for row, column in vertices.round(2).tolist()))
+    sides = np.abs(np.diff(vertices, axis=0))
+    return region.box if kind == "rectangle" and sides.min(axis=1).max() < _ROUNDING else region
+
+
+def shape_of_prompt(prompt: Prompt) -> tuple[RegionKind, Array]:
+    """The reverse of `drawn_prompt`. Whole numbers are pixel centres."""
+    if isinstance(prompt, Region):
+        return prompt.kind, np.array(prompt.vertices)
+    x0, y0, x1, y1 = bounds(prompt).corners
+    return "rectangle", np.subtract([(y0, x0), (y0, x1), (y1, x1), (y1, x0)], 0.5)

@@ -1,0 +1,28 @@
+"""Driving a real napari window."""
+
+import numpy as np
+from qtpy.QtCore import QPoint, Qt
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QOpenGLWidget
+
+from mammoshape.plugin.demo import PLUGIN
+
+
+def open_widget(viewer, name):
+    dock, widget = viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True)
+    (canvas,) = dock.window().findChildren(QOpenGLWidget)
+    return widget, canvas
+
+
+def on_canvas(viewer, canvas, world):
+    y, x = (np.array(world) - viewer.scene.camera.center[-2:]) * viewer.scene.camera.zoom
+    return QPoint(round(canvas.width() / 2 + x), round(canvas.height() / 2 + y))
+
+
+def drag(canvas, start, end):
+    QTest.mousePress(canvas, Qt.MouseButton.LeftButton, pos=start)
+    for share in (0.3, 0.7, 1):
+        QTest.qWait(30)
+        QTest.mouseMove(canvas, start + (end - start) * share)
+    QTest.qWait(30)
+    QTest.mouseRelease(canvas, Qt.MouseButton.LeftButton, pos=end)

@@ -1,0 +1,133 @@
+"""Files that a release wrote, in a folder that has moved since. They are never regenerated."""
+
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import mammoshape as ms
+from mammoshape.cohort.opening import open_review
+from mammoshape.cohort.sources import read_source
+from mammoshape.display.studies import layers_of
+from mammoshape.exam.study import read_study
+from mammoshape.exam.view import marks_in
+from mammoshape.pipeline import Pipeline
+
+from drawing import disc, read_csv
+
+RELEASED = Path(__file__).parent / "released"
+
+
+@pytest.fixture
+def project(tmp_path):
+    return shutil.copytree(RELEASED / "project-1", tmp_path / "renamed")
+
+
+def test_a_model_of_format_1():
+    model = ms.load_model(RELEASED / "model-1.onnx")  # log odds 2 - 4 circularity
+    assert model.predict({"circularity": 0.25}) == pytest.approx(expit(1))
+
+
+def test_a_study_of_format_1_with_its_image_inside():
+    (_, image, _), (boxes, _, _), (labels, masses, _) = layers_of(
+        read_study(RELEASED / "study-1.mammoshape")
+    )
+    assert (list(image["scale"]), len(boxes)) == ([0.1, 0.1], 1)
+    assert np.array_equal(labels, disc(18, (60, 60), (30, 30)))
+    assert masses["features"]["area_mm2"][0] == pytest.approx(labels.sum() / 100)
+
+
+def test_a_study_of_format_1_with_two_linked_views(project):
+    path = project / "two-views.mammoshape"
+    study = read_study(path)
+    cc, mlo = study.views
+    assert [(v.file, v.spacing, v.patient) for v in study.views] == [
+        (project / f"images/{name}.png", (0.36, 0.36), "P1") for name in ("cc", "mlo")
+    ]
+    assert [(m.reader_label, m.mass.origin.kind, m.mass.warnings) for m in cc.marks] == [
+        ("malignant", "automatic", ()),
+        ("benign", "corrected", ()),
+        ("", "automatic", ("The box holds no region like a mass.",)),
+    ]
+    assert cc.marks[1].prompt.kind == "ellipse"
+    assert cc.marks[0].lesion == mlo.marks[0].lesion != ""
+    assert study.model.card.threshold == 0.4
+
+    layers = layers_of(study)
+    assert [options["shape_type"] for _, options, _ in layers if options["name"] == "Shapes"] == [
+        ["line"]
+    ]
+    tables = [o["features"].set_index("index") for _, o, kind in layers if kind == "labels"]
+    with zipfile.ZipFile(path) as archive:
+        stored = [
+            x for view in json.loads(archive.read("study.json"))["views"] for x in view["labels"]
+        ]
+    for table, labels in zip(tables, stored, strict=True):
+        for results in labels["results"].values():
+            for number, result in results.items():
+                assert table.loc[int(number), list(result["values"])].to_dict() == result["values"]
+    assert tables[0].loc[1, "p_lesion"] == pytest.approx(0.993234, abs=1e-6)  # as it was shown
+    assert tables[2].loc[7, "reader"] == "B"
+
+
+def test_the_commands_take_a_study_of_format_1(command, project):
+    path = project / "two-views.mammoshape"
+    assert command("analyze", path, "--out", project / "new")[0] == command("report", path)[0] == 0
+    rows = read_csv(project / "new/results.csv")
+    assert [(row["label"], row["outline_origin"], row["prediction"]) for row in rows[:3]] == [
+        ("malignant", "automatic (auto 1)", "malignant"),
+        ("benign", "corrected", "benign"),
+        ("", "automatic (auto 1)", "not assessable"),
+    ]
+    assert (rows[0]["image"], len(rows)) == ("../images/cc.png", 5)
+    assert (project / "two-views-report.html").read_text().count("data:image/jpeg") == 5
+
+
+@pytest.mark.parametrize("name", ["results", "results-with-masks"])
+def test_a_results_folder_of_format_1(command, project, name):
+    assert command("report", project / name)[0] == 0
+    page = (project / name / "report.html").read_text()
+    assert (page.count("data:image/jpeg"), "under 4 pixels" in page) == (5, True)
+    opened, stored = (
+        open_review(project / name, project / name / "review", Pipeline.load()),
+        read_csv(project / name / "results.csv"),
+    )
+    assert [opened.rows[row["id"]].get("p_malignant") for row in stored] == [
+        float(row["p_malignant"]) if row["p_malignant"] else None for row in stored
+    ]
+    again = ms.analyze_cohort(project / name, jobs=1)
+    for column in ("id", "prediction", "warning", "label", "site"):
+        assert again[column].tolist() == [row[column] for row in stored]
+    assert again["outline_origin"].tolist()[2:4] == ["automatic (auto 1)", "traced"]
+
+
+@pytest.mark.parametrize("chosen", ["cohort.csv", "cohort-review", "cohort-review/manifest.csv"])
+@pytest.mark.parametrize("cohort_is_gone", [False, True])
+def test_a_review_of_format_1(project, chosen, cohort_is_gone):
+    folder = project / "cohort-review"
+    masks = {path.stem: ms.read_mask(path).fingerprint for path in folder.glob("masks/*")}
+    if cohort_is_gone:
+        (project / "cohort.csv").unlink()
+        chosen = chosen.replace("cohort.csv", "cohort-review")
+    for _ in range(2):  # as it was released, and as it is saved now
+        review = open_review(project / chosen, folder, Pipeline.load()).review
+        marks = {mark.id: mark for _, mark in marks_in(review.views)}
+        assert {name: (mark.decision, mark.best_label) for name, mark in marks.items()} == {
+            "round": ("accepted", "benign"),
+            "star-cc": ("corrected", "malignant"),
+            "star-mlo": ("", "malignant"),
+            "traced": ("accepted", "benign"),
+            "tissue": ("rejected", ""),
+            "tiny": ("", ""),
+        }
+        assert {name: marks[name].mass.fingerprint for name in masks} == masks
+        assert (marks["star-cc"].mass.origin.kind, review.strays) == ("corrected", [])
+        assert len(marks_in(read_source(folder).views)) == 5
+        review.save(review.views)
+    assert [row["id"] for row in read_csv(folder / "rejected.csv")] == ["tissue"]
+    kept = folder / "earlier-1/manifest.csv"
+    assert kept.read_bytes() == (RELEASED / "project-1/cohort-review/manifest.csv").read_bytes()

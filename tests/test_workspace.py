@@ -1,0 +1,340 @@
+"""Any sequence of edits keeps every result right, touches only its own mark, and can be undone."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+
+import mammoshape as ms
+from mammoshape.exam import edits, lesions, painting
+from mammoshape.exam.boxes import Boxing, Placed, shapes_of
+from mammoshape.exam.mark import OWN
+from mammoshape.exam.study import open_study, read_study, study_of, write_study
+from mammoshape.exam.view import View, exams_of, parse_date
+from mammoshape.exam.workspace import Workspace
+from mammoshape.fingerprints import pixel_hash
+from mammoshape.pipeline import Pipeline
+from mammoshape.prompts import Detection, bounds
+
+from drawing import disc, picture, save
+
+SHAPE = (110, 170)
+PLACES = [(30, 32), (78, 60), (40, 125), (85, 140)]  # the last holds no mass
+IMAGES = [
+    picture(np.any([disc(12 + i, SHAPE, place) for place in PLACES[:3]], axis=0), seed=i)
+    for i in range(3)
+]
+ANY = st.integers(0, 99)
+BOXES = st.builds(
+    lambda place, half, shift: ms.Box(*(place[::-1] * 2)).grown(half, half + shift),
+    st.sampled_from(PLACES),
+    st.integers(17, 21),
+    st.integers(0, 3),
+)
+
+
+def in_memory(index, **about):
+    pixels = IMAGES[index]
+    return View(f"image {index}", None, pixels, SHAPE, pixel_hash(pixels), **about)
+
+
+def facts(mark):
+    mass = mark.mass and (mark.mass.fingerprint, mark.mass.origin, mark.mass.doubts)
+    return mark.prompt, mass, mark.number, mark.reader_label, mark.lesion
+
+
+def everything(workspace):
+    model = workspace.pipeline.model
+    views = [
+        (view.name, view.spacing, view.patient, {mark.id: facts(mark) for mark in view.marks})
+        for view in workspace.views.values()
+    ]
+    return model.sha256, model.card.threshold, views
+
+
+class Work(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.scratch = tempfile.TemporaryDirectory()
+        self.folder, self.workspace = Path(self.scratch.name), Workspace(Pipeline.load())
+        self.past, self.future, self.checked = [], [], set()
+
+    def teardown(self):
+        self.scratch.cleanup()
+
+    def pick(self, which):
+        marks = [(v, m) for v in self.workspace.views.values() for m in v.marks]
+        return marks[which % len(marks)]
+
+    def view(self, which):
+        return list(self.workspace.views.values())[which % len(self.workspace.views)]
+
+    def has_marks(self):
+        return any(view.marks for view in self.workspace.views.values())
+
+    def commit(self, make, *own):
+        """Make an edit that may change these marks and add others, and nothing else."""
+        before = everything(self.workspace)
+        marks = {(v.id, m.id): facts(m) for v in self.workspace.views.values() for m in v.marks}
+        try:
+            self.workspace.commit(*make())
+        except ms.InputError:
+            assert everything(self.workspace) == before
+        for (view_id, mark_id), was in marks.items():
+            if (view_id, mark_id) not in own:
+                assert facts(self.workspace.views[view_id].mark(mark_id)) == was
+        if everything(self.workspace) != before:
+            self.past.append(before)
+            self.future.clear()
+
+    def boxing(self, view, shapes):
+        return [Boxing(view, self.workspace.pipeline).follow(list(shapes)).view]
+
+    @initialize(box=BOXES)
+    def start(self, box):
+        for index in range(2):
+            self.open(side="L")
+            self.box(index, box)
+
+    @precondition(lambda self: len(self.workspace.views) < len(IMAGES))
+    @rule(side=st.sampled_from(["", "L", "R"]))
+    def open(self, side):
+        index = len(self.workspace.views)
+        view = in_memory(index, side=side)
+        if index % 2:
+            view = View(view.name, save(self.folder / "a.png", IMAGES[index]), side=side).read()
+        self.workspace.open([view])
+        self.workspace.request((view.id, OWN), ("shape",), diagnosis=True)
+        # Opening is no edit, so every step in the history has this view.
+        for _, _, views in (*self.past, *self.future):
+            views.append(everything(self.workspace)[2][-1])
+
+    @rule(which=ANY, box=BOXES)
+    def box(self, which, box):
+        view = self.view(which)
+        self.commit(lambda: self.boxing(view, [*shapes_of(view).values(), Placed(box)]))
+
+    @precondition(has_marks)
+    @rule(which=ANY, box=st.none() | BOXES)
+    def drag_or_delete(self, which, box):
+        view, mark = self.pick(which)
+        others = [shape for key, shape in shapes_of(view).items() if key != mark.id]
+        if mark.prompt and list(shapes_of(view).values()).count(Placed(mark.prompt)) == 1:
+            shapes = [*others, Placed(box)] if box else others
+            self.commit(lambda: self.boxing(view, shapes), (view.id, mark.id))
+            if box and mark.mass and (mark.reader_label or mark.lesion):
+                now = self.workspace.views[view.id].mark(mark.id)
+                assert (now.reader_label, now.lesion) == (mark.reader_label, mark.lesion)
+                assert (now.mass.to_mask() & mark.mass.to_mask()).any()
+
+    @precondition(has_marks)
+    @rule(which=ANY, radius=st.integers(2, 30), erase=st.booleans())
+    def paint(self, which, radius, erase):
+        view, mark = self.pick(which)
+        shown = painting.visible(view, OWN)
+        labels, box = (
+            painting.as_labels(shown, SHAPE),
+            mark.mass.box if mark.mass else bounds(mark.prompt),
+        )
+        brush = disc(radius if erase else radius / 4, SHAPE, (box.y0 + 12, box.x0 + 2))
+        labels[brush & np.isin(labels, (0, mark.number))] = 0 if erase else mark.number
+        after = painting.painted_in(labels)
+        self.commit(lambda: [painting.repainted(view, OWN, shown, after)], (view.id, mark.id))
+        now = painting.visible(self.workspace.views[view.id], OWN)
+        assert np.array_equal(painting.as_labels(now, SHAPE), labels)
+
+    @precondition(has_marks)
+    @rule(which=ANY, looser=st.integers(-2, 2))
+    def correct(self, which, looser):
+        view, mark = self.pick(which)
+        self.commit(lambda: [edits.corrected(view, mark.id, looser=looser)], (view.id, mark.id))
+
+    @precondition(has_marks)
+    @rule(which=ANY, label=st.sampled_from(["benign", "malignant"]))
+    def label(self, which, label):
+        view, mark = self.pick(which)
+        self.commit(lambda: [edits.labelled(view, mark.id, label)], (view.id, mark.id))
+
+    @precondition(has_marks)
+    @rule(one=ANY, other=ANY)
+    def link(self, one, other):
+        views = self.workspace.views
+        keys = [(view.id, mark.id) for view, mark in (self.pick(one), self.pick(other))]
+        former = [(view.id, mark.id) for view, mark in lesions.partners(views.values(), keys[0])]
+        partner = None if keys[0] == keys[1] else keys[1]
+        self.commit(lambda: lesions.linked(views, keys[0], partner), *keys, *former)
+
+    @rule(which=ANY, patient=st.sampled_from(["P1", "P2"]))
+    def name_the_patient(self, which, patient):
+        views = self.workspace.views
+        self.commit(lambda: lesions.with_patient(views, self.view(which).id, patient))
+
+    @rule(which=ANY, spacing=st.sampled_from([None, (0.1, 0.1), (0.2, 0.3)]))
+    def recalibrate(self, which, spacing):
+        view = self.view(which)
+        others = [other.spacing for other in self.workspace.views.values() if other is not view]
+        self.commit(lambda: [edits.recalibrated(view, spacing)])
+        assert [v.spacing for v in self.workspace.views.values() if v.id != view.id] == others
+
+    @rule(name=st.sampled_from(["default", "paper-mlp"]), threshold=st.sampled_from([None, 0.6]))
+    def change_model(self, name, threshold):
+        before = everything(self.workspace)
+        self.workspace.use(replace(self.workspace.pipeline, model=ms.load_model(name, threshold)))
+        if everything(self.workspace) != before:
+            follows_another = self.past and self.past[-1][2] == before[2]
+            self.past += [] if follows_another else [before]
+            self.future.clear()
+
+    @precondition(lambda self: self.past)
+    @rule()
+    def undo(self):
+        self.future.append(everything(self.workspace))
+        self.workspace.undo()
+        assert everything(self.workspace) == self.past.pop()
+
+    @precondition(lambda self: self.future)
+    @rule()
+    def redo(self):
+        self.past.append(everything(self.workspace))
+        self.workspace.redo()
+        assert everything(self.workspace) == self.future.pop()
+
+    @rule(go_on_there=st.booleans())
+    def save_and_reload(self, go_on_there):
+        old, path = self.workspace, self.folder / "a.mammoshape"
+        write_study(path, study_of(old, list(old.views)))
+        open_study(new := Workspace(Pipeline.load()), read_study(path))
+        assert everything(new) == everything(old)
+        assert not new.pending()
+        for one, other in zip(old.views, new.views, strict=True):
+            np.testing.assert_equal(new.table((other, OWN)), old.table((one, OWN)))
+        if go_on_there:
+            self.workspace = Workspace(new.pipeline)
+            open_study(self.workspace, read_study(path))
+            self.past, self.future = [], []
+
+    @invariant()
+    def every_result_is_that_of_a_fresh_analysis(self):
+        workspace, model = self.workspace, self.workspace.pipeline.model
+        for _ in range(2):  # before renewing them, the results that are there must be right too
+            for pixels, view in zip(IMAGES, workspace.views.values(), strict=False):
+                for mark in view.marks:
+                    found = workspace.finding(view, mark)
+                    key = found, facts(mark), view.spacing, model.sha256, model.card.threshold
+                    if found and key not in self.checked:
+                        self.checked.add(key)
+                        fresh = ms.analyze(
+                            pixels, mark.mass, model, features="shape", spacing=view.spacing
+                        )
+                        np.testing.assert_equal(dict(found.features), dict(fresh.features))
+                        assert (found.p_malignant, found.prediction, found.doubts) == (
+                            fresh.p_malignant,
+                            fresh.prediction,
+                            fresh.doubts,
+                        )
+                        if not mark.keeps_its_outline and mark.prompt and not mark.mass.doubts:
+                            outlined = ms.segment(pixels, mark.prompt)
+                            assert outlined.fingerprint == mark.mass.fingerprint
+            workspace.compute()
+        views = workspace.views.values()
+        assert all(workspace.finding(v, mark) for v in views for mark in v.marks if mark.mass)
+
+    @invariant()
+    def a_lesion_lies_in_one_breast_and_has_one_probability(self):
+        by_lesion = {}
+        for view in self.workspace.views.values():
+            for mark in view.marks:
+                by_lesion.setdefault(mark.lesion, []).append((view, mark))
+        by_lesion.pop("", None)
+        self.workspace.compute()
+        for marks in by_lesion.values():
+            assert len({view.id for view, _ in marks}) == len(marks)
+            assert len({view.patient for view, _ in marks}) == 1
+            assert len({view.side for view, _ in marks} - {""}) < 2
+            rows = [self.workspace.table((v.id, OWN)).get(m.number, {}) for v, m in marks]
+            rows = [row for row in rows if row.get("prediction") in ("benign", "malignant")]
+            if len(rows) > 1:
+                joint = ms.joint_probability([row["p_malignant"] for row in rows])
+                assert [row["p_lesion"] for row in rows] == pytest.approx([joint] * len(rows))
+
+
+Work.TestCase.settings = settings(max_examples=30, stateful_step_count=30)
+TestWork = Work.TestCase
+
+
+def boxed(view, *boxes):
+    return Boxing(view, Pipeline.load()).follow([Placed(box) for box in boxes])
+
+
+FIRST, SECOND = ms.Box(14, 12, 50, 48), ms.Box(42, 60, 78, 96)
+
+
+def test_a_box_that_grows_onto_another_mass_leaves_the_label_behind():
+    view = boxed(in_memory(0), FIRST).view
+    view = edits.labelled(view, view.marks[0].id, "malignant")
+    labelled, new = boxed(view, SECOND).view.marks
+    assert (labelled.reader_label, labelled.mass) == ("malignant", view.marks[0].mass)
+    assert (new.reader_label, new.prompt, new.number) == ("", SECOND, 2)
+
+
+def test_a_second_box_on_a_mass_makes_no_sliver():
+    again = boxed(boxed(in_memory(0), FIRST).view, FIRST, FIRST.grown(4, 4))
+    assert [mark.mass is None for mark in again.view.marks] == [False, True]
+    assert again.messages() == ["Box 2: That is mass 1 again."]
+
+
+def test_painting_a_number_elsewhere_inherits_nothing():
+    view = boxed(in_memory(0), FIRST).view
+    view = edits.labelled(view, view.marks[0].id, "malignant")
+    elsewhere = painting.painted_in(disc(9, SHAPE, PLACES[2]).astype(np.uint8))
+    view = painting.repainted(view, OWN, painting.visible(view, OWN), elsewhere)
+    assert view.group(OWN)[1].reader_label == ""
+    assert str(view.group(OWN)[1].mass.origin) == "traced"
+
+
+def test_a_detection_stays_one_through_drawing_and_saving(tmp_path):
+    view, detection = in_memory(0), Detection(FIRST, 0.8)
+    view = (
+        Boxing(view.with_mark(edits.new_mark(view, prompt=detection)), Pipeline.load())
+        .outline()
+        .view
+    )
+    workspace = Workspace(Pipeline.load())
+    workspace.open([boxed(view, FIRST, SECOND).view])
+    write_study(tmp_path / "a.mammoshape", study_of(workspace, [view.id]))
+    found, drawn = read_study(tmp_path / "a.mammoshape").views[0].marks
+    assert (found.prompt, drawn.prompt) == (detection, SECOND)
+    assert found.mass.fingerprint == ms.segment(IMAGES[0], FIRST).fingerprint
+    assert ms.analyze_cohort(tmp_path / "a.mammoshape", jobs=1)["p_mass"][0] == 0.8
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "refusal"),
+    [
+        ({"patient": "A"}, {"patient": "B"}, "two patients"),
+        ({"tagged_patient": "A"}, {"tagged_patient": "B"}, "two patients"),
+        ({"side": "L"}, {"side": "R"}, "two breasts"),
+    ],
+)
+def test_links_that_cannot_be(one, other, refusal):
+    views = [boxed(in_memory(i, **about), FIRST).view for i, about in enumerate((one, other, {}))]
+    keys, by_id = [(view.id, view.marks[0].id) for view in views], {v.id: v for v in views}
+    with pytest.raises(ms.InputError, match=refusal):
+        lesions.linked(by_id, keys[0], keys[1])
+    # Nor by way of a view that says nothing.
+    by_id |= {view.id: view for view in lesions.linked(by_id, keys[2], keys[0])}
+    with pytest.raises(ms.InputError, match=refusal):
+        lesions.linked(by_id, keys[1], keys[2])
+
+
+def test_exams_and_their_priors():
+    about = [("P1", "2024-03-01"), ("p1", "20220301"), ("P1", "2024-03-01"), ("", ""), ("", "")]
+    views = [View(str(i), patient=p, date=parse_date(date)) for i, (p, date) in enumerate(about)]
+    earlier, later, *unknown = exams_of(views)
+    assert [[view.name for view in exam.views] for exam in (earlier, later)] == [["1"], ["0", "2"]]
+    assert (earlier.priors, later.priors, len(unknown)) == ((), (earlier,), 2)
