@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from napari.components import ViewerModel
+from napari.layers._layer_actions import _duplicate_layer
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QFileDialog, QMessageBox
@@ -158,10 +159,7 @@ def test_corrections_outlive_analyze_deleted_layers_and_a_duplicate(window, ui, 
         press(ui.analyze, "draw")
         assert np.array_equal(window.layers["Masses"].data, corrected)
     window.layers.selection.active = image
-    window.window._qt_window._qt_viewer.setFocus()
-    from napari._app_model import get_app_model
-
-    get_app_model().commands.execute_command("napari.layer.duplicate").result()
+    _duplicate_layer(window.layers)  # what the layer menu's Duplicate Layer calls
     labels = ui.box(SECOND)
     assert len(ui.analyze.image.choices) == 2
     assert labels.visible
@@ -299,6 +297,7 @@ def test_closing_with_unsaved_work_asks(window, ui, scans, press, tmp_path, monk
     answers = [QMessageBox.StandardButton.Save, QMessageBox.StandardButton.Cancel]
     monkeypatch.setattr(QMessageBox, "question", lambda *_: answers.pop())
     ui.answer("getSaveFileName", path := tmp_path / "s.mammoshape")
+    ui.canvas.window().setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose, False)
     assert (ui.canvas.window().close(), path.exists()) == (False, False)
     assert ui.canvas.window().close()
     assert read_study(path).views[0].marks[0].mass.origin.kind == "corrected"
@@ -332,7 +331,7 @@ from qtpy.QtWidgets import QApplication
 from mammoshape.plugin.demo import show_demo
 widget = show_demo(viewer := napari.Viewer())
 widget.bench.masses().layer.paint((470, 465), 1)
-viewer.add_points([[1, 2]], name="mine", **{k: getattr(viewer.layers[0], k) for k in ("scale", "units")})
+viewer.add_points([[1, 2]], name="mine", scale=(0.12, 0.12), units=("mm", "mm"))
 while widget.busy:
     QApplication.processEvents(); time.sleep(0.01)
 print(widget.bench.masses().layer.features["area_mm2"].tolist(), flush=True)

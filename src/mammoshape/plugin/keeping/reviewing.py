@@ -69,9 +69,9 @@ class Reviewing:
 
     def close(self) -> None:
         if (worklist := self.worklist) and self._lock:
-            self._hide()
             self.saver.wait()
             self._lock.release()
+            self._hide()
             self.worklist, self._problems = None, {}
             self._workspace.close(worklist.views)
 
