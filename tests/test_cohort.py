@@ -353,3 +353,11 @@ def test_views_are_joined_within_one_breast_and_exam(folder):
     own, joint = table["p_malignant"].tolist(), table["p_lesion"].tolist()
     assert joint == [*[ms.joint_probability(own[:2])] * 2, *own[2:]]
     assert [len(exam.views) for exam in ms.read_exams(folder / "v.csv")] == [1, 3, 1]
+
+
+def test_a_lesion_is_never_joined_across_unknown_patients(folder):
+    lines = ["image,x0,y0,x1,y1,lesion", "0.png,14,14,68,68,1", "150.png,14,14,68,68,1"]
+    (folder / "v.csv").write_text("\n".join(lines))
+    table = ms.analyze_cohort(folder / "v.csv", jobs=1)
+    assert table["p_lesion"].tolist() == table["p_malignant"].tolist()
+    assert "not joined" in table.attrs["notes"][0]

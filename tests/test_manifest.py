@@ -1,12 +1,14 @@
 import csv
+import datetime
 
 import openpyxl
 import pytest
-from hypothesis import given
+import xlwt
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import mammoshape as ms
-from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.manifest import open_manifest, read_manifest
 from mammoshape.exam.view import marks_in
 
 CLEAN = """id,image,x0,y0,x1,y1,label,spacing_mm,Site
@@ -63,7 +65,6 @@ def test_files_as_people_save_them(read, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.replace("malignant", "maybe"), "line 3.*'maybe'"),
         (CLEAN.replace("\n8,", "\n007,"), "line 3.*'007'.*line 2"),
         (CLEAN.replace("0.25", "0,25"), "line 3 has more cells"),
         (CLEAN.replace("Site", "Label"), "two columns"),
@@ -78,15 +79,23 @@ def test_a_faulty_manifest_names_the_cause(read, text, message):
         read(text)
 
 
-def test_other_encodings_get_advice(read):
-    with pytest.raises(ms.InputError, match="CSV UTF-8"):
-        read(CLEAN, "utf-16")
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8"])
+@pytest.mark.parametrize("name", ["é", "Müller", "Ñandú-São", "Søren Å", "œuf", "Œ"])
+def test_what_excel_saves(read, encoding, name):
+    (view, mark), _ = read(CLEAN.replace("north", name).replace("a.png", f"{name}.png"), encoding)
+    assert (view.file.stem, mark.cells["Site"]) == (name, name)
+
+
+@example("\u22121")
+@given(st.text(st.characters(categories=["L", "N", "S"], exclude_characters="=+"), max_size=30))
+def test_utf_8_is_never_taken_for_anything_else(read, note):
+    assert read(CLEAN.replace("north", note))[0][1].cells["Site"] == note
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("91", "1.091", "ambiguous"),
+        ("91", '"1,091"', "ambiguous"),
         ("91", "wide", "'wide'"),
         ("91", "", "x1"),
         ("0.25", "-1", "positive"),
@@ -138,3 +147,96 @@ def test_a_workbook_gives_the_same_as_text(read, tmp_path):
     clean = read(CLEAN)
     workbook.save(path := clean[0][0].file.parents[1] / "m.xlsx")
     assert essentials(marks_in(read_manifest(path))) == essentials(clean)
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".xls"])
+def test_workbooks_read_as_they_look(tmp_path, suffix):
+    header = ["Patient ID", "Study date", "image", "x0", "y0", "x1", "y1", "label"]
+    day, box = datetime.datetime(2021, 3, 4), [10.0, 20, 90, 120]
+    rows = [["Masses"], header, [7, day, "a.png", *box, True], [None, day, "b.png", *box, None]]
+    path = tmp_path / f"m{suffix}"
+    if suffix == ".xlsx":
+        sheet = (workbook := openpyxl.Workbook()).active
+        for row in rows:
+            sheet.append(row)
+        sheet["A3"].number_format = "000"
+        for cells in ("A1:H1", "A3:A4", "H3:H4"):
+            sheet.merge_cells(cells)
+    else:
+        sheet = (workbook := xlwt.Workbook()).add_sheet("masses")
+        formats = {0: "000", 1: "DD.MM.YYYY"}
+        for r, row in enumerate(rows):
+            for c, value in enumerate(row):
+                style = xlwt.easyxf(num_format_str=formats.get(c, "General"))
+                if r == 2 and c in (0, 7):
+                    sheet.write_merge(2, 3, c, c, value, style)
+                elif value is not None:
+                    sheet.write(r, c, value, style)
+    workbook.save(path)
+    marks = marks_in(read_manifest(path))
+    assert [(v.patient, v.date, m.label, m.prompt) for v, m in marks] == [
+        ("007", day.date(), "malignant", ms.Box(10, 20, 90, 120))
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("xmin,ymin,xmax,ymax", "10,20,90,120"),
+        ("width,height,x_min,y_min,x_max,y_max", "2800,3518,10,20,90,120"),
+        ("X1,Y1,X2,Y2", "10,20,90,120"),
+        ("X,Y,Width,Height", "10,20,80,100"),
+        ("X,Y,BX,BY,Width,Height", "50,70,10,20,80,100"),
+        ("bbox_x,bbox_y,bbox_w,bbox_h", "10.25,20,79.9,100"),
+        ("x_centre,y_centre,w,h", "50,70,80,100"),
+        ("x0,y0,x1,y1", "9.833,20.125,90,120"),
+    ],
+)
+def test_the_usual_names_of_a_box(read, header, cells):
+    ((_, mark),) = read(f"File Name,{header}\na.png,{cells}")
+    assert (mark.prompt, mark.problem) == (ms.Box(10, 20, 90, 120), "")
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"), [("9.833,20,90,120", "ambiguous"), ("0.1,0.2,0.4,0.5", "in pixels")]
+)
+def test_boxes_that_are_not_guessed_at(read, cells, message):
+    assert message in read(f"image,x0,y0,x1,y1\na.png,{cells}")[0][1].problem
+
+
+@pytest.mark.parametrize("patient", ["patient_id", "PatientID", "Patient ID", "Subject"])
+def test_other_names_are_taken_and_said(tmp_path, patient):
+    header = f"{patient},ImagePath,Slice,Laterality,ViewPosition,Class,PixelSpacing,x0,y0,x1,y1"
+    (path := tmp_path / "m.csv").write_text(
+        f"{header}\nP1,a.dcm,12,Left,cc,cancer,0.1\\0.2,1,1,9,9"
+    )
+    manifest = open_manifest(path)
+    ((view, mark),) = marks_in(manifest.views)
+    assert (view.patient, view.file.name, view.side, view.projection) == ("P1", "a.dcm", "L", "CC")
+    assert (mark.frame, mark.label, view.spacing) == (12, "malignant", (0.1, 0.2))
+    assert mark.cells[patient] == mark.cells["patient"]
+    assert all(f"'{name}' for" in manifest.notes[0] for name in header.split(",")[:7])
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "labels", "outlines"),
+    [
+        ("Image,Mask,Label", "1 1", ["", ""], ["1", "1"]),
+        ("image,mask,label", "255 255", ["", ""], ["255", "255"]),
+        ("Image,Mask,Label", "0 1", ["benign", "malignant"], [None, None]),
+        ("image,mask,label", "1 1", ["malignant", "malignant"], [None, None]),
+        ("image,mask,label", "1 2", ["", ""], [None, None]),
+        ("image,mask,class", "0 1", ["", ""], [None, None]),
+    ],
+)
+def test_numbers_that_are_no_pathology(read, header, cells, labels, outlines):
+    marks = read("\n".join([header, *(f"a.png,m.png,{cell}" for cell in cells.split())]))
+    assert [(m.label, m.mask.outline) for _, m in marks] == list(zip(labels, outlines, strict=True))
+
+
+@pytest.mark.parametrize("label", ["Normal", "benign?", "malignant?", ">1", "\u22121", "-1", "B/M"])
+def test_an_odd_label_affects_only_its_row(tmp_path, label):
+    (path := tmp_path / "m.csv").write_text(CLEAN.replace("malignant", label), encoding="utf-8")
+    manifest = open_manifest(path)
+    assert [(m.label, m.problem) for _, m in marks_in(manifest.views)] == [("benign", ""), ("", "")]
+    assert f"'{label}' (line 3)" in manifest.notes[0]

@@ -313,7 +313,7 @@ def test_a_study_is_trained_on_and_evaluated(command, cohort):
     for i in range(24):
         view = View(f"view {i}", cohort / f"{i}.png").read()
         mass, label = ms.read_mask(cohort / f"{i}-mask.png"), "malignant" if i % 2 else "benign"
-        lesion = f"L{i % 2}-{i // 4}"  # of two views, with no patient named
+        lesion = f"link-{i % 2}-{i // 4}"  # of two views, with no patient named
         views.append(view.with_mark(Mark("1", mass=mass, reader_label=label, lesion=lesion)))
     write_study(study := cohort / "s.mammoshape", Study(views))
     assert "24 masses of 12 patients" in command("train", study, "--out", cohort / "m.onnx")[1]
@@ -344,3 +344,15 @@ def test_the_segmenters_own_patients_are_not_scored(command, data, tmp_path):
     # The rule by which training/segmenter.py holds patients out.
     held_out = {v.file.name for v, _ in marks if zlib.crc32(v.patient.encode()) % 100 < 15}
     assert {row["image"] for row in read_csv(tmp_path / "outline-scores.csv")} == held_out != set()
+
+
+def test_patients_under_another_name_stay_in_one_fold(command, tmp_path):
+    frame = table(signal=0, views=4).rename(columns={"patient": "Patient ID", "label": "Pathology"})
+    frame = frame.rename(columns={"iec": "original_shape2D_Sphericity"})  # as pyradiomics writes it
+    frame.assign(Mask=[f"{i}.nrrd" for i in range(240)], Label=1).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    arguments = "--features", "original_shape2D_Sphericity", "--out", tmp_path / "m.onnx"
+    printed = command("train", tmp_path / "t.csv", *arguments)[1]
+    assert "240 masses of 60 patients" in printed
+    assert "'Pathology' for label; 'Patient ID' for patient" in printed

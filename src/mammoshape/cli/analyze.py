@@ -1,7 +1,7 @@
 """mammoshape analyze"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -72,6 +72,7 @@ def analyze(
         )
     else:
         cohort = read_source(source)
+        common.tell_some(cohort.notes)
 
     folder = OutputFolder(out) if out else None
     exports = chosen_formats([*export.replace(",", " ").split(), *(["png"] if save_masks else [])])
@@ -106,7 +107,7 @@ def _one_view(
 ) -> "View":
     from mammoshape.exam.mark import Mark, MaskFile
     from mammoshape.exam.view import GIVEN, View
-    from mammoshape.io.cells import parse_coordinate
+    from mammoshape.io.cells import decimal_marks, parse_position
     from mammoshape.mammogram import as_spacing
     from mammoshape.mass import Box
 
@@ -115,9 +116,10 @@ def _one_view(
     corners = box.replace(",", " ").split() if box is not None else []
     if mask is None and len(corners) != 4:
         raise InputError(f"--box takes four numbers, X0,Y0,X1,Y1, not '{box}'.")
+    positions: list[Any] = [parse_position(text, decimal_marks(corners)) for text in corners]
     mark = Mark(
         image.stem,
-        prompt=Box(*map(parse_coordinate, corners)) if corners else None,
+        prompt=Box(*positions) if corners else None,
         mask=MaskFile(mask.absolute()) if mask else None,
         frame=frame,
     )

@@ -80,14 +80,15 @@ def _evaluate_outlines(
     from mammoshape.io.tables import columns_of, table_bytes
     from mammoshape.learning.outline_scores import score_outlines, summarise, with_boxes
 
-    marks = marks_in(read_source(source).views)
+    cohort = read_source(source)
+    marks = marks_in(cohort.views)
     if boxes:
         marks = with_boxes(marks, marks_in(read_source(boxes).views))
     folder = common.output_folder(out, ["outline-scores.csv"], [source, boxes or source])
     with common.progress() as progress:
         rows, notes = score_outlines(marks, segmenters, jobs, progress)
     errors = [f"{row['id']}: {row['error']}" for row in rows if "error" in row]
-    common.tell_some([*errors, *notes])
+    common.tell_some([*errors, *notes, *cohort.notes])
     summary = summarise(rows)
     common.print_table(columns_of(summary), summary)
     if folder:

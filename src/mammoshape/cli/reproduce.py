@@ -23,11 +23,12 @@ def reproduce(
     from mammoshape.learning.sources import measure_marks
     from mammoshape.pipeline import Pipeline
 
-    marks = marks_in(read_source(manifest).views)
+    cohort = read_source(manifest)
+    marks = marks_in(cohort.views)
     folder = common.output_folder(out, ["tables.csv"], [manifest])
     with common.progress() as progress:
         data = measure_marks(marks, reproduction.FEATURES, segmenter, jobs, progress)
-    common.tell_some(data.notes)
+    common.tell_some([*data.notes, *cohort.notes])
     rows = reproduction.paper_tables(data, repeats)
     print(
         f"{repeats} balanced splits by {data.grouped_by}, on average {rows[0]['training']:.0f} "

@@ -29,7 +29,10 @@ def analyze_cohort(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> "pd.DataFrame":
-    """`mammoshape analyze` as a function. With `out`, it writes that folder and resumes there."""
+    """`mammoshape analyze` as a function. With `out`, it writes that folder and resumes there.
+
+    The table's `attrs["notes"]` say which column was taken for what.
+    """
     import pandas as pd
 
     settings = Settings.named(model, segmenter, features, threshold, ("png",) if save_masks else ())
@@ -37,7 +40,9 @@ def analyze_cohort(
     with analyzed(source, settings, folder, jobs=jobs, scheduler=scheduler) as table:
         blanks = [math.nan if name in (*NUMERIC, "threshold") else "" for name in table.columns]
         rows = (list(map(row.get, table.columns, blanks)) for row in table)
-        return pd.DataFrame(rows, columns=table.columns)
+        results = pd.DataFrame(rows, columns=table.columns)
+    results.attrs["notes"] = list(source.notes)
+    return results
 
 
 def read_exams(source: str | PathLike[str]) -> list[Exam]:

@@ -10,12 +10,13 @@ from mammoshape.cohort.run_record import MARKS_FILE, RESULTS_FILE, RunRecord, re
 from mammoshape.diagnosis import Model
 from mammoshape.errors import InputError, reading
 from mammoshape.exam import format_1
-from mammoshape.exam.manifest import column_names, row_as_mark
+from mammoshape.exam.manifest import row_as_mark
 from mammoshape.exam.mark import MaskFile
 from mammoshape.exam.saved import SavedView
 from mammoshape.exam.view import Marked, View, views_of
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.finding import VERDICT
+from mammoshape.io.columns import named
 from mammoshape.io.files import safe_name
 from mammoshape.io.tables import Row, Table, parse_number, read_table
 from mammoshape.origins import Automatic
@@ -97,11 +98,12 @@ def _marks_of_format_1(
 ) -> Iterator[Marked]:
     """The table holds the manifest's cells. Outlines are there only if masks were asked for."""
     origin, files = Automatic(record.settings["segmenter"], 1), set(record.files)
-    for line, values in table.rows.items():
-        row = dict(zip(column_names(table.header), values, strict=True))
-        cells = {name: cell for name, cell in row.items() if name not in _NOT_THE_MANIFESTS}
-        view, mark = row_as_mark(row["id"], cells, manifest_folder, line)
+    kept = [i for i, name in enumerate(table.header) if name not in _NOT_THE_MANIFESTS]
+    cells = {line: [values[i] for i in kept] for line, values in table.rows.items()}
+    manifest = named(Table([table.header[i] for i in kept], cells))
+    for line, row in zip(table.rows, table.records(), strict=True):
+        view, mark = row_as_mark(row["id"], manifest, line, manifest_folder)
         if not mark.mask and (name := f"masks/{safe_name(mark.id)}.png") in files:
-            kept = MaskFile(folder / name, None, origin, format_1.doubts_in(row["warning"]))
-            mark = replace(mark, mask=kept) if kept.path.is_file() else mark
+            mask = MaskFile(folder / name, None, origin, format_1.doubts_in(row["warning"]))
+            mark = replace(mark, mask=mask) if mask.path.is_file() else mark
         yield view, mark

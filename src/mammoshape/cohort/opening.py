@@ -59,12 +59,13 @@ def open_review(
         run, path = read_run(run_folder), run_folder / RESULTS_FILE
         if run.is_outdated:
             raise InputError(run.change_notice)
-        model = run.model
+        model, notes = run.model, []
     else:
         source, model = review_source(reviewed) if reviewed else read_source(path), pipeline.model
+        notes = list(source.notes)
         with tempfile.TemporaryDirectory() as temporary:
             run = run_in(Path(temporary), source, Settings(pipeline), None, progress)
-    review, notes = Review(folder, path, run.views, run.segmenter), []
+    review = Review(folder, path, run.views, run.segmenter)
     if run.record.model and not model:
         notes.append("The run's model is gone or has changed, so results are computed anew.")
     if review.strays:

@@ -17,7 +17,7 @@ from mammoshape.cohort.review import (
 )
 from mammoshape.cohort.run_record import RESULTS_FILE, results_folder
 from mammoshape.errors import InputError, reading
-from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.manifest import open_manifest, read_manifest
 from mammoshape.exam.study import SUFFIX, read_study
 from mammoshape.exam.view import View, marks_in, views_of
 from mammoshape.io.files import file_sha256
@@ -27,13 +27,14 @@ from mammoshape.io.files import file_sha256
 class Source:
     """Views whose marks have unique ids, and the file they are from with its hash as it was read.
 
-    `segmenter` is the one that a run's boxes without an outline had.
+    `segmenter` is the one that a run's boxes without an outline had. `notes` are for the user.
     """
 
     views: Sequence[View]
     path: Path | None = None
     sha256: str | None = None
     segmenter: str = "auto"
+    notes: Sequence[str] = ()
 
     def files(self) -> set[Path]:
         masks = (mark.mask.path for view in self.views for mark in view.marks if mark.mask)
@@ -47,7 +48,7 @@ def read_source(path: Path) -> Source:
         kept = Review(path, path, source.views, source.segmenter).kept_views()
         files = [path / REVIEW_FILE, path / MANIFEST]
         file = next(file for file in (*files, *tables_in(path)) if file.is_file())
-        return Source(kept, file.absolute(), file_sha256(file))
+        return Source(kept, file.absolute(), file_sha256(file), notes=source.notes)
     folder = results_folder(path)
     if path.is_dir() and not folder:
         raise InputError(f"{path} is neither a results folder nor a review.")
@@ -56,9 +57,12 @@ def read_source(path: Path) -> Source:
         sha256 = file_sha256(file)  # first, so that a change while it is read shows as a change
     if folder:
         run = read_run(folder)
-        return Source(run.views, file.absolute(), sha256, run.segmenter)
-    views = _as_cohort(path) if path.suffix.lower() == SUFFIX else read_manifest(path)
-    return Source(views, file.absolute(), sha256)
+        notes = [run.change_notice] if run.is_outdated else []
+        return Source(run.views, file.absolute(), sha256, run.segmenter, notes)
+    if path.suffix.lower() == SUFFIX:
+        return Source(_as_cohort(path), file.absolute(), sha256)
+    manifest = open_manifest(path)
+    return Source(manifest.views, file.absolute(), sha256, notes=manifest.notes)
 
 
 def review_source(folder: Path) -> Source:

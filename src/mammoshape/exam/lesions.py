@@ -6,15 +6,25 @@ from dataclasses import replace
 
 from mammoshape.diagnosis.views import joint_probability
 from mammoshape.errors import InputError
+from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import Marked, MarkKey, View, marks_in
+
+# The start of a lesion's name that a user's link made, and that no other patient's can have.
+LINK = "link-"
+
+
+def is_joinable(view: View, mark: Mark) -> bool:
+    """Strangers may each have a lesion `1`, so a name from a table needs its patient."""
+    return bool(view.person) or mark.lesion.startswith(LINK)
 
 
 def lesions(marks: Sequence[Marked]) -> list[list[int]]:
     """The positions of each lesion's marks. A lesion lies in one breast of one patient."""
-    named: dict[tuple[str, str], list[int]] = {}
+    named: dict[tuple[object, str], list[int]] = {}
     for position, (view, mark) in enumerate(marks):
         if mark.lesion:
-            named.setdefault((view.person, mark.lesion.casefold()), []).append(position)
+            whose = view.person if is_joinable(view, mark) else position
+            named.setdefault((whose, mark.lesion.casefold()), []).append(position)
     return _split(named.values(), lambda position: marks[position][0].side)
 
 
@@ -78,7 +88,8 @@ def linked(views: Mapping[str, View], key: MarkKey, other: MarkKey | None) -> li
     if len({each.side for each in breast.values()} - {""}) > 1:
         raise InputError("These images are of two breasts, so they cannot show one lesion.")
 
-    lesion = partner.lesion or f"L{uuid.uuid4().hex[:8]}"
+    lesion = partner.lesion if is_joinable(other_view, partner) else ""
+    lesion = lesion or f"{LINK}{uuid.uuid4().hex[:8]}"
     breast[view.id] = view.with_mark(replace(mark, lesion=lesion))
     breast[other_view.id] = other_view.with_mark(replace(partner, lesion=lesion))
     return list((changed | {each.id: each for each in of_one_patient(breast.values())}).values())

@@ -1,50 +1,113 @@
 """Manifests: a table with one mass a row."""
 
-import re
+import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from mammoshape.doubts import outline_doubts_in
 from mammoshape.errors import InputError
+from mammoshape.exam.lesions import is_joinable
 from mammoshape.exam.mark import Mark, MaskFile
 from mammoshape.exam.view import GIVEN, Marked, View, parse_date, parse_side, views_of
-from mammoshape.io.cells import parse_coordinate, parse_label
-from mammoshape.io.tables import column_key, is_missing, parse_number, read_table
-from mammoshape.mammogram import Spacing, as_spacing
+from mammoshape.io.cells import known_label, parse_frame, parse_position, parse_spacing
+from mammoshape.io.columns import NamedTable, has_columns, named
+from mammoshape.io.tables import is_missing, read_table
 from mammoshape.mass import CORNERS, Box
-from mammoshape.origins import Traced, parse_origin
+from mammoshape.origins import TRACED, parse_origin
 
-_KNOWN = {"id", "image", "mask", *CORNERS, "label", "patient", "lesion", "view", "spacing_mm"}
-_KNOWN |= {"frame", "outline", "outline_origin", "doubts"}
 _EXPECTED = "A manifest needs `image` and `x0,y0,x1,y1`, or `mask`."
 
 
+@dataclass(frozen=True)
+class Manifest:
+    """`notes` say which column was taken for what, and what was not understood."""
+
+    views: list[View]
+    notes: list[str]
+
+
 def read_manifest(path: Path, allow_empty: bool = False) -> list[View]:
-    """Read every row. A repeated id or an unknown label is an error that names its line."""
-    table = read_table(path, is_header, _EXPECTED)
-    if not table.rows and not allow_empty:
+    return open_manifest(path, allow_empty).views
+
+
+def open_manifest(path: Path, allow_empty: bool = False) -> Manifest:
+    """Read every row. A repeated id is an error that names its line."""
+    typed = read_table(path, is_header, _EXPECTED)
+    if not typed.rows and not allow_empty:
         raise InputError(f"{path} has no rows below its header.")
-    names = column_names(table.header)
-    rows = {
-        line: {name: cell for name, cell in zip(names, cells, strict=True) if name}
-        for line, cells in table.rows.items()
-    }
     try:
-        ids, folder = _ids(rows), path.absolute().parent
-        return views_of(row_as_mark(ids[line], cells, folder, line) for line, cells in rows.items())
+        table = named(typed)
+        ids, folder = _ids(table.rows), path.absolute().parent
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
+    marks = [row_as_mark(ids[line], table, line, folder) for line in table.rows]
+    if unjoined := sum(bool(mark.lesion) and not is_joinable(view, mark) for view, mark in marks):
+        table.notes.append(f"{unjoined} rows name a lesion but no patient, so they are not joined.")
+    return Manifest(views_of(marks), table.notes)
 
 
-def column_names(header: Iterable[str]) -> list[str]:
-    """Our own columns in their one spelling, and the others as they were typed."""
-    return [key if (key := column_key(name)) in _KNOWN else name for name in header]
+def is_header(names: Collection[str]) -> bool:
+    return has_columns(names, "mask") or has_columns(names, "image", "box")
 
 
-def is_header(keys: set[str]) -> bool:
-    return "mask" in keys or {"image", *CORNERS} <= keys
+def row_as_mark(name: str, table: NamedTable, line: int, folder: Path) -> Marked:
+    """A mark, and what its row says of its view. Paths start from `folder`."""
+    cells = table.rows[line]
+    label = known_label(cells.get("label", ""))
+    reader_label = known_label(cells.get("reader_label", "")) if "relabelled" in cells else ""
+    if _given(cells, "relabelled").casefold() == "yes":
+        label, reader_label = "", label
+    image, mask = _path(folder, cells, "image"), _mask(folder, cells)
+    box, spacing, frame, problem = None, None, None, ""
+    try:
+        if text := _given(cells, "frame"):
+            frame = parse_frame(text)
+        if text := _given(cells, "spacing_mm"):
+            spacing = parse_spacing(text)
+        if image and all(_given(cells, corner) for corner in CORNERS):
+            box = _box([parse_position(cells[corner], table.decimal_marks) for corner in CORNERS])
+        elif mask is None:
+            raise InputError("it needs an image and x0, y0, x1, y1, or a mask")
+    except InputError as error:
+        problem = f"Line {line}: {str(error).rstrip('.')}."
+    view = View(
+        image.stem if image else name,
+        image,
+        spacing=spacing,
+        spacing_source=GIVEN,
+        patient=_given(cells, "patient"),
+        date=parse_date(_given(cells, "date")),
+        side=parse_side(_given(cells, "side")),
+        projection=_given(cells, "view").upper(),
+    )
+    mark = Mark(
+        name,
+        prompt=box,
+        mask=mask,
+        frame=frame,
+        label=label,
+        reader_label=reader_label,
+        lesion=_given(cells, "lesion"),
+        cells=cells,
+        problem=problem,
+    )
+    return view, mark
+
+
+def _box(corners: list[float]) -> Box:
+    if max(corners) <= 1 and any(corner % 1 for corner in corners):
+        raise InputError("its box is in shares of the image. Give it in pixels")
+    return Box(*(math.floor(corner + 0.5) for corner in corners))
+
+
+def _mask(folder: Path, cells: dict[str, str]) -> MaskFile | None:
+    if (path := _path(folder, cells, "mask")) is None:
+        return None
+    origin = parse_origin(cells.get("outline_origin", "")) or TRACED
+    doubts = outline_doubts_in(cells.get("doubts", ""))
+    return MaskFile(path, _given(cells, "outline") or None, origin, doubts)
 
 
 def _ids(rows: dict[int, dict[str, str]]) -> dict[int, str]:
@@ -73,63 +136,3 @@ def _given(cells: dict[str, str], column: str) -> str:
 def _path(folder: Path, cells: dict[str, str], column: str) -> Path | None:
     text = _given(cells, column)
     return folder / text.replace("\\", "/") if text else None
-
-
-def row_as_mark(name: str, cells: dict[str, str], folder: Path, line: int) -> Marked:
-    """A mark, and what its row says of its view. `cells` are named by `column_names`."""
-    by_key = {column_key(column): cell for column, cell in cells.items()}
-    reader_label = _given(cells, "reader_label") if "relabelled" in cells else ""
-    if label := _given(cells, "label"):
-        cells["label"] = label = parse_label(label, line)
-    if _given(cells, "relabelled").casefold() == "yes":
-        label, reader_label = "", label
-    image, mask = _path(folder, cells, "image"), _mask(folder, cells)
-    box, spacing, frame, problem = None, None, None, ""
-    try:
-        if text := _given(cells, "frame"):
-            frame = parse_coordinate(text)
-        if text := _given(cells, "spacing_mm"):
-            spacing = _spacing(text)
-        if image and all(_given(cells, corner) for corner in CORNERS):
-            box = Box(*(parse_coordinate(cells[corner]) for corner in CORNERS))
-        elif mask is None:
-            raise InputError("it needs an image and x0, y0, x1, y1, or a mask")
-    except InputError as error:
-        problem = f"Line {line}: {str(error).rstrip('.')}."
-    view = View(
-        image.stem if image else name,
-        image,
-        spacing=spacing,
-        spacing_source=GIVEN,
-        patient=_given(cells, "patient"),
-        date=parse_date(_given(by_key, "date")),
-        side=parse_side(_given(by_key, "side")),
-        projection=_given(cells, "view").upper(),
-    )
-    mark = Mark(
-        name,
-        prompt=box,
-        mask=mask,
-        frame=frame,
-        label=label,
-        reader_label=reader_label,
-        lesion=_given(cells, "lesion"),
-        cells=cells,
-        problem=problem,
-    )
-    return view, mark
-
-
-def _mask(folder: Path, cells: dict[str, str]) -> MaskFile | None:
-    if (path := _path(folder, cells, "mask")) is None:
-        return None
-    origin = parse_origin(cells.get("outline_origin", "")) or Traced()
-    doubts = outline_doubts_in(cells.get("doubts", ""))
-    return MaskFile(path, _given(cells, "outline") or None, origin, doubts)
-
-
-def _spacing(text: str) -> Spacing:
-    """One number, or row and column as `0.1 x 0.2`."""
-    sides = re.split(r"(?i)\s*x\s*", re.sub(r"(?i)\s*mm$", "", text))
-    numbers: Any = tuple(map(parse_number, sides))
-    return as_spacing(numbers if len(numbers) > 1 else numbers[0])

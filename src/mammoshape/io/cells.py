@@ -1,30 +1,63 @@
 """What people type into the cells of a table."""
 
+import math
 import re
+from collections.abc import Iterable
 
 from mammoshape.errors import InputError
-from mammoshape.io.tables import column_key, parse_number
+from mammoshape.io.tables import parse_number
+from mammoshape.mammogram import Spacing, as_spacing
 
-_LABELS = {
-    **dict.fromkeys(["benign", "b", "0", "0_0", "false", "benign_without_callback"], "benign"),
-    **dict.fromkeys(["malignant", "malign", "m", "1", "1_0", "true"], "malignant"),
-}
-
-
-def parse_label(text: str, line: int | None = None) -> str:
-    """`benign` or `malignant`."""
-    if column_key(text) not in _LABELS or text.startswith("-"):
-        place = f"line {line}: the" if line else "The"
-        raise InputError(f"{place} label '{text}' is neither benign nor malignant.")
-    return _LABELS[column_key(text)]
+_BENIGN = ("benign", "b", "0", "false", "benign without callback", "benign mass")
+_MALIGNANT = ("malignant", "malign", "m", "1", "true", "malignant mass", "cancer", "carcinoma")
+_LABELS = dict.fromkeys(_BENIGN, "benign") | dict.fromkeys(_MALIGNANT, "malignant")
+_MAYBE_THOUSANDS = re.compile(r"[1-9]([.,])\d{3}")
 
 
-def parse_coordinate(text: str) -> int:
-    """Read a pixel position, refusing one whose separator may mark thousands."""
-    if re.fullmatch(r"[1-9][.,]\d{3}", text):
-        whole = re.sub("[.,]", "", text)
+def known_label(text: str) -> str:
+    """`benign`, `malignant`, or empty for anything else, such as `benign?`."""
+    words = re.sub(r"(?<=\w)[\s_-]+(?=\w)", " ", text.strip().casefold())
+    return _LABELS.get(re.sub(r"\.$|(?<=\d)[.,]0+$", "", words), "")
+
+
+def parse_label(text: str) -> str:
+    if not (label := known_label(text)):
+        raise InputError(f"The label '{text}' is neither benign nor malignant.")
+    return label
+
+
+def decimal_marks(numbers: Iterable[str]) -> str:
+    """Those marks that some number uses where they cannot separate thousands."""
+    marks = {
+        match[1]
+        for text in numbers
+        if (match := re.search(r"\d([.,])\d", text)) and not _MAYBE_THOUSANDS.fullmatch(text)
+    }
+    return "".join(sorted(marks))
+
+
+def parse_position(text: str, decimal_marks: str = "") -> float:
+    """In pixels. `1.234` is a number only if its mark is among `decimal_marks`."""
+    if (match := _MAYBE_THOUSANDS.fullmatch(text)) and match[1] not in decimal_marks:
+        whole = text.replace(match[1], "")
         raise InputError(f"'{text}' is ambiguous: write {whole} or {text[0]}, without a separator")
-    number = parse_number(text)
-    if abs(number) > 1e9:
+    if abs(number := parse_number(text)) > 1e9:
         raise InputError(f"'{text}' is not a pixel position")
-    return int((number + 0.5) // 1)
+    return number
+
+
+def parse_frame(text: str) -> int:
+    if (number := parse_position(text)) != math.floor(number):
+        raise InputError(f"'{text}' is not the number of a slice")
+    return int(number)
+
+
+def parse_spacing(text: str) -> Spacing:
+    """One number, or row and column: `0.1 x 0.2`, DICOM's `0.1\\0.2`, or a list in brackets."""
+    text = re.sub(r"(?i)\s*mm$", "", text)
+    listed = re.fullmatch(r"[\[(](.*)[\])]", text)
+    sides = listed[1].split(",") if listed else re.split(r"[xX\\]", text)
+    numbers = [parse_number(side.strip(" '")) for side in sides]
+    if len(numbers) > 2:
+        raise InputError(f"'{text}' is not a pixel size")
+    return as_spacing(numbers[0] if len(numbers) == 1 else (numbers[0], numbers[1]))

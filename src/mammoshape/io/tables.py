@@ -3,6 +3,7 @@
 import csv
 import functools
 import io
+import locale
 import math
 import re
 import zipfile
@@ -20,7 +21,8 @@ Lines: TypeAlias = Iterable[tuple[int, list[str]]]
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 50
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?", "unknown"}
+_XLS_SIGNATURE = bytes.fromhex("d0cf11e0a1b11ae1")
 _GUARDED = re.compile(r"^'(?=[=+\-@])")  # how `table_bytes` writes what looks like a formula
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 
@@ -48,18 +50,21 @@ def read_table(path: Path, is_header: Callable[[set[str]], bool], expected: str)
     """Read the table that starts at the first line whose column keys satisfy `is_header`."""
     with reading(path):
         check_text_size(path)
-        readings = _sheets(path) if zipfile.is_zipfile(path) else _delimited(path)
+        with path.open("rb") as file:
+            is_xls = file.read(len(_XLS_SIGNATURE)) == _XLS_SIGNATURE
+        is_workbook = is_xls or zipfile.is_zipfile(path)
+        readings = _sheets(path, is_xls) if is_workbook else _delimited(path)
         for first, rest in readings:
             if is_header(set(map(column_key, first))):
                 return _table(first, rest)
         raise InputError(f"no line names the columns. {expected}")
 
 
-def _sheets(path: Path) -> Iterator[tuple[list[str], Lines]]:
+def _sheets(path: Path, is_xls: bool) -> Iterator[tuple[list[str], Lines]]:
     """Each line that could be the header, with the lines below it."""
-    from mammoshape.io.spreadsheets import sheets_as_text
+    from mammoshape.io.spreadsheets import xls_sheets, xlsx_sheets
 
-    for rows in sheets_as_text(path):
+    for rows in xls_sheets(path) if is_xls else xlsx_sheets(path):
         for start, first in enumerate(rows[:_TITLE_LINES], 1):
             width = max(map(len, rows))
             yield first + [""] * (width - len(first)), enumerate(rows[start:], start + 1)
@@ -67,10 +72,13 @@ def _sheets(path: Path) -> Iterator[tuple[list[str], Lines]]:
 
 def _delimited(path: Path) -> Iterator[tuple[list[str], Lines]]:
     """The same for text, with each separator."""
-    try:
-        lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
-    except UnicodeDecodeError:
-        raise InputError("it is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx.") from None
+    from bs4.dammit import UnicodeDammit
+
+    # Excel saves "Unicode text" as marked UTF-16, and plain CSV in its computer's code page. These
+    # are tried in order, since a statistical guess takes some sound UTF-8 for another encoding.
+    encodings = ["utf-8", locale.getencoding(), "cp1252"]
+    text = UnicodeDammit(path.read_bytes(), user_encodings=encodings).unicode_markup
+    lines = io.StringIO(text, newline=None).readlines()
 
     def records(start: int, separator: str) -> Iterator[tuple[int, list[str]]]:
         reader, previous = (
@@ -84,9 +92,9 @@ def _delimited(path: Path) -> Iterator[tuple[list[str], Lines]]:
             yield line, cells
             previous = line
 
-    for start, text in enumerate(lines[:_TITLE_LINES]):
+    for start, line in enumerate(lines[:_TITLE_LINES]):
         for separator in _SEPARATORS:
-            first = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+            first = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
             yield first, records(start + 1, separator)
 
 

@@ -9,7 +9,6 @@ from scipy.sparse.csgraph import connected_components
 
 from mammoshape import fingerprints
 from mammoshape.errors import InputError
-from mammoshape.exam.lesions import lesions
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import Marked, View
 from mammoshape.features import FeatureRow, learned
@@ -81,11 +80,12 @@ class Dataset:
         return connected_components(graph, directed=False)[1]
 
     def _maybe_one_lesion(self) -> list[list[int]]:
-        """Beside the lesions, those that are split only because a view names no patient."""
+        """Masses with one lesion name stay together, unless they are of two known patients."""
         marks = self.marks
         by_name: dict[str, list[int]] = {}
-        for rows in lesions(marks):
-            by_name.setdefault(marks[rows[0]][1].lesion.casefold(), []).extend(rows)
+        for row, (_, mark) in enumerate(marks):
+            if mark.lesion:
+                by_name.setdefault(mark.lesion.casefold(), []).append(row)
         groups = []
         for rows in by_name.values():
             patients = {marks[row][0].person for row in rows} - {""}

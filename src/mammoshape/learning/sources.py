@@ -16,9 +16,11 @@ from mammoshape.exam.mark import Mark
 from mammoshape.exam.study import SUFFIX
 from mammoshape.exam.view import Marked, View, marks_in
 from mammoshape.features.catalogue import BY_COLUMN, SETS, Selection, names_in, with_whole_network
-from mammoshape.io.tables import column_key, read_table
+from mammoshape.io.columns import has_columns
+from mammoshape.io.tables import Table, column_key, read_table
 from mammoshape.learning.dataset import Dataset, Example
 from mammoshape.learning.tables import table_dataset
+from mammoshape.mass import CORNERS
 from mammoshape.origins import Automatic, Traced
 from mammoshape.pipeline import Pipeline
 
@@ -34,22 +36,42 @@ def read_dataset(
 ) -> Dataset:
     """Read whatever `analyze` takes, or a feature table, such as a results.csv with labels."""
     if not path.is_dir() and path.suffix.lower() != SUFFIX:
-        table = read_table(path, lambda keys: "label" in keys, "It needs a `label` column.")
-        keys = set(map(column_key, table.header))
-        if keys & _ONLY_IN_RESULTS or not manifest.is_header(keys):
-            record = read_record(folder) if (folder := results_folder(path)) else None
-            listed_in = record and folder and record.manifest_file(folder)
-            try:
-                data = table_dataset(
-                    table, _columns(features), (listed_in or path).absolute().parent
-                )
-            except InputError as error:
-                raise InputError(f"{path}: {error}") from None
-            if "fingerprints" in keys:
-                return data
-            origin = Automatic(record.settings["segmenter"], 1) if record else None
-            return _with_images_known(data, origin, jobs, progress)
-    return measure_marks(marks_in(read_source(path).views), features, segmenter, jobs, progress)
+        table = read_table(
+            path, lambda keys: has_columns(keys, "label"), "It needs a `label` column."
+        )
+        if _holds_features(set(map(column_key, table.header)), _columns(features)):
+            return _from_table(path, table, _columns(features), jobs, progress)
+    source = read_source(path)
+    try:
+        data = measure_marks(marks_in(source.views), features, segmenter, jobs, progress)
+    except InputError as error:
+        raise InputError(" ".join([str(error), *source.notes])) from None
+    return replace(data, notes=(*data.notes, *source.notes))
+
+
+def _holds_features(keys: set[str], columns: tuple[str, ...]) -> bool:
+    """A manifest's masses are measured, unless it is there for values that it holds."""
+    if keys & _ONLY_IN_RESULTS or not manifest.is_header(keys):
+        return True
+    in_our_words = "mask" in keys or {"image", *CORNERS} <= keys
+    return keys.issuperset(columns) and not (in_our_words and BY_COLUMN.keys() >= set(columns))
+
+
+def _from_table(
+    path: Path, table: Table, columns: tuple[str, ...], jobs: int | None, progress: Progress | None
+) -> Dataset:
+    listed_in, origin = path, None
+    if folder := results_folder(path):
+        record = read_record(folder)
+        listed_in = record.manifest_file(folder) or path
+        origin = Automatic(record.settings["segmenter"], 1)
+    try:
+        data = table_dataset(table, columns, listed_in.absolute().parent)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return (
+        data if "fingerprints" in table.header else _with_images_known(data, origin, jobs, progress)
+    )
 
 
 def measure_marks(

@@ -11,10 +11,13 @@ from mammoshape.errors import InputError
 from mammoshape.exam.manifest import row_as_mark
 from mammoshape.features import FeatureRow
 from mammoshape.features.catalogue import BY_COLUMN
+from mammoshape.io.columns import NAMES, named
 from mammoshape.io.tables import Table, column_key, is_missing, parse_number
 from mammoshape.learning.dataset import Dataset, Example
+from mammoshape.mass import CORNERS
 from mammoshape.origins import parse_origin
 
+_DESCRIPTIVE = {*NAMES, *CORNERS, "pixel_size", "reader_label", "relabelled"}
 _DECLINED = Doubt("declined", "Its table calls it not assessable.", blocks=True)
 
 
@@ -37,6 +40,7 @@ def table_dataset(table: Table, columns: tuple[str, ...], folder: Path) -> Datas
         shown = ", ".join(missing[:5]) + (", ..." if len(missing) > 5 else "")
         raise InputError(f"it is no manifest, and lacks {len(missing)} feature columns: {shown}.")
     numeric = [key for key in keys if key in columns or key.startswith("learned_")]
+    labelled = named(table)
     examples, notes, decimal_marks = [], [], set()
     for line, cells in table.rows.items():
         text = {key: cell for key, cell in zip(keys, cells, strict=True) if not is_missing(cell)}
@@ -49,12 +53,14 @@ def table_dataset(table: Table, columns: tuple[str, ...], folder: Path) -> Datas
                 raise InputError(f"line {line}, column {key}: {error}.") from None
         if len(decimal_marks) > 1:
             raise InputError(f"line {line}: numbers have both '.' and ','. Use one decimal mark.")
-        if "label" not in text or all(map(math.isnan, row.values())):
+        name = text.get("id", f"line {line}")
+        about = {k: cell for k, cell in labelled.rows[line].items() if k in _DESCRIPTIVE}
+        labelled.rows[line] = about  # the values are in the row, and need not be kept twice
+        view, mark = row_as_mark(name, labelled, line, folder)
+        if not mark.best_label or all(map(math.isnan, row.values())):
             notes.append(f"Left out line {line}: it has no label, or no values.")
             continue
-        about = {key: cell for key, cell in text.items() if key not in BY_COLUMN}
-        view, mark = row_as_mark(text.get("id", f"line {line}"), about, folder, line)
         examples.append(Example(view, mark, described(row, text)))
     if not examples:
-        raise InputError("no row has both a label and values.")
-    return Dataset(tuple(examples), columns, tuple(notes))
+        raise InputError(" ".join(["no row has both a label and values.", *labelled.notes]))
+    return Dataset(tuple(examples), columns, (*notes, *labelled.notes))

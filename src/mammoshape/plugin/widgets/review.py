@@ -80,7 +80,7 @@ class ReviewWidget(Panel):
         self.say("Analysing the cohort.")
 
     def _ask_for_cohort(self) -> None:
-        kinds = "Tables (*.csv *.xlsx *.tsv *.txt)"
+        kinds = "Tables (*.csv *.xlsx *.xls *.tsv *.txt)"
         if name := QFileDialog.getOpenFileName(self.native, _OPEN, "", kinds)[0]:
             self.open_cohort(Path(name))
 

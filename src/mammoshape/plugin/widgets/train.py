@@ -83,7 +83,7 @@ class TrainWidget(Panel):
         self.watch(self._show_patient)
 
     def _open(self) -> None:
-        kinds = "Labelled masses (*.csv *.tsv *.txt *.xlsx *.mammoshape)"
+        kinds = "Labelled masses (*.csv *.tsv *.txt *.xlsx *.xls *.mammoshape)"
         if name := QFileDialog.getOpenFileName(self.native, "Open labelled masses", "", kinds)[0]:
             self._sources = list(dict.fromkeys([*self._sources, (name, Path(name))]))
             self.reset_choices()
