@@ -1,6 +1,7 @@
 """Drive a real window on a 5000 x 3500 16-bit image: xvfb-run python benchmarks/viewer.py"""
 
 import itertools
+import os
 import statistics
 import tempfile
 import time
@@ -67,7 +68,7 @@ def draw_boxes(viewer: napari.Viewer, pixels: np.ndarray, boxes: list[ms.Box]) -
         QTest.mouseRelease(canvas, LEFT, pos=end)
         longest = wait_for(widget)
         elapsed = 1000 * (time.perf_counter() - start)
-        assert len(widget.masses.value.features) == number
+        assert len(widget.bench.masses().layer.features) == number
         print(f"box {number}: {elapsed:.0f} ms to the diagnosis; longest turn {longest:.0f} ms")
         idle(0.5)
     viewer.layers.clear()
@@ -77,7 +78,10 @@ def draw_boxes(viewer: napari.Viewer, pixels: np.ndarray, boxes: list[ms.Box]) -
 def review_cases(viewer: napari.Viewer, pixels: np.ndarray, boxes: list[ms.Box]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         cv2.imwrite(f"{folder}/a.pgm", pixels)
-        rows = [f"a.pgm,{box}" for box in itertools.islice(itertools.cycle(boxes), 201)]
+        rows = []
+        for case, box in enumerate(itertools.islice(itertools.cycle(boxes), 201)):
+            Path(folder, f"{case}.pgm").hardlink_to(f"{folder}/a.pgm")  # read anew for each case
+            rows.append(f"{case}.pgm,{box}")
         (manifest := Path(folder, "m.csv")).write_text("\n".join(["image,x0,y0,x1,y1", *rows]))
         _, widget = viewer.window.add_plugin_dock_widget(PLUGIN, "Review")
         widget.open_cohort(manifest)
@@ -99,6 +103,7 @@ def review_cases(viewer: napari.Viewer, pixels: np.ndarray, boxes: list[ms.Box])
 
 
 def main() -> None:
+    os.environ["MAMMOSHAPE_RECOVERY"] = (scratch := tempfile.TemporaryDirectory()).name
     sample = ms.synthetic_mammogram()
     pixels = cv2.resize(sample.image.pixels * 16, SHAPE[::-1], interpolation=cv2.INTER_CUBIC)
     zoom = np.tile(np.divide(SHAPE, sample.image.pixels.shape)[::-1], 2)
@@ -108,6 +113,7 @@ def main() -> None:
     draw_boxes(viewer, pixels, boxes)
     review_cases(viewer, pixels, boxes)
     viewer.close()
+    scratch.cleanup()
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import cv2
 import napari
-from mammoshape.plugin.canvas import layers
 from qtpy.QtWidgets import QApplication
 
 import mammoshape as ms
@@ -18,9 +17,10 @@ viewer.window.resize(1366, 768)
 
 def capture(widget, name):
     settled = time.monotonic() + 1
-    while widget.busy or time.monotonic() < settled:
+    while time.monotonic() < settled:
         QApplication.processEvents()
         time.sleep(0.005)
+        settled = time.monotonic() + 1 if widget.busy else settled
     path = Path(__file__).parents[1] / f"images/{name}.png"
     viewer.screenshot(str(path), canvas_only=False, flash=False)
 
@@ -30,17 +30,17 @@ viewer.scene.camera.zoom *= 1.45
 capture(analyze, "plugin")
 
 boxes, image = ms.synthetic_mammogram().boxes, analyze.image.value
-analyze.tabs.setCurrentIndex(2)
-analyze.explain.native.click()
-layers.zoom_to(viewer, image, boxes["spiculated"].grown(-60, -60))
+analyze.bench.tabs.setCurrentIndex(2)
+analyze.bench.explainer.button.native.click()
+analyze.scene.zoom_to(image, boxes["spiculated"].grown(-60, -60))
 capture(analyze, "explanation")
 
 viewer.layers.remove("Heat map")
-viewer.theme, analyze.masses.value.selected_label = "light", 2
-analyze.tabs.setCurrentWidget(analyze.inspector)
-for switch in analyze.inspector.switches.values():
+viewer.theme, analyze.bench.masses().layer.selected_label = "light", 2
+analyze.bench.tabs.setCurrentWidget(analyze.bench.inspector)
+for switch in analyze.bench.inspector.switches.values():
     switch.value = True
-layers.zoom_to(viewer, image, boxes["lobulated"].grown(-55, -55))
+analyze.scene.zoom_to(image, boxes["lobulated"].grown(-55, -55))
 capture(analyze, "contour")
 
 viewer.theme = "dark"

@@ -25,7 +25,10 @@ from mammoshape.plugin.jobs import Job
 
 
 class MarksLayer:
-    """`columns` are ours among the layer's features, and `on_top` is a mark that none covers."""
+    """`rows` are the results on show, and `columns` ours among the layer's features.
+
+    `on_top` is the id of a mark that no other may cover.
+    """
 
     def __init__(
         self,
@@ -41,7 +44,7 @@ class MarksLayer:
         self.derived: dict[str, Any] = {}
         self._captions = Captions(scene, layer)
         self._shown = painting.painted_in(grids.full_resolution(layer))
-        self._rows: dict[int, Row] = {}
+        self.rows: dict[int, Row] = {}
         self._is_drawing = self._will_read = False
         self._edits = [layer.events.paint, layer.events.set_data, layer.events.data]
         for emitter in self._edits:
@@ -158,8 +161,8 @@ class MarksLayer:
         self._is_drawing = True
         self._captions.show(rows if request and request.diagnosis else None, self.marks)
         self._is_drawing = False
-        if rows != self._rows:
-            theirs, self._rows = other_columns(self.layer.features, self.columns), rows
+        if rows != self.rows:
+            theirs, self.rows = other_columns(self.layer.features, self.columns), rows
             self.layer.features, self.columns = with_rows(theirs, rows)
             self._scene.remove(self.derived.pop("heat map", None))
             if (contours := self.derived.get("contours")) is not None:

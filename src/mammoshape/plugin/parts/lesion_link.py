@@ -17,6 +17,7 @@ class LesionLink:
     def __init__(self, panel: Panel, masses: Callable[[], MarksLayer | None]) -> None:
         self._panel, self._masses = panel, masses
         self.field = panel.form(self._link, True, other=(self._choices, self._partner))["other"]
+        panel.watch(lambda: self.field.native.setEnabled(len(self.field.choices) > 1))
 
     def _selected(self) -> MarkKey | None:
         masses = self._masses()

@@ -33,6 +33,8 @@ class Workbench:
         self.edit = panel.button(
             "Edit boxes", "Move, resize or delete boxes.", lambda: self.use_boxes("select")
         )
+        # So that the tabs do not jump while a result is renewed.
+        self.summary.native.setMinimumHeight(3 * self.summary.native.fontMetrics().lineSpacing())
         panel.editor.live.add(panel)
         panel.editor.message.connect(panel.say)
         panel.watch(self._summarise)
@@ -69,9 +71,8 @@ class Workbench:
         boxes.visible, boxes.mode = True, mode
 
     def _summarise(self) -> None:
-        masses, workspace, self.summary.value = self.masses(), self._panel.workspace, ""
-        if masses and masses.marks and not masses.problem:
-            mark = masses.marks.get(masses.layer.selected_label)
-            self.summary.value = "" if mark else "Click a mass, or its row."
-            if mark and (row := workspace.table(masses.key).get(mark.number)):
-                self.summary.value = summary(mark.number, row)
+        masses, text = self.masses(), ""
+        if masses and masses.rows:
+            number = masses.layer.selected_label
+            text = summary(number, masses.rows.get(number, {})) or "Click a mass, or its row."
+        self.summary.value = text
