@@ -124,12 +124,13 @@ def test_an_accepted_outline_keeps_its_origin_and_doubts(folder):
         assert "no-mass" in row["doubts"].split()
 
 
-def test_an_added_mass_is_a_row_of_its_own_and_survives_a_move(folder):
-    def add(view, _):
-        shapes = [*shapes_of(view).values(), Placed(ms.Box(110, 20, 170, 80))]
-        return Boxing(view, Pipeline.load()).follow(shapes).view
+def add_a_mass(view, _):
+    shapes = [*shapes_of(view).values(), Placed(ms.Box(110, 20, 170, 80))]
+    return Boxing(view, Pipeline.load()).follow(shapes).view
 
-    review(manifest(folder, "id,image,box,label,patient", f"1,a.png,{LEFT},M,P"), add)
+
+def test_an_added_mass_is_a_row_of_its_own_and_survives_a_move(folder):
+    review(manifest(folder, "id,image,box,label,patient", f"1,a.png,{LEFT},M,P"), add_a_mass)
     path = folder.rename(folder.with_name("moved")) / "m.csv"
     assert len(marks_in(review(path).review.views)) == 2
     assert reviewed(path, "x0", "label", "patient") == [("20", "malignant", "P"), ("110", "", "P")]
@@ -138,6 +139,35 @@ def test_an_added_mass_is_a_row_of_its_own_and_survives_a_move(folder):
 
 def test_a_run_is_not_reviewed_against_a_changed_manifest(folder):
     ms.analyze_cohort(manifest(folder, "image,box,label", f"a.png,{LEFT},B"), folder / "r", jobs=1)
+    review(folder / "r", edits.accepted)
     manifest(folder, "image,box,label", f"a.png,{LEFT},M")
     with pytest.raises(ms.InputError, match="has changed"):
+        ms.analyze_cohort(folder / "r/review")
+    with pytest.raises(ms.InputError, match="has changed"):
         review(folder / "r")
+
+
+def test_masses_added_to_two_images_of_one_name_stay_apart(folder):
+    for patient, name in (("p1", "a"), ("p2", "b")):
+        (folder / patient).mkdir()
+        shutil.copy(folder / f"{name}.png", folder / patient / "cc.png")
+    path = manifest(folder, "image,box", f"p1/cc.png,{LEFT}", f"p2/cc.png,{LEFT}")
+    opened = open_review(path, review_folder_of(path), Pipeline.load())
+    opened.review.save([add_a_mass(view, None) for view in opened.review.views])
+    added = [row for row in reviewed(path, "id", "mask") if row[1]]
+    assert [len(set(column)) for column in zip(*added, strict=True)] == [2, 2]
+
+
+def test_a_call_does_not_pass_to_another_mask_with_its_id(folder):
+    for name, column in (("left", 50), ("right", 140)):
+        save(folder / f"{name}.png", disc(20, SHAPE, (50, column)))
+    path = manifest(folder, "id,image,mask", "1,a.png,left.png", "2,a.png,right.png")
+    review(path, lambda view, mark: edits.labelled(view, mark, "malignant"))
+    assert (
+        "1 earlier decisions"
+        in review(manifest(folder, "id,image,mask", "1,a.png,right.png")).notes[0]
+    )
+    assert reviewed(path, "label") == [("",)]
+    (folder / "left.png").rename(folder / "renamed.png")
+    review(manifest(folder, "id,image,mask", "1,a.png,renamed.png"))
+    assert reviewed(path, "label") == [("malignant",)]

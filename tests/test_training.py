@@ -356,3 +356,19 @@ def test_patients_under_another_name_stay_in_one_fold(command, tmp_path):
     printed = command("train", tmp_path / "t.csv", *arguments)[1]
     assert "240 masses of 60 patients" in printed
     assert "'Pathology' for label; 'Patient ID' for patient" in printed
+
+
+def test_a_headers_patient_keeps_its_fold_in_a_table_that_does_not_name_it(command, cohort):
+    views = [
+        View(str(i), cohort / f"{i}.png", tagged_patient=f"SECRET{i % 12}")
+        .read()
+        .with_mark(
+            Mark("1", ms.Box(15, 15, 95, 95), reader_label="malignant" if i % 2 else "benign")
+        )
+        for i in range(24)
+    ]
+    write_study(cohort / "s.mammoshape", Study(views))
+    command("analyze", cohort / "s.mammoshape", "--out", cohort / "run")
+    assert "SECRET" not in (cohort / "run/results.csv").read_text().upper()
+    printed = command("train", cohort / "run/results.csv", "--out", cohort / "m.onnx")[1]
+    assert "24 masses of 12 patients" in printed

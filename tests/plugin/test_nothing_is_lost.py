@@ -360,3 +360,73 @@ while time.time() < end:
     QApplication.processEvents()
 """)
     assert (ended.returncode, "Traceback" in ended.stderr) == (0, False), ended.stderr
+
+
+def test_a_layer_painted_by_hand_keeps_its_undo_and_counts_as_work(window, ui, scans, truth, press):
+    ui.add("Analyze", "Measure")
+    ui.open(scans[0])
+    (first := ui.box(FIRST)).paint((60, 100), 1)
+    corrected, _ = first.data.copy(), ui.open(scans[1])
+    mine = window.add_labels((truth == 2).astype(np.uint8))
+    mine.paint((130, 240), 1)
+    press(ui.measure)
+    assert len(ui.measure.session.safety.unsaved()) == 2
+    mine.undo()
+    ui.settle()
+    assert (row(mine)["area_px2"], np.array_equal(first.data, corrected)) == (
+        (truth == 2).sum(),
+        True,
+    )
+
+
+def test_in_a_stack_a_mass_stays_on_its_slice(window, ui, scans, press):
+    ui.add("Analyze", "Train")
+    window.add_image(np.stack([ms.read_image(scan).pixels for scan in scans]))
+    press(ui.analyze, "draw")
+    window.layers["Boxes"].add_rectangles(np.c_[[1] * 4, corners(FIRST)])
+    ui.settle()
+    labels = window.layers["Masses"]
+    window.dims.set_point(0, 0)
+    before = labels.data.copy()
+    labels.paint((0, 60, 70), 1)
+    assert "taken back" in press(ui.analyze, None)
+    assert np.array_equal(labels.data, before)
+    assert "on another slice" in press(ui.train, "benign")
+
+
+def test_an_image_of_another_size_in_the_same_layer_is_another_image(window, ui, scans, press):
+    ui.add("Analyze")
+    image, _ = ui.open(scans[0]), ui.box(SECOND)
+    image.data = image.data[:120, :150]
+    assert len(ui.box(FIRST).features) == len(recoverable()) == 1
+    ui.answer("getSaveFileName", path := scans[0].with_name("s.mammoshape"))
+    press(ui.analyze, "save")
+    assert [(v.shape, len(v.marks)) for v in read_study(path).views] == [((120, 150), 1)]
+
+
+def test_the_image_that_is_dragged_on_top_becomes_the_current_one(window, ui, scans):
+    ui.add("Analyze", "Train")
+    first, second = (ui.open(scan) for scan in scans)
+    first.visible = True
+    window.layers.move(window.layers.index(first), len(window.layers))
+    ui.settle()
+    assert (row(ui.box(FIRST))["image"], second.visible) == ("a.png", False)
+
+
+def test_review_acts_only_on_what_is_on_show(window, ui, scans, press):
+    ui.add("Analyze", "Review")
+    path, review = cohort(scans, f"one,a.png,{FIRST},", f"two,b.png,{FIRST},"), ui.review
+    review.open_cohort(path)
+    press(review, None)
+    notes = window.add_points([[5, 5]])
+    for button in (review.accept, review.malignant, review.accept):  # with no pause
+        button.native.click()
+    assert "nothing was decided" in press(review, None)
+    rows = read_csv(path.with_name("m-review") / "manifest.csv")
+    assert [(row["review"], row["label"]) for row in rows] == [("accepted", ""), ("", "")]
+    assert not notes.visible
+    press(review, "previous")
+    assert notes.visible
+    window.layers.remove(review.scene.image)
+    assert "nothing was decided" in press(review, "accept")
+    assert list(window.layers) == [notes]

@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from mammoshape.errors import InputError
+from mammoshape.exam.assessing import outline_of
 from mammoshape.exam.edits import is_one_place, recalibrated
 from mammoshape.exam.manifest import read_manifest
 from mammoshape.exam.mark import Decision, Mark, MaskFile
@@ -17,12 +18,17 @@ from mammoshape.exam.view import GIVEN, SET_BY_USER, Marked, MarkKey, View, mark
 from mammoshape.io import read_mask
 from mammoshape.mass import Box
 from mammoshape.origins import TRACED, Automatic, Corrected, Origin
+from mammoshape.pipeline import Pipeline
 from mammoshape.prompts import bounds
 
 
 class Before(Part):
-    """What the cohort said. If it says something else later, that replaces the reader's value."""
+    """What the cohort said. If it says something else later, that replaces the reader's value.
 
+    `place` is the bounds of the outline that the reader saw.
+    """
+
+    place: Corners | None = None
     box: Corners | None = None
     spacing: tuple[Length, Length] | None = None
     patient: str = ""
@@ -51,6 +57,8 @@ def decisions_on(view: View, source: View, folder: Path) -> list[SavedDecision]:
         if before and not mark.decision:
             if not (about_the_view or mark.reader_label or mark.lesion != before.lesion):
                 continue
+            place = mark.mass.box.corners if mark.mass else None
+            before = before.model_copy(update={"place": place})
             mark = replace(mark, mass=None, stored=None)
         alone = replace(view, marks=(replace(mark, cells={}),))
         decisions.append(SavedDecision(view=SavedView.of(alone, folder), before=before))
@@ -126,17 +134,26 @@ def _likeness(old: View, before: Before | None, view: View, mark: Mark) -> tuple
     if (decided.frame or 0) != (mark.frame or 0):
         return None
     box, same_id = bounds(mark.prompt) if mark.prompt else None, decided.id == mark.id
-    was = Box(*before.box) if before and before.box else decided.mass and decided.mass.box
+    corners = (before.box or before.place) if before else None
+    was = Box(*corners) if corners else decided.mass and decided.mass.box
     if decided.mask and mark.mask and before:
         files = [(mask.path.resolve(), mask.outline) for mask in (decided.mask, mark.mask)]
         same_row = files[0] == files[1]
     else:
         same_row = before is not None and box is not None and before.box == box.corners
-    now = box or (mark.stored().box if mark.stored and same_id else None)
-    same_place = is_one_place(was, now) if was and now else before is not None
-    if same_row or (same_id and same_place):
-        return same_row, same_id, _file(old, decided) == _file(view, mark)
-    return None
+    if not same_row:
+        now = (box or _place(view, mark)) if same_id else None
+        has_no_place = not (was or now or mark.mask or decided.mask)  # a faulty row
+        if not (same_id and (has_no_place or (was and now and is_one_place(was, now)))):
+            return None
+    return same_row, same_id, _file(old, decided) == _file(view, mark)
+
+
+def _place(view: View, mark: Mark) -> Box | None:
+    try:
+        return outline_of(mark, view.image(mark.frame), Pipeline.load(None)).box
+    except InputError:
+        return None
 
 
 def _merged(view: View, mark: Mark, old: View, before: Before | None) -> View:

@@ -1,6 +1,5 @@
 """Manifests, studies, results folders and reviews, all as views."""
 
-import contextlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from pathlib import Path
 from mammoshape.cohort.finished import read_run
 from mammoshape.cohort.review import (
     MANIFEST,
+    REJECTS,
     REVIEW_FILE,
     Review,
     is_review,
@@ -68,15 +68,24 @@ def read_source(path: Path) -> Source:
 def review_source(folder: Path) -> Source:
     """The cohort that a review is of or, if that is gone, the review's own copy of it."""
     if cohort := reviewed_cohort(folder):
-        with contextlib.suppress(InputError):
-            return read_source(cohort)
-    views = [view for table in tables_in(folder) for view in read_manifest(table, True)]
-    return Source(views_of(pair for view in views for pair in marks_in([view])), folder / MANIFEST)
+        if (results := results_folder(cohort)) and (run := read_run(results)).is_outdated:
+            raise InputError(run.change_notice)
+        return read_source(cohort)
+    rows = [
+        (view, replace(mark, decision="rejected" if table.name == REJECTS else ""))
+        for table in tables_in(folder)
+        for view, mark in marks_in(read_manifest(table, allow_empty=True))
+    ]
+    return Source(views_of(rows), folder / MANIFEST)
 
 
 def _as_cohort(path: Path) -> list[View]:
     views, uses = [], Counter[str]()
+    pseudonyms: dict[str, str] = {}
     for view in read_study(path).views:
+        if view.tagged_patient and not view.patient:  # no table carries a tag, but folds need it
+            pseudonym = pseudonyms.setdefault(view.person, f"patient-{view.fingerprint[:8]}")
+            view = replace(view, patient=pseudonym, tagged_patient="")
         marks = []
         for mark in view.marks:
             name = mark.id

@@ -20,7 +20,9 @@ def new_mark(view: View, group: str = OWN, number: int | None = None, **fields: 
     """By default with a number that no mark of the view has ever had."""
     number = view.last_number + 1 if number is None else number
     taken = {mark.id for mark in view.marks}
-    names = (f"{view.name}_{n}" for n in itertools.count(number))
+    # In a cohort two images may have one name, but no two rows have one id.
+    stem = next((f"{mark.id}_added" for mark in view.marks if mark.is_listed), view.name)
+    names = (f"{stem}_{n}" for n in itertools.count(number))
     name = next(name for name in names if name not in taken)
     return Mark(name, group=group, number=number, **fields)
 

@@ -130,9 +130,13 @@ class Workspace:
             self._undo.append(self._swap(_State(changed)))
             self.views_changed.emit(list(changed))
 
-    def amend(self, view_id: str, change: Callable[[View], View]) -> None:
-        """Change a view as if it had always been so: undo does not take it back."""
-        for views in (self._views, self._saved, *(s.views for s in (*self._undo, *self._redo))):
+    def amend(self, view_id: str, change: Callable[[View], View], is_work: bool = False) -> None:
+        """Change a view as if it had always been so: undo does not take it back.
+
+        If it `is_work`, it has yet to be saved.
+        """
+        history = [state.views for state in (*self._undo, *self._redo)]
+        for views in (self._views, *history, {} if is_work else self._saved):
             if view_id in views:
                 views[view_id] = change(views[view_id])
         self.views_changed.emit([view_id])

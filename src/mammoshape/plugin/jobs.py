@@ -1,6 +1,7 @@
 """Work off the GUI thread. No other thread ever touches Qt, so none can outlive its signals."""
 
 import contextlib
+import html
 import logging
 import threading
 from collections import deque
@@ -8,6 +9,7 @@ from collections.abc import Callable, Generator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any, TypeAlias
 
+from napari.utils.notifications import show_warning
 from psygnal import Signal
 from qtpy.QtCore import QTimer
 
@@ -117,3 +119,7 @@ def message_of(error: Exception) -> str:
         return str(error)
     logging.getLogger(__name__).error("Unexpected error", exc_info=error)
     return f"Unexpected {type(error).__name__}: {error}. napari's log has the details."
+
+
+def warn(message: str) -> None:
+    show_warning(html.escape(message, quote=False))

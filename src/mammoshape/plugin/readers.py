@@ -15,7 +15,7 @@ from mammoshape.errors import reading
 from mammoshape.exam.study import SUFFIX, Study, read_study
 from mammoshape.io.outlines import is_outline_file
 from mammoshape.plugin.binding import grids
-from mammoshape.plugin.keeping.safety import warn
+from mammoshape.plugin.jobs import warn
 from mammoshape.plugin.session import session_of
 
 

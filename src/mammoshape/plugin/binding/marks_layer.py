@@ -12,7 +12,7 @@ from mammoshape.display.tables import other_columns, with_rows
 from mammoshape.display.views import on_slice
 from mammoshape.errors import InputError
 from mammoshape.exam import painting
-from mammoshape.exam.mark import Mark
+from mammoshape.exam.mark import OWN, Mark
 from mammoshape.exam.view import View
 from mammoshape.exam.workspace import GroupKey
 from mammoshape.io.tables import Row
@@ -51,8 +51,8 @@ class MarksLayer:
             emitter.connect(self._read_soon)
         layer.events.selected_label.connect(self._on_selected)
         layer.mouse_drag_callbacks.append(_select_on_click)
-        # One history for everything, also under Ctrl+Z.
-        layer.undo, layer.redo = editor.undo, editor.redo
+        if key[1] == OWN:  # the user's own layers keep the history that they came with
+            layer.undo, layer.redo = editor.undo, editor.redo
 
     @property
     def view(self) -> View:
@@ -73,6 +73,11 @@ class MarksLayer:
             raise InputError("Select a mass first: click it in its layer, or click its table row.")
         return marks[number]
 
+    def is_in_sight(self, mark: Mark) -> bool:
+        image, point = self._scene.homes.get(self.layer), self._scene.viewer.dims.point
+        on_its_slice = mark.frame in (None, round(self.layer.world_to_data(point)[0]))
+        return on_its_slice and self.layer.visible and (image is None or image.visible)
+
     def results(self) -> dict[int, Row]:
         """The rows that have been computed. A failure is raised."""
         rows = self._editor.workspace.table(self.key)
@@ -86,7 +91,8 @@ class MarksLayer:
             self._edits.pop().disconnect(self._read_soon)
         self.layer.events.selected_label.disconnect(self._on_selected)
         self.layer.mouse_drag_callbacks.remove(_select_on_click)
-        del self.layer.undo, self.layer.redo
+        if self.key[1] == OWN:
+            del self.layer.undo, self.layer.redo
         self.layer.features = other_columns(self.layer.features, self.columns).reset_index()
         self._captions.uncolour()
         unwanted = [self._captions.points, *self.derived.values()]
@@ -131,6 +137,10 @@ class MarksLayer:
             )
         except InputError as error:
             self._editor.message.emit(problem := str(error))
+            if self.key[1] == OWN:
+                self._editor.message.emit(f"{problem} The change was taken back.")
+                self.show(self.key)
+                problem = ""
         if problem != self.problem:
             self.problem = problem
             self.publish()
@@ -153,6 +163,10 @@ class MarksLayer:
     def _on_selected(self) -> None:
         if self.layer.visible:
             self._scene.choose(self.layer)
+            if (mark := self.marks.get(self.layer.selected_label)) and mark.frame is not None:
+                self._scene.viewer.dims.set_point(
+                    0, self.layer.data_to_world((mark.frame, 0, 0))[0]
+                )
 
     def publish(self) -> None:
         """Put the results that there are now into `layer.features` and onto the canvas."""

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Image, Labels, Layer
+from napari.layers import Image, Labels, Layer, Shapes
 from psygnal import Signal
 
 from mammoshape.mass import Box
@@ -66,8 +66,7 @@ class Scene:
 
     def settle(self, layer: Layer, by_sight: bool) -> None:
         """Give a new layer its home: its original's, or the only image that it can lie on."""
-        original = layer.source.parent and layer.source.parent()
-        if original in self.homes:
+        if (original := _original(layer)) in self.homes:
             self.homes.setdefault(layer, self.homes[original])
         if layer in self.homes or layer in self.unsure or isinstance(layer, Image):
             return
@@ -93,7 +92,9 @@ class Scene:
         self.image = image
         if image is not None and alone:
             for other in self.of_kind(Image):
-                if other is image or grids.overlap(other, image):
+                if other is image or (
+                    grids.overlap(other, image) and _original(other) is not image
+                ):
                     self._set_visible(other, other is image)
         if self.labels is None or self.homes.get(self.labels, image) not in (image, None):
             own = [x for x in self.of_kind(Labels) if self.homes.get(x) in (image, None)]
@@ -107,18 +108,23 @@ class Scene:
         self.changed.emit()
 
     def follow_selection(self) -> None:
+        """What the user paints or draws in belongs to the image in sight."""
         active = self.viewer.layers.selection.active
         if isinstance(active, Labels) and active.visible:
             self.choose(active)
+        elif isinstance(active, Shapes) and active.visible:
+            home = self.homes.get(active)
+            if isinstance(home, Image) and home is not self.image:
+                self.show(home)
 
     def follow_sight(self) -> None:
-        """Once the current image is hidden or gone, the one that can be seen takes its place."""
-        if self.image is None or not self.image.visible:
-            images = self.of_kind(Image)
-            if seen := next((image for image in images if image.visible), None):
-                self.show(seen, alone=False)
-            elif self.image is None and images:
-                self.show(images[0])
+        """Once the current image is hidden, covered or gone, the one in sight takes its place."""
+        now, images = self.image, self.of_kind(Image)
+        seen = [image for image in images if image.visible]
+        if now in seen:
+            seen = [image for image in seen[: seen.index(now)] if _covers(image, now)]
+        if seen or (now is None and images):
+            self.show((seen or images)[0])
 
     def zoom_to(self, image: Layer, box: Box) -> None:
         """Show a box with twice its size around it."""
@@ -137,3 +143,13 @@ class Scene:
             elif visible and not layer.visible and (layer is image or layer in self._hidden):
                 layer.visible = True
                 self._hidden.discard(layer)
+
+
+def _original(layer: Layer) -> Layer | None:
+    """The layer that this is a duplicate of."""
+    return layer.source.parent and layer.source.parent()
+
+
+def _covers(image: Image, other: Layer) -> bool:
+    is_opaque = image.opacity == 1 and image.blending not in ("additive", "minimum")
+    return is_opaque and _original(image) is not other and grids.overlap(image, other)

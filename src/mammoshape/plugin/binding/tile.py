@@ -1,18 +1,18 @@
 """One view on the canvas: its image, its boxes, and a labels layer for each group of marks."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
-from napari.layers import Image, Labels, Layer, Shapes
+from napari.layers import Labels, Layer, Shapes
 
 from mammoshape.display import views
 from mammoshape.errors import InputError
 from mammoshape.exam import edits
 from mammoshape.exam.boxes import Boxing, Placed, shapes_of
 from mammoshape.exam.mark import OWN
-from mammoshape.exam.view import View, middle_hash
+from mammoshape.exam.view import View
 from mammoshape.mammogram import Array
 from mammoshape.plugin.binding import grids
 from mammoshape.plugin.binding.editor import Editor
@@ -35,14 +35,14 @@ class Tile:
         self._editor, self._scene, self.anchor, self.view_id = editor, scene, anchor, view_id
         self.boxes: Shapes | None = None
         self.groups: dict[str, MarksLayer] = {}
-        self.is_of_a_review = self._is_drawing = False
+        self.is_of_a_review = self.is_drawing = False
         self._shapes: list[Placed] = []
         self._waiting_shapes = 0
+        # The ids of the marks that each of the user's own shapes layers made.
+        self.drawn_in: WeakKeyDictionary[Shapes, list[str]] = WeakKeyDictionary()
         self._grid, self._geometry = grids.grid_of(anchor), (self.view.spacing, self.view.aspect)
         for name in grids.GRID:
             getattr(anchor.events, name).connect(self._on_placed)
-        if isinstance(anchor, Image):
-            anchor.events.data.connect(self._on_new_pixels)
 
     @property
     def view(self) -> View:
@@ -85,18 +85,18 @@ class Tile:
     def show(self, view_id: str, data: Any, contrast: tuple[float, float]) -> None:
         for group in self.groups.values():
             group.read()
-        self.view_id, self._is_drawing = view_id, True
+        self.view_id, self.is_drawing = view_id, True
         self.anchor.data, self.anchor.name = data, self.view.name
         self.anchor.reset_contrast_limits_range()
         self.anchor.contrast_limits = contrast
-        self._is_drawing = False
+        self.is_drawing = False
         for name, group in self.groups.items():
             group.show((view_id, name))
         self.draw()
 
     def draw(self) -> None:
         """Make the layers agree with the view."""
-        view, self._is_drawing = self.view, True
+        view, self.is_drawing = self.view, True
         if (view.spacing, view.aspect) != self._geometry:
             self._geometry = view.spacing, view.aspect
             grid = views.grid_of(view)
@@ -111,7 +111,7 @@ class Tile:
                 self.boxes.add(
                     [points for points, _ in drawn], shape_type=[kind for _, kind in drawn]
                 )
-        self._is_drawing = False
+        self.is_drawing = False
         if any(mark.mass for mark in view.group(OWN).values()):
             self.masses()
         for group in self.groups.values():
@@ -127,7 +127,7 @@ class Tile:
 
     def _on_shapes_changed(self, event: Any) -> None:
         ended = event.action in ("added", "changed", "removed")
-        if self._is_drawing or not ended or event.source is not self.boxes or not self.is_open:
+        if self.is_drawing or not ended or event.source is not self.boxes or not self.is_open:
             return
         try:
             shapes = shapes_in(event.source, self.anchor)
@@ -162,15 +162,9 @@ class Tile:
                 corner = self._grid["translate"] + shift * self._grid["scale"]
                 moved = {"translate": corner.tolist()} if layer in self._scene.derived else {}
                 grids.set_grid(layer, self._grid | moved)
-        if not self._is_drawing and (geometry := grids.geometry_of(self.anchor)) != self._geometry:
+        if not self.is_drawing and (geometry := grids.geometry_of(self.anchor)) != self._geometry:
             self._geometry = geometry
             self._editor.workspace.commit(edits.recalibrated(self.view, *geometry))
-
-    def _on_new_pixels(self) -> None:
-        if not self._is_drawing and self.is_open:
-            pixels, shape = grids.full_resolution(self.anchor), grids.shape_of(self.anchor)
-            new = {"pixels": pixels, "fingerprint": middle_hash(pixels, shape)}
-            self._editor.workspace.amend(self.view_id, lambda view: replace(view, **new))
 
 
 def lines_in(shapes: Shapes) -> list[tuple[Array, str]]:

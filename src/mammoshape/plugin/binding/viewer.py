@@ -1,5 +1,7 @@
 """Keeps a viewer's layers and its workspace in step, whether or not a widget is open."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +21,7 @@ from mammoshape.plugin.binding.editor import Editor
 from mammoshape.plugin.binding.marks_layer import MarksLayer
 from mammoshape.plugin.binding.scene import Scene
 from mammoshape.plugin.binding.tile import Tile
-from mammoshape.plugin.jobs import single_shot
+from mammoshape.plugin.jobs import single_shot, warn
 
 # Renewed results usually come sooner, which saves drawing the layer without them first.
 _STALE_MS = 300
@@ -41,6 +43,7 @@ class Binding:
         self.editor.stepped.connect(self._bring_into_sight)
         viewer.layers.events.inserted.connect(self._on_inserted, position="last")
         viewer.layers.events.removed.connect(self._on_removed)
+        viewer.layers.events.reordered.connect(self._follow_sight_soon)
         viewer.layers.selection.events.active.connect(self.scene.follow_selection)
         for layer in list(viewer.layers):
             self._receive(layer, is_new=False)
@@ -84,7 +87,9 @@ class Binding:
             added = painting.repainted(tile.view, group, {}, painted).group(group)
             labels = {mark.number: mark.reader_label for mark in earlier}
             marks = tuple(replace(m, reader_label=labels.get(n, "")) for n, m in added.items())
-            self.workspace.amend(tile.view_id, lambda v: replace(v, marks=v.marks + marks))
+            self.workspace.amend(
+                tile.view_id, lambda v: replace(v, marks=v.marks + marks), is_work=True
+            )
             if image is not None and grids.geometry_of(layer)[0] and not tile.view.spacing:
                 grids.set_grid(image, grids.grid_of(layer))
             tied, self.scene.homes[layer] = tile.tie(layer, group), image
@@ -117,6 +122,30 @@ class Binding:
             if request:
                 self.workspace.request(key, request.features, request.diagnosis)
 
+    @contextlib.contextmanager
+    def telling_of_another_model(self) -> Iterator[None]:
+        """A study or a run brings its model, which then holds for the work that is open too."""
+        before, is_in_use = self.workspace.pipeline.results_key, bool(self.workspace.requests)
+        yield
+        now = self.workspace.pipeline
+        if is_in_use and now.model and now.results_key != before:
+            threshold = now.model.card.threshold
+            warn(
+                f"All open masses now use the model '{now.model.name}' at threshold {threshold:g}."
+            )
+
+    def _on_new_pixels(self, event: Any) -> None:
+        if (tile := self.tiles.get(image := event.source)) is None or tile.is_drawing:
+            return
+        if image.ndim > 3 or grids.shape_of(image) != tile.view.shape:  # it is another image
+            self._release(image)
+            self.scene.homes |= dict.fromkeys(self.scene.on(image))
+            self.scene.changed.emit()
+        else:
+            pixels = grids.full_resolution(image)
+            new = {"pixels": pixels, "fingerprint": middle_hash(pixels, tile.view.shape)}
+            self.workspace.amend(tile.view_id, lambda view: replace(view, **new))
+
     def _on_inserted(self, event: Any) -> None:
         self._receive(event.value, is_new=True)
 
@@ -127,6 +156,7 @@ class Binding:
             self._take_over(layer, arrival)
         if isinstance(layer, Image) and layer not in scene.derived:
             layer.events.visible.connect(self._follow_sight_soon)
+            layer.events.data.connect(self._on_new_pixels)
             for other in scene.viewer.layers:
                 scene.settle(other, by_sight=False)
             if layer.source.parent is None and layer.visible:  # a duplicate changes nothing
@@ -141,7 +171,8 @@ class Binding:
     def _take_over(self, layer: Layer, arrival: Arrival) -> None:
         view_id, study = arrival.view_id, arrival.study
         if study and view_id and view_id not in self.workspace.views:
-            open_study(self.workspace, study)
+            with self.telling_of_another_model():
+                open_study(self.workspace, study)
         tile = self.tile_of(view_id)
         if tile is None and view_id and arrival.role in ("image", "marks"):
             tile = self.add_tile(layer, view_id)
@@ -166,12 +197,14 @@ class Binding:
                 group.untie()
             if tile.is_of_a_review:
                 self.workspace.withdraw((tile.view_id, OWN))
+                ours = [tile.boxes, *(group.layer for group in tile.groups.values())]
+                self.editor.edits.soon(lambda: self.scene.remove(*ours), warn)
             else:
                 self.workspace.close([tile.view_id])
         elif tied := self.tied(layer):
             (view_id, name), tile = tied.key, self.tile_of(tied.key[0])
             assert tile is not None
-            if name != OWN:
+            if name != OWN and any(m.best_label or m.lesion for m in tied.marks.values()):
                 self.closing.emit(view_id)
             tile.groups.pop(name).untie()
             if name == OWN:

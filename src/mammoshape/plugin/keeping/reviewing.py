@@ -17,8 +17,7 @@ from mammoshape.exam.view import MarkKey, View
 from mammoshape.io.locks import Lock
 from mammoshape.plugin.binding.tile import Tile
 from mammoshape.plugin.binding.viewer import Binding
-from mammoshape.plugin.jobs import Job, Saver, in_thread
-from mammoshape.plugin.keeping.safety import warn
+from mammoshape.plugin.jobs import Job, Saver, in_thread, warn
 from mammoshape.prompts import bounds
 
 
@@ -32,6 +31,7 @@ class Reviewing:
         self.saver = Saver(lambda why: warn(f"The review could not be saved: {why}"))
         self.worklist: Worklist | None = None
         self.is_loading, self.widgets = False, 0
+        self._aside: dict[str, list[Layer]] = {}
         self._lock: Lock | None = None
         self._problems: dict[str, dict[str, str]] = {}  # of the views that have been loaded
         self._workspace.views_changed.connect(self._save)
@@ -55,7 +55,8 @@ class Reviewing:
             lock.release()
             raise
         review = opened.review
-        self._workspace.use(opened.pipeline)
+        with self._binding.telling_of_another_model():
+            self._workspace.use(opened.pipeline)
         self._workspace.open(review.views)
         self._lock, self.worklist = lock, Worklist(self._workspace, review, opened.rows)
         self.saver.save(functools.partial(review.save, review.views))  # with the cohort's fixes
@@ -72,12 +73,13 @@ class Reviewing:
             self.saver.wait()
             self._lock.release()
             self._hide()
-            self.worklist, self._problems = None, {}
+            self.worklist, self._problems, self._aside = None, {}, {}
             self._workspace.close(worklist.views)
 
     def go_to(self, key: MarkKey) -> None:
         if self.worklist:
             self.worklist.current, self.is_loading = key, True
+            self._editor.message.emit("")
             self._editor.edits.submit(self._showing(self.worklist, key), self._editor.message.emit)
             self.changed.emit()
 
@@ -107,6 +109,7 @@ class Reviewing:
     def _put(self, view: View, image: LayerData) -> Tile:
         if (tile := self.tile) and tile.anchor.ndim == len(view.shape):
             self._workspace.withdraw((tile.view_id, OWN))
+            self._put_aside(tile)
             tile.show(view.id, image[0], image[1]["contrast_limits"])
         else:
             self._hide()
@@ -114,8 +117,19 @@ class Reviewing:
             tile.is_of_a_review = True
             self._binding.scene.viewer.add_layer(tile.anchor)
             self._binding.scene.viewer.canvas.overlays.scale_bar.visible = True
+        for layer in self._aside.pop(view.id, ()):
+            if layer in self._binding.scene.homes:
+                self._binding.scene.homes[layer], layer.visible = tile.anchor, True
         self._workspace.request((view.id, OWN), ("shape",), diagnosis=True)
         return tile
+
+    def _put_aside(self, tile: Tile) -> None:
+        """The user's own layers stay with their case, and show again with it."""
+        scene = self._binding.scene
+        theirs = [x for x in scene.on(tile.anchor) if x not in (*scene.derived, tile.boxes)]
+        self._aside[tile.view_id] = [x for x in theirs if not self._binding.tied(x)]
+        for layer in self._aside[tile.view_id]:
+            scene.homes[layer], layer.visible = None, False
 
     def _select(self, tile: Tile, mark: Mark) -> None:
         scene, masses, _ = self._binding.scene, tile.masses(), tile.boxes_layer()
@@ -128,12 +142,12 @@ class Reviewing:
             scene.viewer.dims.set_current_step(0, mark.frame)
         if box := mark.mass.box if mark.mass else mark.prompt and bounds(mark.prompt):
             scene.zoom_to(tile.anchor, box)
-        self._editor.message.emit(
-            "" if mark.mass else self._problems[tile.view_id].get(mark.id, "")
-        )
+        if not mark.mass:
+            self._editor.message.emit(self._problems[tile.view_id].get(mark.id, ""))
 
     def _hide(self) -> None:
         if (tile := self.tile) and self._binding.scene.viewer is not None:
+            self._put_aside(tile)
             groups = [group.layer for group in tile.groups.values()]
             self._binding.scene.remove(tile.anchor, tile.boxes, *groups)
 

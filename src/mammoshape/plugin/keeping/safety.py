@@ -2,13 +2,11 @@
 
 import contextlib
 import functools
-import html
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from napari.layers import Image, Layer
-from napari.utils.notifications import show_warning
 from qtpy.QtCore import QEvent, QObject
 from qtpy.QtWidgets import QFileDialog, QMessageBox
 
@@ -17,7 +15,7 @@ from mammoshape.exam.recovery import RecoveryCopy, leave_copy
 from mammoshape.exam.study import SUFFIX, study_of, write_study
 from mammoshape.plugin.binding.tile import Tile
 from mammoshape.plugin.binding.viewer import Binding
-from mammoshape.plugin.jobs import Job, Saver, message_of, single_shot
+from mammoshape.plugin.jobs import Job, Saver, message_of, single_shot, warn
 from mammoshape.plugin.keeping.studies import snapshot
 
 _Button = QMessageBox.StandardButton
@@ -51,6 +49,9 @@ class Safety(QObject):
         ]
         if not tiles:
             raise InputError("A study needs an image. Open one first.")
+        for group in (group for tile in tiles for group in tile.groups.values()):
+            if group.problem:
+                raise InputError(f"Nothing was saved. Mend '{group.layer.name}': {group.problem}")
         views = [tile.view for tile in tiles]
         if path.resolve() in {view.file.resolve() for view in views if view.file}:
             raise InputError(f"{path} is open as an input. Choose another name.")
@@ -140,7 +141,3 @@ def ask_where_to_save(parent: Any, name: str, suffixes: dict[str, str]) -> Path 
     path = Path(name.removesuffix(".dcm") + suffixes[chosen])
     # The dialog asked about another name.
     return ask_where_to_save(parent, str(path), suffixes) if path.exists() else path
-
-
-def warn(message: str) -> None:
-    show_warning(html.escape(message, quote=False))

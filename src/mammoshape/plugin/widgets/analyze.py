@@ -28,7 +28,7 @@ _DRAW = "Drag a loose box around a mass."
 class AnalyzeWidget(Panel):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, _OPEN)
-        self._set_up_for: Layer | None = None
+        self._set_up_for: tuple[Layer | None, Tile | None] = None, None
         self.watch(self._set_up)
         self.image = image_choice(self)
         self.bench = bench = Workbench(
@@ -70,12 +70,15 @@ class AnalyzeWidget(Panel):
 
     def _set_up(self) -> None:
         """Give the current image its layers, and analyse what is there. No outline changes."""
-        if (image := self.scene.image) is self._set_up_for:
+        image = self.scene.image
+        if (image, self.binding.tiles.get(image)) == self._set_up_for:
             return
-        self._set_up_for = image
+        self._set_up_for = image, None
         if image is None:
             self.say(_OPEN)
-        elif not (tile := self.binding.tile(image)).is_of_a_review:
+            return
+        self._set_up_for = image, (tile := self.binding.tile(image))
+        if not tile.is_of_a_review:
             shown = self.workspace.requests.get(key := (tile.view_id, OWN), Request()).features
             self.workspace.request(key, tuple(dict.fromkeys(("shape", *shown))), diagnosis=True)
             self.scene.show(image)

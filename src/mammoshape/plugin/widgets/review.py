@@ -114,16 +114,16 @@ class ReviewWidget(Panel):
             self.say(f"This is the {end} case. The review is in {self._worklist().review.folder}.")
 
     def _decide(self, edit: Callable[[View, str], View], then_step: int) -> None:
-        key, tile = self._worklist().current, self.reviewing.tile
-        if self.reviewing.is_loading or (tile and tile.anchor is not self.scene.image):
-            raise InputError("This case is not on show, so nothing was decided.")
-
-        def job() -> Job:
-            yield from self.editor.changing(key[0], lambda view: edit(view, key[1]))
-            if then_step and self._worklist().current == key:
-                self._step(then_step)
-
-        self.run_job(job())
+        (view_id, mark_id), tile = self._worklist().current, self.reviewing.tile
+        image = self.scene.image
+        is_on_show = tile and image is not None and tile.anchor is image and image.visible
+        # A case that cannot be shown at all may still be rejected.
+        if self.reviewing.is_loading or not (is_on_show or (edit is edits.rejected and not tile)):
+            raise InputError("That case was not on show, so nothing was decided.")
+        edit(self.editor.view(view_id), mark_id)  # what is refused must not lead to the next case
+        self.editor.change(view_id, lambda view: edit(view, mark_id), self.say)
+        if then_step:
+            self._step(then_step)
 
     def _show_position(self) -> None:
         self.position.value = str(self.reviewing.worklist or "")

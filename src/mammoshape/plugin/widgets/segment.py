@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from typing import Annotated
-from weakref import WeakKeyDictionary
 
 from napari.components import ViewerModel
 from napari.layers import Shapes
@@ -31,8 +30,6 @@ _METHOD = {
 class SegmentWidget(Panel):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, f"Press New boxes. {_DRAW}")
-        # For each shapes layer and view, the marks that its shapes made.
-        self._made: WeakKeyDictionary[Shapes, dict[str, list[str]]] = WeakKeyDictionary()
         form = self.form(self._segment, boxes=self._shapes_layers)
         methods = lambda: list(SEGMENTERS), lambda: self.workspace.pipeline.segmenter.name
         self.image, self.boxes = image_choice(self), form["boxes"]
@@ -78,18 +75,18 @@ class SegmentWidget(Panel):
             raise InputError(
                 f"'{boxes.name}' has no rectangle, ellipse or polygon. Draw a box first."
             )
-        view_id, made = tile.view_id, self._made.setdefault(boxes, {})
+        view_id = tile.view_id
 
         def work(boxing: Boxing) -> Boxing:
             if boxes is not tile.boxes:  # whose shapes are in the workspace already
-                boxing.follow(shapes, live=False, drawn_before=made.get(view_id, ()))
+                boxing.follow(shapes, live=False, drawn_before=tile.drawn_in.get(boxes, ()))
             if not boxing.outline(again=True).outlined and not boxing.kept:
                 raise InputError("\n".join(boxing.messages()))
             return boxing
 
         def job() -> Job:
             done = yield from tile.boxing(view_id, work)
-            made[view_id] = done.boxed
+            tile.drawn_in[boxes] = done.boxed
             self.scene.homes[boxes] = tile.anchor
             self.scene.choose(tile.masses().layer)
             self.say(

@@ -116,8 +116,8 @@ class TrainWidget(Panel):
     ) -> None:
         masses = self.binding.current_masses()
         view, mark, image = masses.view, masses.selected(), self.scene.homes.get(masses.layer)
-        if not masses.layer.visible or (image is not None and not image.visible):
-            raise InputError(f"'{masses.layer.name}' or its image is hidden. Show it first.")
+        if not masses.is_in_sight(mark):
+            raise InputError(f"Mass {mark.number} is hidden, or on another slice. Show it first.")
         views = {**self.workspace.views, view.id: edits.labelled(view, mark.id, label)}
         self.workspace.commit(*lesions.with_patient(views, view.id, patient.strip()))
         self.source.value, labels = _MARKED, [mark.best_label for _, mark in self._marked()]
