@@ -1,12 +1,17 @@
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 from npe2 import PluginManifest
 from scipy import fft
 
+import mammoshape as ms
 from mammoshape.sample import power_law_texture
+
+from drawing import disc, picture, save
 
 
 def python(code):
@@ -22,6 +27,33 @@ def test_the_core_loads_neither_napari_nor_qt():
         "print(*sys.modules)"
     )
     assert not {"napari", "magicgui", "qtpy", "PyQt6", "PySide6", "torch"} & set(loaded)
+
+
+def test_it_analyses_where_nothing_can_be_written(tmp_path):
+    package, mask = tmp_path / "mammoshape", disc(20)
+    shutil.copytree(Path(ms.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    # Root ignores permissions, so a file stands wherever a folder would be made.
+    for folder in {module.parent for module in package.rglob("*.py")}:
+        (folder / "__pycache__").touch()
+    image = save(tmp_path / "a.png", picture(mask))
+    save(tmp_path / "m.png", mask)
+    nowhere = str(image / "nowhere")
+    places = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), nowhere)
+    code = (
+        f"import tempfile; tempfile.tempdir = {nowhere!r}\n"
+        "import mammoshape.cli as cli\n"
+        f"assert cli.__file__.startswith({str(package)!r})\n"
+        "cli.main('analyze a.png --mask m.png --model none'.split())"
+    )
+    run = subprocess.run(
+        [sys.executable, "-c", code],
+        cwd=tmp_path,
+        env=os.environ | places | {"PYTHONPATH": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 0, run.stderr
+    assert str(mask.sum()) in run.stdout
 
 
 def test_onnx_runtime_is_told_not_to_report_usage():

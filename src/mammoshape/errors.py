@@ -29,6 +29,15 @@ def check_format(fields: Mapping[str, Any], newest: int) -> int:
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a full disk, a read-only folder and the like into an error that names the place."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turn whatever a decoder raises into an error that names the file."""
     try:

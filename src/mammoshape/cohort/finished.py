@@ -16,7 +16,7 @@ from mammoshape.exam.saved import SavedView
 from mammoshape.exam.view import Marked, View, views_of
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.finding import VERDICT
-from mammoshape.io.files import safe_name
+from mammoshape.io.file_names import released_name
 from mammoshape.io.tables import Row, Table, parse_number, read_table
 from mammoshape.origins import Automatic
 
@@ -101,7 +101,7 @@ def _marks_of_format_1(
         row = dict(zip(column_names(table.header), values, strict=True))
         cells = {name: cell for name, cell in row.items() if name not in _NOT_THE_MANIFESTS}
         view, mark = row_as_mark(row["id"], cells, manifest_folder, line)
-        if not mark.mask and (name := f"masks/{safe_name(mark.id)}.png") in files:
+        if not mark.mask and (name := f"masks/{released_name(mark.id)}.png") in files:
             kept = MaskFile(folder / name, None, origin, format_1.doubts_in(row["warning"]))
             mark = replace(mark, mask=kept) if kept.path.is_file() else mark
         yield view, mark

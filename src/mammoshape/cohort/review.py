@@ -18,12 +18,12 @@ from mammoshape.exam.rows import mark_columns, outline_columns, place_columns
 from mammoshape.exam.saved import Part
 from mammoshape.exam.view import GIVEN, SET_BY_USER, View, marks_in
 from mammoshape.export.outlines import masses_png
+from mammoshape.io.file_names import FileNames
 from mammoshape.io.files import (
     OutputFolder,
     referenced,
     references,
     relative_path,
-    safe_name,
     write_atomically,
 )
 from mammoshape.io.tables import Row, columns_of, table_bytes
@@ -60,10 +60,13 @@ class Review:
             self._sources = {view.id: view for view in views}
             self.views, self.strays = taken_up(decisions, views, folder)
         self._has_files = bool(decisions)
+        self._ids = _ids_in(self.views)
+        self._file_names = FileNames(self._ids)
         self._encoded: dict[str, tuple[View, list[SavedDecision], dict[str, Row]]] = {}
 
     def save(self, views: Sequence[View]) -> None:
         """Write the cohort as it is now. Until there is a decision, that writes nothing."""
+        self._name_masks(views)
         for view in views:
             if view.id not in self._encoded or self._encoded[view.id][0] is not view:
                 decisions = decisions_on(view, self._sources[view.id], self.folder)
@@ -77,7 +80,7 @@ class Review:
             earlier = OutputFolder(self.folder).earlier
             for table in tables_in(self.folder):
                 write_atomically(earlier / table.name, table.read_bytes())
-        masses = {_mask_name(m): m.mass for _, m in marks if m.mass and _has_own_outline(m)}
+        masses = {self._mask_name(m): m.mass for _, m in marks if m.mass and _has_own_outline(m)}
         changed = {n: mass for n, mass in masses.items() if self._masks.get(n) != mass.fingerprint}
         if changed:
             # The decisions go first, since everything else can be written from them again.
@@ -91,6 +94,17 @@ class Review:
         for name, rejected in ((REJECTS, True), (MANIFEST, False)):
             part = [row for row in table_rows if (row.get("review") == "rejected") == rejected]
             write_atomically(self.folder / name, table_bytes(columns_of(table_rows), part))
+
+    def _name_masks(self, views: Sequence[View]) -> None:
+        """A new mass with nearly the same id as another changes that one's name, and so its row."""
+        if (ids := _ids_in(views)) != self._ids:
+            before, self._file_names, self._ids = self._file_names, FileNames(ids), ids
+            for view in views:
+                if any(before[mark.id] != self._file_names[mark.id] for mark in view.marks):
+                    self._encoded.pop(view.id, None)
+
+    def _mask_name(self, mark: Mark) -> str:
+        return f"masks/{self._file_names[mark.id]}.png"
 
     def _write_decisions(self, decisions: list[SavedDecision]) -> None:
         cohort = references(self._cohort, self.folder)
@@ -112,7 +126,7 @@ class Review:
         if view.spacing and view.spacing_source in (GIVEN, SET_BY_USER):
             row["spacing_mm"] = " x ".join(dict.fromkeys(map(str, view.spacing)))
         if mark.mass and _has_own_outline(mark):
-            row |= {"mask": _mask_name(mark), **outline_columns(mark.mass)}
+            row |= {"mask": self._mask_name(mark), **outline_columns(mark.mass)}
             row |= {"outline": ""} if "outline" in row else {}
         elif mark.mask:
             row["mask"] = relative_path(mark.mask.path, self.folder)
@@ -170,5 +184,5 @@ def _has_own_outline(mark: Mark) -> bool:
     return bool(mark.decision) or not mark.is_listed
 
 
-def _mask_name(mark: Mark) -> str:
-    return f"masks/{safe_name(mark.id)}.png"
+def _ids_in(views: Sequence[View]) -> set[str]:
+    return {mark.id for view in views for mark in view.marks}

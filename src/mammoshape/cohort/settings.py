@@ -16,7 +16,7 @@ from mammoshape.exam.view import View
 from mammoshape.export.formats import FORMATS
 from mammoshape.features.catalogue import Selection
 from mammoshape.finding import model_columns
-from mammoshape.io.files import safe_name
+from mammoshape.io.file_names import FileNames
 from mammoshape.io.tables import Row
 from mammoshape.modelfile import bundled_sha256
 from mammoshape.pipeline import Pipeline
@@ -76,19 +76,24 @@ class Settings:
             "features": {feature.name: feature.version for feature in pipeline.reported},
         }
 
-    def files_of(self, mark: Mark) -> dict[str, str]:
+    def files_of(self, mark: Mark, names: FileNames) -> dict[str, str]:
         """By format, the file that a mass gets."""
         return {
-            name: f"{'masks' if name == 'png' else name}/{safe_name(mark.id)}{FORMATS[name].suffix}"
+            name: f"{'masks' if name == 'png' else name}/{names[mark.id]}{FORMATS[name].suffix}"
             for name in self.exports
             if name not in ("csv", "xlsx")
         }
 
-    def apply(self, folder: Path, view: View, mark: Mark) -> tuple[Entry, dict[str, bytes]]:
+    def apply(
+        self, folder: Path, names: FileNames, view: View, mark: Mark
+    ) -> tuple[Entry, dict[str, bytes]]:
         """A mark's entry for a results folder, and the content of its files."""
         finding, files = finding_of(view, mark, self.pipeline), {}
+        if view.side and finding.image:  # a table may know what the header does not
+            tags = replace(finding.image.tags, side=view.side)
+            finding = replace(finding, image=replace(finding.image, tags=tags))
         unexported = []
-        for name, file in self.files_of(mark).items():
+        for name, file in self.files_of(mark, names).items():
             try:
                 files[file] = FORMATS[name].to_bytes({mark.id: finding})
             except InputError as error:

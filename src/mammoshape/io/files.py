@@ -7,9 +7,9 @@ import uuid
 from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
-from urllib.parse import quote
 
-from mammoshape.errors import InputError
+from mammoshape.errors import InputError, writing
+from mammoshape.io.file_names import safe_name as safe_name
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -32,33 +32,29 @@ class OutputFolder:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.written: list[Path] = []
-        self.earlier = next(path for n in count(1) if not (path := root / f"earlier-{n}").exists())
+        with writing(root):
+            self.earlier = next(p for n in count(1) if not (p := root / f"earlier-{n}").exists())
 
     def prepare(self, names: Iterable[str], inputs: Iterable[Path]) -> None:
         """Create the folder, and refuse to go on if one of these files is an input."""
-        taken = {path.resolve() for name in names if (path := self.root / name).exists()}
+        with writing(self.root):
+            taken = {path.resolve() for name in names if (path := self.root / name).exists()}
         if taken and (clashes := taken & {path.resolve() for path in inputs}):
             raise InputError(f"{min(clashes)} is an input. Choose another place for the output.")
-        self.root.mkdir(parents=True, exist_ok=True)
+        with writing(self.root):
+            self.root.mkdir(parents=True, exist_ok=True)
 
     def write(self, name: str, content: bytes) -> Path:
         path = self.root / name
         self.written.append(path)
-        if path.exists():
-            before = path.read_bytes()
-            if before == content:
-                return path
-            write_atomically(self.earlier / name, before)
-        write_atomically(path, content)
+        with writing(path):
+            if path.exists():
+                before = path.read_bytes()
+                if before == content:
+                    return path
+                write_atomically(self.earlier / name, before)
+            write_atomically(path, content)
         return path
-
-
-def safe_name(text: str) -> str:
-    """A user's id as a file name. What means something in a path is percent-encoded."""
-    name = "".join(quote(c, safe="") if c in '/\\:*?"<>|%' or c < " " else c for c in text)
-    if len(name.encode()) > 200:
-        name = f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
-    return name
 
 
 def relative_path(path: Path, folder: Path) -> str:

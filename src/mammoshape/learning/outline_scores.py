@@ -19,7 +19,7 @@ from mammoshape.exam.rows import place_columns
 from mammoshape.exam.view import Marked, View
 from mammoshape.features import FeatureRow
 from mammoshape.io import read_mask
-from mammoshape.io.files import safe_name
+from mammoshape.io.file_names import FileNames
 from mammoshape.io.tables import Row
 from mammoshape.learning.dataset import Dataset, Example
 from mammoshape.mammogram import Array, Mammogram, Spacing, describe_spacing
@@ -66,7 +66,8 @@ def score_outlines(
     for name in segmenters:
         if name.lower() in SEGMENTERS or not Path(name).is_dir():
             known.update(as_segmenter(name).training_fingerprints)
-    work = functools.partial(_score_mark, (*segmenters, BASELINE))
+    file_names = FileNames(mark.id for _, mark in marks)
+    work = functools.partial(_score_mark, (*segmenters, BASELINE), file_names)
     outcomes = dict(run_marks(marks, work, jobs, progress=progress))
     examples, scores = [], {}
     for position, (view, mark) in enumerate(marks):
@@ -122,7 +123,9 @@ def _edge_points(mask: Array) -> Array:
     return np.concatenate([np.add(between_rows, (0.5, 0)), np.add(between_columns, (0, 0.5))])
 
 
-def _score_mark(segmenters: Sequence[str], view: View, mark: Mark) -> tuple[list[Row], set[str]]:
+def _score_mark(
+    segmenters: Sequence[str], file_names: FileNames, view: View, mark: Mark
+) -> tuple[list[Row], set[str]]:
     image = view.image(mark.frame)
     if image is None or not (mark.mask or mark.mass or mark.stored):
         raise InputError("The row needs an image and a mask.")
@@ -138,7 +141,7 @@ def _score_mark(segmenters: Sequence[str], view: View, mark: Mark) -> tuple[list
     rows: list[Row] = []
     for name in segmenters:
         try:
-            found = _outline(name, image, box, mark.id)
+            found = _outline(name, image, box, mark.id, file_names)
             scores = dict(zip(columns, overlap(found, truth, spacing or (1, 1)), strict=True))
             rows.append({"segmenter": name, **scores, "warning": " ".join(found.warnings), **about})
         except InputError as error:  # leaving it out would flatter the segmenter
@@ -146,7 +149,9 @@ def _score_mark(segmenters: Sequence[str], view: View, mark: Mark) -> tuple[list
     return rows, fingerprints.of_pixels(image, truth)
 
 
-def _outline(segmenter: str, image: Mammogram, box: Box, mark_id: str) -> Mass:
+def _outline(
+    segmenter: str, image: Mammogram, box: Box, mark_id: str, file_names: FileNames
+) -> Mass:
     if segmenter == BASELINE:  # it ignores the image, and allows for the average slack
         y, x = np.meshgrid(*((np.arange(n) + 0.5) / n - 0.5 for n in box.shape), indexing="ij")
         return Mass.from_crop(
@@ -154,4 +159,4 @@ def _outline(segmenter: str, image: Mammogram, box: Box, mark_id: str) -> Mass:
         )
     if segmenter.lower() in SEGMENTERS:
         return segment(image, box, segmenter)
-    return read_mask(Path(segmenter) / f"{safe_name(mark_id)}.png", image)
+    return read_mask(file_names.find(mark_id, Path(segmenter), ".png"), image)
