@@ -16,7 +16,7 @@ from mammoshape import fingerprints
 from mammoshape.cohort.analysis import run_in
 from mammoshape.cohort.batches import Failure, Progress, run_marks
 from mammoshape.cohort.finished import FinishedRun, read_run
-from mammoshape.cohort.run_record import results_folder
+from mammoshape.cohort.run_record import RunRecord, results_folder
 from mammoshape.cohort.settings import Settings
 from mammoshape.cohort.sources import read_source
 from mammoshape.diagnosis import NOT_ASSESSABLE, Model
@@ -27,6 +27,7 @@ from mammoshape.exam.study import SUFFIX, read_study
 from mammoshape.exam.view import View, marks_in
 from mammoshape.export.figures import png_of
 from mammoshape.export.pages import page
+from mammoshape.export.sharing import file_name, shown_name, without_folders
 from mammoshape.export.style import CLASS_COLOURS
 from mammoshape.features import FeatureRow
 from mammoshape.features.catalogue import BY_COLUMN
@@ -38,12 +39,13 @@ from mammoshape.learning.plots import performance_png
 from mammoshape.learning.tables import described
 from mammoshape.learning.validation import check_patients
 from mammoshape.mammogram import Mammogram
-from mammoshape.mass import Mass
+from mammoshape.mass import CORNERS, Mass
 from mammoshape.pipeline import Pipeline
 
 MAX_GALLERY = 2000
 _MAX_DISTRIBUTIONS, _THUMBNAIL = 20, 128
 _SORTS = ("p_malignant", "max_diameter_mm", "max_diameter_px", "circularity", "spiculation_index")
+_SHOWN = (*_SORTS, *CORNERS, "prediction", "label", "frame", "pixel_size", "outline_origin")
 
 
 def overview_of(
@@ -102,19 +104,40 @@ def _overview(
     model = run.model
     return page(
         "cohort.html",
-        run=run.record,
+        settings=_settings(run.record),
         notices=notices,
         total=len(rows),
-        gallery=[(rows[i], marks[i][0], pictures[i]) for i in sorted(pictures) if pictures[i]],
+        gallery=[
+            (_shared(rows[i], *marks[i]), pictures[i]) for i in sorted(pictures) if pictures[i]
+        ],
         sorts=[name for name in _SORTS if any(name in row for row in rows)],
         classes={
             name: sum(rows[i].get("prediction") == name for i in scored) for name in CLASS_COLOURS
         },
-        failures=[row for row in rows if "error" in row],
+        failures=[_shared(row, *marks[i]) for i, row in enumerate(rows) if "error" in row],
         distributions=_distributions([rows[i] for i in scored]),
         card=model and model.card,
         **_performance(examples, model),
     )
+
+
+def _shared(row: Row, view: View, mark: Mark) -> Row:
+    """All that the page gets of a row, so that no cell with a path can reach it."""
+    files = [path for path in (view.file, mark.mask and mark.mask.path) if path]
+    shown: Row = {name: row[name] for name in _SHOWN if name in row}
+    if row.get("prediction") == NOT_ASSESSABLE:
+        shown.pop("p_malignant", None)
+    for name in {"error", "warning"} & set(row):
+        shown[name] = without_folders(str(row[name]), files)
+    image = file_name(view.file.name) if view.file else "no image"
+    return shown | {"id": shown_name(mark.id, files), "image": image}
+
+
+def _settings(record: RunRecord) -> list[tuple[str, Any]]:
+    """Release 0.1.0 recorded a model file by its whole path."""
+    settings = record.settings | {"model": file_name(str(record.settings.get("model", "")))}
+    parts = settings, record.versions, record.sha256
+    return [(name, value) for part in parts for name, value in part.items() if value]
 
 
 def _look(

@@ -1,18 +1,21 @@
 """The HTML report of a case."""
 
 import contextlib
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
+from mammoshape.diagnosis import NOT_ASSESSABLE
 from mammoshape.diagnosis.explanation import Explanation
 from mammoshape.errors import InputError
 from mammoshape.export.figures import draw_signature, png_of
 from mammoshape.export.formats import Findings
 from mammoshape.export.overlay import draw_outline, overlay_png
 from mammoshape.export.pages import page
+from mammoshape.export.sharing import file_name, shown_name, without_folders
 from mammoshape.export.style import CLASS_COLOURS
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.features.declaration import Undefined
@@ -23,8 +26,9 @@ from mammoshape.mass import Box
 
 def case_report(findings: Findings) -> bytes:
     first = next(iter(findings.values()))
-    if first.model is None:
+    if first.model is None or any(finding.model is None for finding in findings.values()):
         raise InputError("A report needs a diagnosis. Analyse the masses with a model.")
+    findings = _by_shown_name(findings)
     one_picture = first.image and all(
         f.image and f.image.frame == first.image.frame for f in findings.values()
     )
@@ -38,6 +42,17 @@ def case_report(findings: Findings) -> bytes:
     )
 
 
+def _by_shown_name(findings: Findings) -> Findings:
+    names = [shown_name(str(name), _files(finding)) for name, finding in findings.items()]
+    if len(set(names)) < len(names):
+        names = [f"{number} ({name})" for number, name in enumerate(names, 1)]
+    return dict(zip(names, findings.values(), strict=True))
+
+
+def _files(finding: Finding) -> list[Path]:
+    return [finding.image.path] if finding.image and finding.image.path else []
+
+
 def _section(name: str, finding: Finding) -> dict[str, Any]:
     explanation = finding.explain()
     features = [
@@ -49,8 +64,12 @@ def _section(name: str, finding: Finding) -> dict[str, Any]:
         for column, value in finding.features.items()
     ]
     picture = _close_up(finding, explanation)
+    about = finding.provenance()
     return {
         "name": name,
+        "is_assessable": finding.prediction != NOT_ASSESSABLE,
+        "about": about | {"image": file_name(str(about["image"]))},
+        "warnings": [without_folders(text, _files(finding)) for text in finding.warnings],
         "finding": finding,
         "why": explanation,
         "picture": picture,
