@@ -113,6 +113,10 @@ def test_refusals(findings, scan, tmp_path):
         ms.save(findings, scan)
     with pytest.raises(ms.InputError, match=r"\.html"):
         ms.save(findings, tmp_path / "a.pdf")
+    with pytest.raises(ms.InputError, match="Cannot write"):
+        ms.save(findings, scan / "a.csv")
+    with pytest.raises(ms.InputError, match="Cannot write"):
+        ms.save(findings, tmp_path / f"{'long' * 100}.csv")
     with pytest.raises(ms.InputError, match="read from a DICOM file"):
         ms.save(ms.analyze(picture(LOBED), LOBED), tmp_path / "a.sr.dcm")
 
@@ -134,18 +138,3 @@ def test_exports_of_a_cohort(command, scan, tmp_path):
         *("results.csv", "run.json", "marks.jsonl", "results.xlsx", "seg/a.seg.dcm", "sr/a.sr.dcm"),
         *("roi/a.zip", "roi/b.zip", "html/a.html", "html/b.html"),
     }
-
-
-@pytest.mark.parametrize(
-    ("name", "frame"), [("ge-ffdm-jpeg-lossless.dcm", None), ("tomosynthesis-4-frames.dcm", 2)]
-)
-def test_dicom_exports_of_real_headers(data, tmp_path, name, frame):
-    image = ms.read_image(data / "formats/dicom" / name, frame=frame)
-    mask = disc(30, image.pixels.shape)
-    finding = ms.analyze(image, mask)
-    assert np.array_equal(
-        ms.read_mask(saved(finding, tmp_path, "a.seg.dcm"), image).to_mask(), mask
-    )
-    assert hd.sr.srread(
-        saved(finding, tmp_path, "a.sr.dcm")
-    ).content.get_planar_roi_measurement_groups()

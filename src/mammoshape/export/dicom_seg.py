@@ -1,0 +1,70 @@
+"""Outlines as a DICOM Segmentation."""
+
+from importlib.metadata import version
+from typing import Any
+
+import highdicom as hd
+import numpy as np
+from pydicom import Dataset
+from pydicom.sr.codedict import codes
+
+from mammoshape.export.dicom_source import (
+    BREAST,
+    LATERALITY,
+    MASS,
+    PRODUCT,
+    Source,
+    label,
+    new_series,
+)
+from mammoshape.export.formats import Findings
+from mammoshape.origins import Automatic, Origin, Traced
+from mammoshape.segmentation import SEGMENTERS
+
+
+def segmentation_of(findings: Findings, source: Source) -> Dataset:
+    segments = [
+        _segment(number, name, finding.mass.origin, source.side)
+        for number, (name, finding) in enumerate(findings.items(), 1)
+    ]
+    masks = np.stack([finding.mass.to_mask() for finding in findings.values()], axis=-1)[None]
+    dataset = hd.seg.Segmentation(
+        [source.header], masks, "BINARY", segments, device_serial_number="none", **new_series()
+    )
+    dataset.BodyPartExamined = "BREAST"
+    if source.side:
+        dataset.ImageLaterality = source.side
+    if "FrameOfReferenceUID" not in dataset:
+        dataset.PatientOrientation = source.header.PatientOrientation
+    if source.frame_number:
+        for groups in dataset.PerFrameFunctionalGroupsSequence:
+            (image,) = groups.DerivationImageSequence[0].SourceImageSequence
+            image.ReferencedFrameNumber = source.frame_number
+    return dataset
+
+
+def _segment(number: int, name: str, origin: Origin, side: str) -> Any:
+    """A person drew the box, so even an untouched outline is semiautomatic."""
+    about = number, label(name), codes.SCT.MorphologicallyAbnormalStructure, MASS
+    if isinstance(origin, Traced):
+        segment = hd.seg.SegmentDescription(*about, "MANUAL", anatomic_regions=[BREAST])
+    else:
+        segment = hd.seg.SegmentDescription(
+            *about, "SEMIAUTOMATIC", _algorithm(origin), anatomic_regions=[BREAST]
+        )
+    if side:
+        modifier = hd.sr.CodedConcept.from_code(LATERALITY[side])
+        segment.AnatomicRegionSequence[0].AnatomicRegionModifierSequence = [modifier]
+    segment.SegmentDescription = f"Outline: {origin}"
+    return segment
+
+
+def _algorithm(origin: Origin) -> Any:
+    if not isinstance(origin, Automatic):
+        family = codes.DCM.ManualProcessing
+        return hd.AlgorithmIdentificationSequence(PRODUCT, family, version(PRODUCT))
+    segmenter = SEGMENTERS.get(origin.segmenter)
+    is_classical = segmenter is not None and segmenter.weights is None
+    family = codes.DCM.EdgeDetection if is_classical else codes.DCM.ArtificialIntelligence
+    name = label(f"{PRODUCT} {origin.segmenter}")
+    return hd.AlgorithmIdentificationSequence(name, family, str(origin.version))
