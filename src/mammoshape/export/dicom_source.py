@@ -111,9 +111,9 @@ def new_series() -> dict[str, Any]:
     }
 
 
-def label(name: str) -> str:
+def label(name: object) -> str:
     """DICOM's strings are short, and a backslash would split one."""
-    text = "".join(c for c in name if c.isprintable() and c != "\\").strip()
+    text = "".join(c for c in str(name) if c.isprintable() and c != "\\").strip()
     return text.encode()[:64].decode(errors="ignore") or "mass"
 
 
@@ -156,7 +156,8 @@ def _sound_part(tags: Dataset) -> Dataset:
         values |= place
     values |= {"Modality": "MG", "Rows": tags.Rows, "Columns": tags.Columns}
     header = Dataset()
-    header.update(values)
+    for keyword, value in values.items():
+        setattr(header, keyword, value)
     return header
 
 

@@ -78,7 +78,8 @@ def _section(name: str, finding: Finding) -> dict[str, Any]:
 
 
 def _close_up(finding: Finding, explanation: Explanation) -> bytes:
-    mass, image, heat = finding.mass, finding.image, explanation.heat_map
+    mass, image = finding.mass, finding.image
+    heat = None if finding.prediction == NOT_ASSESSABLE else explanation.heat_map
     window = mass.box.loosened(np.full(4, 0.45)).grown(2, 2).clipped(mass.image_shape)
     grey = image.pixels[window.slices] if image else mass.within(window)
     figure = Figure(figsize=(11 if heat else 7.4, 3.6), layout="constrained")
