@@ -17,7 +17,7 @@ from mammoshape.exam.view import Marked, View, views_of
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.finding import VERDICT
 from mammoshape.io.columns import named
-from mammoshape.io.files import safe_name
+from mammoshape.io.file_names import released_name
 from mammoshape.io.tables import Row, Table, parse_number, read_table
 from mammoshape.origins import Automatic
 
@@ -103,7 +103,7 @@ def _marks_of_format_1(
     manifest = named(Table([table.header[i] for i in kept], cells))
     for line, row in zip(table.rows, table.records(), strict=True):
         view, mark = row_as_mark(row["id"], manifest, line, manifest_folder)
-        if not mark.mask and (name := f"masks/{safe_name(mark.id)}.png") in files:
+        if not mark.mask and (name := f"masks/{released_name(mark.id)}.png") in files:
             mask = MaskFile(folder / name, None, origin, format_1.doubts_in(row["warning"]))
             mark = replace(mark, mask=mask) if mask.path.is_file() else mark
         yield view, mark
