@@ -26,9 +26,22 @@ UNLIKE_TRAINING = Doubt(
 NOT_TRACED = Doubt(
     "not-traced", "The model learnt from traced outlines, and this one is automatic."
 )
+INVERTED = Doubt(
+    "inverted",
+    "The image looks inverted, with white air and dark tissue. Invert it, or use its DICOM file.",
+    blocks=True,
+)
+COLOURED = Doubt(
+    "coloured", "A coloured marker lies on or near the mass. Use an image without it.", blocks=True
+)
+ABSURD_SPACING = "absurd-spacing"
 
 # These arise while outlining, so measuring the same pixels again cannot bring them back.
 OUTLINE_DOUBTS = (NO_MASS, UNSURE_OUTLINE, BOX_OFF_IMAGE, COVERED)
+
+
+def absurd_spacing(reason: str) -> Doubt:
+    return Doubt(ABSURD_SPACING, f"Sizes are in pixels: a pixel size of {reason}.")
 
 
 def codes_of(doubts: Iterable[Doubt]) -> str:

@@ -1,7 +1,7 @@
 """A grey image and the size of its pixels."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -12,6 +12,14 @@ from mammoshape.errors import InputError
 
 Array: TypeAlias = NDArray[Any]
 Spacing: TypeAlias = tuple[float, float]
+
+# Twice the sides of the largest detectors and films, which leaves room for views side by side.
+_MAX_SIDES_MM = (480, 600)
+_MIN_SPACING_MM = 0.001
+# Markers and burnt-in text cover less of an image than this.
+_MAX_COLOURED_SHARE = 0.05
+# Channels that differ by less of the brightest value are grey, as a scanner or a codec leaves it.
+_TINT = 0.02
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,8 @@ class Mammogram:
     `aspect` is a pixel's height over its width, for pixels of known shape but unknown size.
     A reader also gives the spacing's source, the grey range that the file asks to be shown, the
     file, the frame if the file is a stack, the `name` by which tables call it, and its tags.
+    A spacing that no mammogram can have becomes the `absurd_spacing`, and `spacing` is then None.
+    `coloured` is true where an image that is otherwise grey had a coloured marker.
     """
 
     pixels: Array
@@ -43,11 +53,28 @@ class Mammogram:
     frame: int | None = None
     name: str = ""
     tags: Tags = field(default=Tags(), repr=False)
+    absurd_spacing: Spacing | None = field(default=None, repr=False)
+    coloured: Array | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "pixels", as_grey(self.pixels))
+        pixels, coloured = split_colour(self.pixels)
+        settled: dict[str, object] = {"pixels": pixels}
+        if coloured is not None:
+            settled["coloured"] = coloured
         if self.spacing is not None:
-            object.__setattr__(self, "spacing", as_spacing(self.spacing))
+            spacing = as_spacing(self.spacing)
+            if is_believable(spacing, pixels.shape):
+                settled.update(spacing=spacing, absurd_spacing=None)
+            else:
+                settled.update(spacing=None, absurd_spacing=spacing, aspect=spacing[0] / spacing[1])
+        for name, value in settled.items():
+            object.__setattr__(self, name, value)
+
+    def with_spacing(self, spacing: float | Spacing | None) -> "Mammogram":
+        """With the user's spacing, if there is one, in place of its own."""
+        if spacing is None:
+            return self
+        return replace(self, spacing=as_spacing(spacing), spacing_source="given")
 
     def display_range(self) -> tuple[float, float]:
         """The file's window, or else nearly all of the tissue, which leaves out the background."""
@@ -73,10 +100,19 @@ def as_mammogram(image: ImageLike) -> Mammogram:
 
 def as_spacing(spacing: float | Spacing) -> Spacing:
     """Check a spacing, given as one number or as (row, column)."""
-    sides = np.atleast_1d(spacing).tolist()
-    if len(sides) not in (1, 2) or not all(0 < side < math.inf for side in sides):
+    sides = np.atleast_1d(np.asarray(spacing, object)).tolist()
+    if len(sides) not in (1, 2) or not all(
+        isinstance(side, int | float | np.number) and 0 < side < math.inf for side in sides
+    ):
         raise InputError(f"The spacing must be one or two positive numbers, not {spacing}.")
     return float(sides[0]), float(sides[-1])
+
+
+def is_believable(spacing: Spacing, shape: tuple[int, ...]) -> bool:
+    """Whether an image of this shape could show a breast at this spacing."""
+    short, long = sorted((shape[-2] * spacing[0], shape[-1] * spacing[1]))
+    fits = short <= _MAX_SIDES_MM[0] and long <= _MAX_SIDES_MM[1]
+    return fits and min(spacing) >= _MIN_SPACING_MM
 
 
 def describe_spacing(spacing: Spacing | None, source: str) -> str:
@@ -86,9 +122,20 @@ def describe_spacing(spacing: Spacing | None, source: str) -> str:
     return f"{sides} mm ({source or 'given'})"
 
 
+def why_absurd(spacing: Spacing, source: str, shape: tuple[int, ...]) -> str:
+    extent = max(shape[-2] * spacing[0], shape[-1] * spacing[1])
+    stated = describe_spacing(spacing, source)
+    return f"{stated} is not believed, as the image would be {extent / 10:.5g} cm long"
+
+
 def as_grey(pixels: Array) -> Array:
     """Return the one grey plane of an array, also when it was saved as RGB(A) or as (1, H, W)."""
-    pixels = np.asarray(pixels)
+    return split_colour(pixels)[0]
+
+
+def split_colour(pixels: Array) -> tuple[Array, Array | None]:
+    """The grey plane, and where it has a coloured marker, if it has one."""
+    pixels, coloured = np.asarray(pixels), None
     if pixels.dtype.kind not in "buif":
         raise InputError(f"An image must be an array of real numbers, not of {pixels.dtype}.")
     if pixels.ndim > 2:
@@ -97,10 +144,24 @@ def as_grey(pixels: Array) -> Array:
         if pixels.shape[2] > 2 and not all(
             np.array_equal(pixels[..., 0], pixels[..., channel]) for channel in (1, 2)
         ):
-            raise InputError("This is a colour image. A mammogram must be grey.")
-        pixels = pixels[..., 0]
+            pixels, coloured = _without_marker(pixels)
+        else:
+            pixels = pixels[..., 0]
     if pixels.ndim != 2 or pixels.size == 0:
         raise InputError(
             f"This is a {pixels.ndim}D image of shape {pixels.shape}. One 2D image is needed."
         )
-    return pixels
+    return pixels, coloured
+
+
+def _without_marker(pixels: Array) -> tuple[Array, Array | None]:
+    """A marker takes its brightest channel, so that it looks as a white one does."""
+    red, green, blue = (pixels[..., channel] for channel in range(3))
+    grey = np.maximum(np.maximum(red, green), blue)
+    darkest = np.minimum(np.minimum(red, green), blue)
+    spread = np.subtract(grey, darkest, dtype=np.float32)
+    coloured = spread > _TINT * abs(float(np.fmax.reduce(grey, axis=None)))
+    count = np.count_nonzero(coloured)
+    if count > _MAX_COLOURED_SHARE * coloured.size:
+        raise InputError("This is a colour image. A mammogram must be grey.")
+    return grey, coloured if count else None

@@ -8,8 +8,10 @@ from os import PathLike
 from typing import Self
 
 from mammoshape import fingerprints
-from mammoshape.diagnosis import Diagnosis, Model, load_model
+from mammoshape.diagnosis import NOT_ASSESSABLE, Diagnosis, Model, load_model
+from mammoshape.diagnosis.image_doubts import image_doubts
 from mammoshape.diagnosis.words import suggested_words
+from mammoshape.doubts import absurd_spacing
 from mammoshape.errors import InputError
 from mammoshape.features import measure
 from mammoshape.features.catalogue import (
@@ -28,6 +30,8 @@ from mammoshape.mammogram import (
     as_mammogram,
     as_spacing,
     describe_spacing,
+    is_believable,
+    why_absurd,
 )
 from mammoshape.mass import Mass, MassLike, as_mass
 from mammoshape.modelfile import bundled_sha256
@@ -101,15 +105,20 @@ class Pipeline:
         spacing: Spacing | None = None,
     ) -> Finding:
         """Measure and diagnose an outline. `spacing` overrides the image's."""
+        image = image and image.with_spacing(spacing)
+        spacing, source, absurd = _believed_spacing(image, mass, spacing)
         row = measure(image, mass, self.measured, spacing=spacing)
         row.fingerprints |= fingerprints.of_pixels(image, mass)
-        if self.model:
-            diagnosis = self.model.diagnose(row)
-        else:
+        if image:
+            row.doubts += image_doubts(image, mass)
+        if absurd:
+            row.doubts.append(absurd_spacing(absurd))
+        if self.model is None:
             diagnosis = Diagnosis(math.nan, "", row.all_doubts())
-        source = "given"
-        if image and not spacing:
-            spacing, source = image.spacing, image.spacing_source
+        elif absurd and not row.keys() >= set(self.model.features):  # it needs millimetres
+            diagnosis = Diagnosis(math.nan, NOT_ASSESSABLE, row.all_doubts())
+        else:
+            diagnosis = self.model.diagnose(row)
         return Finding(
             mass=mass,
             features=row if self.features is None or not self.model else row.only(self.features),
@@ -120,9 +129,22 @@ class Pipeline:
             image=image,
             box=bounds(prompt) if prompt else mass.box,
             spacing=spacing,
-            pixel_size=describe_spacing(spacing, source),
+            pixel_size=f"unknown: {absurd}" if absurd else describe_spacing(spacing, source),
             model=self.model,
         )
+
+
+def _believed_spacing(
+    image: Mammogram | None, mass: Mass, given: Spacing | None
+) -> tuple[Spacing | None, str, str]:
+    """The spacing to measure with, its source, and the reason if one was turned down."""
+    stated, source, shape = given, "given", mass.image_shape
+    if image:
+        stated = image.spacing or image.absurd_spacing
+        source, shape = image.spacing_source, image.pixels.shape
+    if stated is None or is_believable(stated, shape):
+        return stated, source, ""
+    return None, source, why_absurd(stated, source, shape)
 
 
 @functools.cache

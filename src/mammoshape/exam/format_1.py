@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -22,8 +23,9 @@ from mammoshape.exam.saved import (
     SavedView,
 )
 from mammoshape.exam.study_format import Grid, SavedFinding, SavedLayer, SavedResults, StudyIndex
-from mammoshape.exam.view import SET_BY_USER
+from mammoshape.exam.view import SET_BY_USER, View, middle_hash
 from mammoshape.features.catalogue import BY_COLUMN
+from mammoshape.io.first_release import first_release_pixels
 from mammoshape.io.limits import check_size
 from mammoshape.mass import Box
 from mammoshape.origins import Automatic, Corrected, Traced
@@ -134,6 +136,30 @@ def migrated_study(fields: object) -> StudyIndex:
         results=results,
         layers=layers,
     )
+
+
+def on_its_image(view: View) -> View | None:
+    """The view on its file as that is read today, or None if the file holds another image.
+
+    Where the marks would no longer lie on their pixels, it keeps the pixels that they were made on.
+    """
+    assert view.file is not None
+    try:
+        now = View(view.name, view.file).read()
+    except InputError:
+        now = None
+    if now and (now.fingerprint, now.shape) == (view.fingerprint, view.shape):
+        return view
+    try:
+        pixels, has_moved = first_release_pixels(view.file)
+        shape = pixels.shape if has_moved else ()
+        if middle_hash(pixels, shape) != view.fingerprint:
+            return None
+    except InputError:
+        return None
+    if has_moved:
+        return replace(view, file=None, pixels=pixels) if shape == view.shape else None
+    return replace(view, fingerprint=now.fingerprint) if now and now.shape == view.shape else None
 
 
 def _view(view: _View, marks: list[SavedMark]) -> SavedView:

@@ -9,11 +9,13 @@ import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from pydantic import ValidationError
 
 from mammoshape.diagnosis import Model
+from mammoshape.doubts import ABSURD_SPACING
 from mammoshape.errors import InputError, check_format, reading
 from mammoshape.exam import format_1
 from mammoshape.exam.saved import SavedModel, SavedView, holds_its_image
@@ -27,13 +29,15 @@ from mammoshape.exam.study_format import (
 from mammoshape.exam.view import View, middle_hash
 from mammoshape.exam.workspace import Workspace
 from mammoshape.features.catalogue import select
-from mammoshape.io.files import write_atomically
+from mammoshape.io.files import referenced, write_atomically
 from mammoshape.io.limits import MAX_TEXT_BYTES, check_text_size
+from mammoshape.mammogram import is_believable
 from mammoshape.pipeline import measuring_hash
 from mammoshape.segmentation import SEGMENTERS
 
 SUFFIX = ".mammoshape"
 _INDEX = "study.json"
+OfAView = TypeVar("OfAView", SavedResults, SavedLayer)
 
 
 @dataclass(frozen=True)
@@ -79,12 +83,21 @@ def open_study(workspace: Workspace, study: Study) -> None:
     for results in study.results:
         view = views[results.view]
         workspace.request((view.id, results.group), results.features, results.diagnosis)
-        if study.is_current and (study.model or not results.diagnosis):
+        can_be_kept = study.is_current and not _has_absurd_spacing(view, results)
+        if can_be_kept and (study.model or not results.diagnosis):
             workspace.store(
                 (task, results.findings[mark.id].to_finding(task))
                 for mark in view.group(results.group).values()
                 if mark.id in results.findings and (task := workspace.task(view, mark))
             )
+
+
+def _has_absurd_spacing(view: View, results: SavedResults) -> bool:
+    """Such findings are computed anew, since a saved one takes its pixel size from the view."""
+    codes = (doubt.code for found in results.findings.values() for doubt in found.doubts)
+    return ABSURD_SPACING in codes or bool(
+        view.spacing and not is_believable(view.spacing, view.shape)
+    )
 
 
 def _with_lesions_of_their_own(views: Sequence[View], workspace: Workspace) -> list[View]:
@@ -146,7 +159,7 @@ def read_study(path: Path, ask: Callable[[str], Path | None] | None = None) -> S
         with zipfile.ZipFile(path) as archive:
             fields = json.loads(archive.read(_INDEX))
             try:
-                if check_format(fields, FORMAT_VERSION) == 1:
+                if is_format_1 := check_format(fields, FORMAT_VERSION) == 1:
                     index = format_1.migrated_study(fields)
                 else:
                     index = StudyIndex.model_validate(fields)
@@ -164,26 +177,50 @@ def read_study(path: Path, ask: Callable[[str], Path | None] | None = None) -> S
             part.view is None or 0 <= part.view < len(views) for part in parts
         ):
             raise InputError("it is damaged.")
-        select(name for results in index.results for name in results.features)
-    if ask:
-        views = [_located(view, path, ask) for view in views]
+        select(name for each in index.results for name in each.features)
+    results, layers = index.results, index.layers
+    for position, (view, saved) in enumerate(zip(views, index.views, strict=True)):
+        if view.file and (ask or is_format_1):
+            places = referenced(saved.paths, path.parent)
+            views[position] = found = _located(view, places, path, ask, is_format_1)
+            if found.fingerprint != view.fingerprint:  # these came from misread pixels
+                results = _reset(results, position, findings={})
+                layers = _reset(layers, position, contrast=None)
     model = index.model.to_model(path.parent) if index.model else None
     is_current = index.measuring_hash == measuring_hash()
-    return Study(views, model, index.segmenter, index.results, index.layers, is_current)
+    return Study(views, model, index.segmenter, results, layers, is_current)
 
 
-def _located(view: View, study: Path, ask: Callable[[str], Path | None]) -> View:
-    if view.file is None or holds_its_image(view):
+def _reset(parts: list[OfAView], view: int, **fields: object) -> list[OfAView]:
+    return [part.model_copy(update=fields) if part.view == view else part for part in parts]
+
+
+def _located(
+    view: View,
+    places: Sequence[Path],
+    study: Path,
+    ask: Callable[[str], Path | None] | None,
+    is_format_1: bool,
+) -> View:
+    def at(file: Path) -> View | None:
+        moved = replace(view, file=file)
+        if is_format_1:
+            return format_1.on_its_image(moved)
+        return moved if holds_its_image(moved) else None
+
+    if found := next(filter(None, map(at, places)), None):
+        return found
+    if ask is None:
         return view
-    name = view.file.name
+    name = places[0].name
     problem = (
         f"{name} has changed since the study was saved"
-        if view.file.is_file()
+        if places[0].is_file()
         else f"{name} has moved"
     )
     if (chosen := ask(problem)) is None:
         raise InputError(f"Cannot open {study}: {problem}.")
-    if not holds_its_image(found := replace(view, file=chosen)):
+    if not (found := at(chosen)):
         raise InputError(f"{chosen} is a different image from the study's {name}.")
     return found
 

@@ -211,6 +211,8 @@ def _facts_of(image: Mammogram, shape: Shape) -> _Facts:
 @functools.lru_cache(maxsize=256)
 def _file_facts(path: Path, revision: tuple[int, ...]) -> _Facts:
     file = _opened(path, revision)
+    if not file.is_of_one_size:
+        raise InputError(f"The pages of {path.name} differ in size. Save each as a file.")
     if file.frames == 1:
         image = _decoded(path, revision, None)
         return _facts_of(image, image.pixels.shape)

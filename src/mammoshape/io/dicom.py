@@ -1,108 +1,76 @@
-"""DICOM mammograms: pydicom reads the header and imagecodecs decodes the frames."""
+"""DICOM mammograms: pydicom reads the header, and imagecodecs decodes compressed frames."""
 
-from collections.abc import Callable
 from pathlib import Path
 
-import imagecodecs
-import numpy as np
 import pydicom
 from pydicom import Dataset, uid
-from pydicom.encaps import get_frame
-from pydicom.pixels.utils import pixel_array
+from pydicom.pixels.processing import apply_color_lut
 
 from mammoshape.errors import InputError
-from mammoshape.io.dicom_grey import presented, stored_range
+from mammoshape.io import dicom_header
+from mammoshape.io.dicom_grey import presented
+from mammoshape.io.dicom_header import code, number
+from mammoshape.io.dicom_pixels import stored_values
+from mammoshape.io.image_file import ImageFile
 from mammoshape.io.limits import check_size
-from mammoshape.mammogram import Array, Mammogram, Spacing, Tags, as_grey
+from mammoshape.mammogram import Mammogram, split_colour
 
-_END_OF_IMAGE = b"\xff\xd9"
-_DECODERS: dict[str, Callable[[bytes], Array]] = {
-    **dict.fromkeys(uid.JPEGTransferSyntaxes, imagecodecs.jpeg8_decode),
-    **dict.fromkeys(uid.JPEGLSTransferSyntaxes, imagecodecs.jpegls_decode),
-    **dict.fromkeys(uid.JPEG2000TransferSyntaxes, imagecodecs.jpeg2k_decode),
-}
-# Where a multi-frame file keeps what a single frame has at the top level.
-_FRAME_GROUPS = ("PixelMeasuresSequence", "PixelValueTransformationSequence", "FrameVOILUTSequence")
+__all__ = ["holds_an_image", "open_dicom", "read_dataset", "stored_values"]
+
+_DEFER_SIZE = "1 MB"
+
+
+def holds_an_image(path: Path) -> bool:
+    """By the header alone. A segmentation is no image."""
+    header = pydicom.dcmread(path, defer_size=_DEFER_SIZE, stop_before_pixels=True, force=True)
+    return "Rows" in header and "SegmentSequence" not in header
 
 
 def read_dataset(path: Path) -> tuple[Dataset, int]:
     """The file, with its pixels not yet loaded, and its number of frames."""
-    dataset = pydicom.dcmread(path, defer_size="1 MB", force=True)
+    dataset = pydicom.dcmread(path, defer_size=_DEFER_SIZE, force=True)
     if "PixelData" not in dataset:
         raise InputError("it holds no DICOM image, or is cut short.")
-    # The standard's default, for files without a meta header.
-    dataset.file_meta.setdefault("TransferSyntaxUID", uid.ImplicitVRLittleEndian)
-    frames = int(dataset.get("NumberOfFrames") or 1)
+    for keyword in ("Rows", "Columns", "BitsAllocated"):
+        if not dataset.get(keyword):
+            raise InputError(f"its header lacks {keyword}.")
+    if not dataset.file_meta.get("TransferSyntaxUID"):
+        _, is_little_endian = dataset.original_encoding
+        syntax = uid.ImplicitVRLittleEndian if is_little_endian else uid.ExplicitVRBigEndian
+        dataset.file_meta.TransferSyntaxUID = syntax
+    _fill_in(dataset)
+    frames = dataset.NumberOfFrames
     check_size((dataset.Rows, dataset.Columns), frames)
-    return dataset, frames
+    return dataset, int(frames)
 
 
-def open_dicom(path: Path) -> tuple[int, Callable[[int], Mammogram]]:
+def _fill_in(dataset: Dataset) -> None:
+    """Give the usual value to what describes the pixels and was left out."""
+    allocated = dataset.BitsAllocated
+    dataset.BitsStored = min(dataset.get("BitsStored") or allocated, allocated)
+    dataset.SamplesPerPixel = dataset.get("SamplesPerPixel") or 1
+    dataset.PixelRepresentation = dataset.get("PixelRepresentation") or 0
+    dataset.PlanarConfiguration = dataset.get("PlanarConfiguration") or 0
+    dataset.add_new("NumberOfFrames", "IS", max(int(number(dataset, "NumberOfFrames")), 1))
+    usual = "MONOCHROME2" if dataset.SamplesPerPixel == 1 else "RGB"
+    dataset.PhotometricInterpretation = code(dataset, "PhotometricInterpretation") or usual
+
+
+def open_dicom(path: Path) -> ImageFile:
     dataset, frames = read_dataset(path)
-    if dataset.get("PresentationIntentType") == "FOR PROCESSING":
+    if code(dataset, "PresentationIntentType") == "FOR PROCESSING":
         raise InputError("it is a raw 'for processing' image. Use its 'for presentation' twin.")
-    if dataset.PhotometricInterpretation == "PALETTE COLOR":
-        raise InputError("it is a colour image. A mammogram must be grey.")
 
-    def decode(number: int) -> Mammogram:
-        header = _frame_header(dataset, number)
-        pixels, window = presented(as_grey(stored_values(dataset, number, frames)), header)
-        height, width = header.get("PixelAspectRatio") or (1, 1)
-        spacing, source = _spacing(header)
-        aspect = height / width if height and width else 1.0
-        return Mammogram(pixels, spacing, aspect, source, window, tags=_tags(dataset))
+    def decode(frame: int) -> Mammogram:
+        header, window = dicom_header.frame_header(dataset, frame), None
+        stored = stored_values(dataset, frame, frames)
+        if dataset.PhotometricInterpretation == "PALETTE COLOR":
+            pixels, coloured = split_colour(apply_color_lut(stored, dataset))
+        else:
+            stored, coloured = split_colour(stored)
+            pixels, window = presented(stored, header)
+        spacing, source = dicom_header.spacing_of(header)
+        aspect, tags = dicom_header.aspect_of(header), dicom_header.tags_of(dataset)
+        return Mammogram(pixels, spacing, aspect, source, window, tags=tags, coloured=coloured)
 
-    return frames, decode
-
-
-def stored_values(dataset: Dataset, number: int, frames: int) -> Array:
-    decode = _DECODERS.get(dataset.file_meta.TransferSyntaxUID)
-    if decode is None:
-        return pixel_array(dataset, index=number)
-    frame = get_frame(dataset.PixelData, number, number_of_frames=frames)
-    if _END_OF_IMAGE not in frame[-16:]:  # libjpeg would fill the missing part with grey
-        raise InputError("its compressed pixels are cut short.")
-    pixels = decode(frame)
-    if pixels.shape[:2] != (dataset.Rows, dataset.Columns):
-        raise InputError("its pixels are not of the size that its header gives.")
-    if dataset.PixelRepresentation and pixels.dtype.kind == "u":
-        spare = 8 * pixels.itemsize - dataset.BitsStored
-        pixels = (pixels << spare).view(f"i{pixels.itemsize}") >> spare
-    return np.clip(pixels, *stored_range(dataset))  # lossy frames overshoot
-
-
-def _tags(dataset: Dataset) -> Tags:
-    return Tags(
-        patient=str(dataset.get("PatientID") or ""),
-        date=str(dataset.get("StudyDate") or ""),
-        side=str(dataset.get("ImageLaterality") or dataset.get("Laterality") or ""),
-        projection=str(dataset.get("ViewPosition") or ""),
-    )
-
-
-def _frame_header(dataset: Dataset, number: int) -> Dataset:
-    header = Dataset()
-    header.file_meta = dataset.file_meta
-    header.update(dataset[0x0018_0000:0x0029_0000])
-    header.PresentationLUTShape = dataset.get("PresentationLUTShape")
-    shared = dataset.get("SharedFunctionalGroupsSequence") or []
-    own = (dataset.get("PerFrameFunctionalGroupsSequence") or [])[number : number + 1]
-    for groups in (*shared, *own):
-        for name in _FRAME_GROUPS:
-            for group in groups.get(name) or []:
-                header.update(group)
-    return header
-
-
-def _spacing(header: Dataset) -> tuple[Spacing | None, str]:
-    """The spacing in the breast. PixelSpacing is already corrected if it is not the detector's."""
-    stated, detector = (
-        np.array(header.get(keyword) or 0, float) * np.ones(2)
-        for keyword in ("PixelSpacing", "ImagerPixelSpacing")
-    )
-    source = "PixelSpacing"
-    if detector.all() and (not stated.all() or np.allclose(stated, detector, rtol=1e-3)):
-        magnification = float(header.get("EstimatedRadiographicMagnificationFactor") or 1)
-        stated = detector / magnification
-        source = "ImagerPixelSpacing" + f" / magnification {magnification:g}" * (magnification != 1)
-    return ((float(stated[0]), float(stated[1])), source) if (stated > 0).all() else (None, "")
+    return ImageFile(path, frames, decode)

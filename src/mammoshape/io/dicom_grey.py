@@ -5,32 +5,35 @@ that a reader sees. A linear window could only clip, so it just sets the display
 PresentationLUTShape INVERSE, inverts once. Padding becomes the darkest value.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from pydicom import Dataset
-from pydicom.pixels.processing import apply_modality_lut, apply_voi
 from scipy.special import expit
 
 from mammoshape.errors import InputError
+from mammoshape.io.dicom_header import code, number, numbers
+from mammoshape.io.dicom_pixels import value_range
 from mammoshape.mammogram import Array
 
 Window = tuple[float, float]
+Lookup = Callable[[Array, Dataset], Array | None]
 _MAX_BITS = 16
+_WHOLE_TABLE = 0.99  # writers often drop the last entry
 
 
-def stored_range(header: Dataset) -> tuple[int, int]:
-    levels = 1 << header.BitsStored
-    low = -levels // 2 if header.PixelRepresentation else 0
-    return low, low + levels - 1
+def _voi_lut(values: Array, header: Dataset) -> Array | None:
+    return _looked_up(values, header.VOILUTSequence[0], header)
 
 
-def presented(stored: Array, header: Dataset) -> tuple[Array, Window | None]:
+def presented(
+    stored: Array, header: Dataset, voi_lut: Lookup = _voi_lut
+) -> tuple[Array, Window | None]:
     """The grey values, and the range of them that the file asks to be shown."""
-    if header.BitsStored > _MAX_BITS:
-        raise InputError(f"it has {header.BitsStored} bits a pixel; the limit is {_MAX_BITS}.")
     # Work on each possible value once, and look the pixels up.
-    low, high = stored_range(header)
+    low, high = _possible_range(stored, header)
     possible = np.arange(low, high + 1)
-    table, window = _values_of_interest(apply_modality_lut(possible, header).astype(float), header)
+    table, window = _values_of_interest(_modality_values(possible, header), header, voi_lut)
     if (
         header.PhotometricInterpretation == "MONOCHROME1"
         or header.PresentationLUTShape == "INVERSE"
@@ -48,14 +51,65 @@ def presented(stored: Array, header: Dataset) -> tuple[Array, Window | None]:
     return np.roll(table, low).astype(np.uint16 if whole else np.float32)[stored], window
 
 
-def _values_of_interest(values: Array, header: Dataset) -> tuple[Array, Window | None]:
+def _possible_range(stored: Array, header: Dataset) -> tuple[int, int]:
+    """That of BitsStored, or of as many bits as the values need."""
+    least = int(stored.min()) if stored.dtype.kind == "i" else 0
+    most = int(stored.max())
+    sign = 1 if header.PixelRepresentation else 0
+    bits = max(header.BitsStored, max(most, -least - 1).bit_length() + sign)
+    if bits > _MAX_BITS:
+        raise InputError(f"it has {bits} bits a pixel; the limit is {_MAX_BITS}.")
+    low, high = value_range(bits, header)
+    return min(low, least), high
+
+
+def _modality_values(stored: Array, header: Dataset) -> Array:
+    if any(header.get("ModalityLUTSequence") or []):  # anonymisers leave empty items
+        values = _looked_up(stored, header.ModalityLUTSequence[0], header)
+        if values is None:
+            raise InputError("its modality LUT is cut short.")
+        return values.astype(float)
+    if "RescaleSlope" in header and "RescaleIntercept" in header:
+        return stored * (number(header, "RescaleSlope") or 1.0) + number(header, "RescaleIntercept")
+    return stored.astype(float)
+
+
+def _values_of_interest(
+    values: Array, header: Dataset, voi_lut: Lookup
+) -> tuple[Array, Window | None]:
     if header.get("VOILUTSequence"):
-        shaped = apply_voi(values.round().astype(int), header).astype(float)
-        return shaped, (shaped.min(), shaped.max())
-    centre, width = (np.ravel(header.get(name))[0] for name in ("WindowCenter", "WindowWidth"))
-    if centre is None or not width:
+        shaped = voi_lut(values.round().astype(int), header)
+        if shaped is not None and np.ptp(shaped):  # the pixels are sound without a broken one
+            return shaped.astype(float), (float(shaped.min()), float(shaped.max()))
+    centres, width = numbers(header, "WindowCenter"), number(header, "WindowWidth")
+    if not centres or not width:
         return values, None
-    if header.get("VOILUTFunction") == "SIGMOID":
+    centre = centres[0]
+    if code(header, "VOILUTFunction") == "SIGMOID":
         top = (1 << header.BitsStored) - 1
         return top * expit(4 * (values - centre) / width), (0, top)
     return values, (centre - abs(width) / 2, centre + abs(width) / 2)
+
+
+def _looked_up(values: Array, lut: Dataset, header: Dataset) -> Array | None:
+    """Apply a LUT (PS3.3 C.11.2.1.1), or give None for one that lacks its entries.
+
+    pydicom's own functions wrap around in an 8-bit LUT, and refuse most depths and packed bytes.
+    """
+    descriptor = [int(part) for part in numbers(lut, "LUTDescriptor")]
+    if len(descriptor) != 3 or not (data := lut.get("LUTData")):
+        return None
+    count, first, bits = descriptor
+    count = count % 2**16 or 2**16
+    if first >= 2**15 and values.min() < 0:  # signed, but written as unsigned
+        first -= 2**16
+    if isinstance(data, bytes):
+        order = "<" if header.file_meta.TransferSyntaxUID.is_little_endian else ">"
+        entries = np.frombuffer(data + b"\0" * (len(data) % 2), f"{order}u2")
+    else:
+        entries = np.ravel(data).astype(np.uint16)
+    if bits <= 8 and len(entries) <= (count + 1) // 2:  # two entries to a word
+        entries = entries.astype("<u2").view(np.uint8)
+    if len(entries) < _WHOLE_TABLE * count:
+        return None
+    return np.asarray(entries[:count].take(values - first, mode="clip"))

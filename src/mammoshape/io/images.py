@@ -1,48 +1,21 @@
-"""Image files: one reader for the API, the command line and napari."""
+"""Image files: one reader for the API, the command line and napari. A format is one module."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+import re
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from mammoshape.errors import reading
+from mammoshape.io.image_file import ImageFile
+from mammoshape.io.pictures import open_picture
+from mammoshape.mammogram import Mammogram, Spacing
 
-from mammoshape.errors import InputError, reading
-from mammoshape.io.limits import check_size
-from mammoshape.mammogram import Array, Mammogram, Spacing, as_spacing
+__all__ = ["ImageFile", "is_dicom", "is_image_file", "is_tiff", "open_image", "read_image"]
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-
-
-@dataclass(frozen=True)
-class ImageFile:
-    """A file's frames, each decoded when it is asked for. Only a stack has more than one."""
-
-    path: Path
-    frames: int
-    decode: Callable[[int], Mammogram]
-
-    def frame(self, number: int | None = None) -> Mammogram:
-        with reading(self.path):
-            if not (self.frames == 1 if number is None else 0 <= number < self.frames):
-                raise InputError(
-                    f"it has {self.frames} frames, and one is needed: give a frame from 0 to "
-                    f"{self.frames - 1}."
-                )
-            image = self.decode(number or 0)
-        frame = number if self.frames > 1 else None
-        return replace(image, path=self.path, frame=frame, name=self.path.name)
-
-    def mammogram(
-        self, frame: int | None = None, spacing: float | Spacing | None = None
-    ) -> Mammogram:
-        image = self.frame(frame)
-        if image.pixels.min() == image.pixels.max():
-            raise InputError(f"Cannot read {self.path}: it is blank, of one constant grey.")
-        if spacing is None:
-            return image
-        return replace(image, spacing=as_spacing(spacing), spacing_source="given")
+_OTHER_SIGNATURES = (*_TIFF_SIGNATURES, b"\x89PNG", b"\xff\xd8\xff", b"BM", b"P5")
+# Without a preamble, DICOM starts with an early tag of group 2 or 8, in either byte order,
+# and then a value representation or a short length.
+_FIRST_ELEMENT = re.compile(rb"([\x02\x08]\0.\0|\0\x08\0.)([A-Z]{2}|.\0\0\0)", re.DOTALL)
 
 
 def read_image(
@@ -57,53 +30,48 @@ def read_image(
 
 
 def open_image(path: Path, palette_as_index: bool = False) -> ImageFile:
+    """Read the header, and no pixels yet."""
     with reading(path):
+        # pydicom and tifffile are slow to import.
         if is_dicom(path):
-            from mammoshape.io.dicom import open_dicom  # pydicom is slow to import
+            from mammoshape.io.dicom import open_dicom
 
-            return ImageFile(path, *open_dicom(path))
-        if _head(path).startswith(_TIFF_SIGNATURES):
-            stack = _read_tiff(path, palette_as_index)
-        else:
-            stack = _read_picture(path, palette_as_index)[None]
-        return ImageFile(path, len(stack), lambda number: Mammogram(stack[number]))
+            return open_dicom(path)
+        if is_tiff(path):
+            from mammoshape.io.tiff import open_tiff
+
+            return open_tiff(path, palette_as_index)
+        return open_picture(path, palette_as_index)
+
+
+def is_image_file(path: str | PathLike[str]) -> bool:
+    """Whether the file holds a DICOM image, or a grey image or stack. It never raises."""
+    try:
+        path = Path(path)
+        if not path.is_file():
+            return False
+        if is_dicom(path):
+            from mammoshape.io.dicom import holds_an_image
+
+            return holds_an_image(path)
+        if (file := open_image(path)).has_channels:
+            file.frame(file.frames // 2)
+    except Exception:
+        return False
+    return True
 
 
 def is_dicom(path: Path) -> bool:
-    return _head(path)[128:] == b"DICM" or path.suffix.lower() in (".dcm", ".dicom")
+    head = _head(path)
+    if head[128:] == b"DICM" or _FIRST_ELEMENT.match(head):
+        return True
+    return path.suffix.lower() in (".dcm", ".dicom") and not head.startswith(_OTHER_SIGNATURES)
+
+
+def is_tiff(path: Path) -> bool:
+    return _head(path).startswith(_TIFF_SIGNATURES) and not is_dicom(path)
 
 
 def _head(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(132)
-
-
-def _read_picture(path: Path, palette_as_index: bool) -> Array:
-    try:
-        picture = Image.open(path, formats=("PNG", "PPM", "JPEG", "BMP"))
-    except UnidentifiedImageError:
-        raise InputError("it is not a PNG, TIFF, PGM, JPEG or DICOM image.") from None
-    with picture:
-        check_size(picture.size)
-        ImageOps.exif_transpose(picture, in_place=True)  # as viewers show it, where boxes are drawn
-        as_colour = picture.mode == "CMYK" or (picture.mode == "P" and not palette_as_index)
-        return np.array(picture.convert("RGBA") if as_colour else picture)
-
-
-def _read_tiff(path: Path, palette_as_index: bool) -> Array:
-    """The frames along the first axis, and any colour along the last."""
-    import tifffile
-
-    with tifffile.TiffFile(path) as tiff:
-        series, page = tiff.series[0], tiff.series[0].keyframe
-        plane = page.imagelength, page.imagewidth
-        check_size(plane, series.size // (plane[0] * plane[1]))
-        pixels: Array = series.asarray()
-        if "S" in series.axes:
-            pixels = np.moveaxis(pixels, series.axes.index("S"), -1)
-        pixels = pixels.reshape(-1, *plane, page.samplesperpixel)
-        if page.colormap is not None and not palette_as_index:
-            return np.asarray(page.colormap.T[pixels[..., 0]])
-        if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and pixels.dtype.kind == "u":
-            return np.asarray((1 << page.bitspersample) - 1 - pixels)
-        return pixels

@@ -11,6 +11,7 @@ from mammoshape.mass import Shape
 MAX_PIXELS = 80_000_000
 # A stack: about twice the largest tomosynthesis volumes.
 MAX_STACK_PIXELS = 3_000_000_000
+MAX_PAGES = 10_000
 MAX_TEXT_BYTES = 200_000_000
 
 

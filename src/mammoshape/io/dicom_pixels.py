@@ -1,0 +1,119 @@
+"""The stored values of one DICOM frame. Only that frame is read from the file."""
+
+import contextlib
+import io
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import imagecodecs
+import numpy as np
+from pydicom import Dataset, uid
+from pydicom.encaps import get_frame
+from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.utils import as_pixel_options, get_expected_length
+
+from mammoshape.errors import InputError
+from mammoshape.mammogram import Array
+
+_START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
+DECODERS: dict[str, Callable[[bytes], Array]] = {
+    **dict.fromkeys(uid.JPEGTransferSyntaxes, imagecodecs.jpeg8_decode),
+    **dict.fromkeys(uid.JPEGLSTransferSyntaxes, imagecodecs.jpegls_decode),
+    **dict.fromkeys(uid.JPEG2000TransferSyntaxes, imagecodecs.jpeg2k_decode),
+}
+_LOSSY = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless, uid.JPEG2000)
+_OVERSHOOT = 0.25  # of the range: lossy codecs ring at sharp edges
+
+
+def stored_values(dataset: Dataset, number: int, frames: int) -> Array:
+    """They may need more bits than BitsStored, where the header understates them."""
+    pixels = decoded_frame(dataset, number, frames)
+    syntax = dataset.file_meta.TransferSyntaxUID
+    is_compressed = syntax in DECODERS
+    if dataset.PixelRepresentation and pixels.dtype.kind == "u":
+        pixels, is_compressed = pixels.view(f"i{pixels.itemsize}"), False  # the codec has no sign
+    bits, (low, high) = dataset.BitsStored, value_range(dataset.BitsStored, dataset)
+    if bits >= 8 * pixels.itemsize:
+        return pixels
+    excess = max(low - int(pixels.min()), int(pixels.max()) - high, 0)
+    shift = (dataset.get("HighBit") or 0) + 1 - bits
+    # A HighBit of 15 is also a common slip, over values that lie in the low bits.
+    is_possible = 0 < shift <= 8 * pixels.itemsize - bits
+    if is_possible and (excess or not (pixels & ((1 << shift) - 1)).any()):
+        return low_bits(pixels >> shift, bits)
+    if not excess:
+        return pixels
+    if is_compressed:
+        rings = syntax in _LOSSY and excess < _OVERSHOOT * (high - low)
+        return np.clip(pixels, low, high) if rings else pixels
+    # Spare bits may hold an overlay or junk. If they are part of the values, dropping them tears
+    # the image apart.
+    masked = low_bits(pixels, bits)
+    return pixels if _jumps(pixels, bits) < _jumps(masked, bits) else masked
+
+
+def value_range(bits: int, header: Dataset) -> tuple[int, int]:
+    levels = 1 << bits
+    low = -levels // 2 if header.PixelRepresentation else 0
+    return low, low + levels - 1
+
+
+def low_bits(pixels: Array, bits: int) -> Array:
+    spare = max(8 * pixels.itemsize - bits, 0)
+    return (pixels << spare) >> spare
+
+
+def _jumps(pixels: Array, bits: int) -> int:
+    """How many neighbours differ by over half the range."""
+    lines = (side[:: len(side) // 256 + 1] for side in (pixels, pixels.swapaxes(0, 1)))
+    steps = (np.diff(line.astype(int), axis=1) for line in lines)
+    return sum(int(np.count_nonzero(np.abs(step) > 1 << (bits - 1))) for step in steps)
+
+
+def decoded_frame(dataset: Dataset, number: int, frames: int) -> Array:
+    """With every bit that the file has."""
+    syntax = dataset.file_meta.TransferSyntaxUID
+    with _pixel_data(dataset) as (data, length):
+        if syntax in DECODERS:
+            pixels = _decompressed(get_frame(data, number, number_of_frames=frames), syntax)
+        else:
+            if not syntax.is_encapsulated and length < get_expected_length(dataset):
+                raise InputError("its pixels are cut short.")
+            kind = dataset.get_item("PixelData", keep_deferred=True).VR
+            options = as_pixel_options(dataset, pixel_keyword="PixelData", pixel_vr=kind or "OW")
+            decoder = get_decoder(syntax)
+            pixels, _ = decoder.as_array(data, index=number, correct_unused_bits=False, **options)
+    if pixels.shape[:2] != (dataset.Rows, dataset.Columns):
+        raise InputError("its pixels are not of the size that its header gives.")
+    return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+
+
+@contextlib.contextmanager
+def _pixel_data(dataset: Dataset) -> Iterator[tuple[BinaryIO, int]]:
+    """A stream at the start of the pixels, and how many bytes they have at most."""
+    element = dataset.get_item("PixelData", keep_deferred=True)
+    if element.value is not None or dataset.file_meta.TransferSyntaxUID.is_deflated:
+        yield io.BytesIO(dataset.PixelData), len(dataset.PixelData)
+        return
+    with Path(dataset.filename).open("rb") as file:
+        left = file.seek(0, os.SEEK_END) - element.value_tell
+        file.seek(element.value_tell)
+        yield file, min(left, element.length)
+
+
+def _decompressed(frame: bytes, syntax: str) -> Array:
+    decode = DECODERS[syntax]
+    end = frame.rfind(_END_OF_IMAGE)
+    if end > 0 and frame.find(_START_OF_SCAN, end) < 0:
+        return decode(frame[: end + 2])
+    # Some writers leave out only the marker.
+    with contextlib.suppress(RuntimeError):
+        pixels = decode(frame + _END_OF_IMAGE)
+        # libjpeg fills what is missing with grey. A whole frame is the same whatever follows it.
+        if syntax not in uid.JPEGTransferSyntaxes or np.array_equal(
+            pixels, decode(frame + bytes(range(1, 255)) + _END_OF_IMAGE)
+        ):
+            return pixels
+    raise InputError("its compressed pixels are cut short.")
