@@ -10,8 +10,9 @@ from mammoshape.mass import Mass
 _GRID = 48
 _FLAT = 0.04  # of the grey range
 _BRIGHT = 0.15  # of the grey range
-_MIN_AIR = 0.2  # of the image
-_WHITE_OVER_BLACK = 5
+# How far below white air may lie, and the share of the image that it must then fill.
+_KINDS_OF_AIR = ((0.04, 0.2), (0.08, 0.35))
+_WHITE_OVER_BLACK = 4
 _MIN_AIR_IN_CORNER = 0.3
 _BAND = 0.85  # of a row or column
 _MIN_AIR_OFF_BANDS = 0.03
@@ -46,16 +47,22 @@ def looks_inverted(pixels: Array) -> bool:
     black, white = ranked[len(ranked) // 50], ranked[-len(ranked) // 10]
     span, grey = white - black, sample[:-1, :-1]
     flat = np.ptp([grey, sample[1:, :-1], sample[:-1, 1:], sample[1:, 1:]], axis=0) < _FLAT * span
-    air = flat & (grey > white - _FLAT * span)
     black_air = flat & (grey < black + _FLAT * span)
-    if air.mean() < max(_MIN_AIR, _WHITE_OVER_BLACK * black_air.mean()):
-        return False
+    bright = grey > white - _BRIGHT * span
+    for depth, share in _KINDS_OF_AIR:
+        air = flat & (grey > white - depth * span)
+        is_wide = air.mean() >= max(share, _WHITE_OVER_BLACK * black_air.mean())
+        if is_wide and _surrounds_a_breast(air, bright):
+            return True
+    return False
+
+
+def _surrounds_a_breast(air: Array, bright: Array) -> bool:
     # Dense tissue or the pectoral muscle may fill one corner, but air reaches two.
     rows, columns = (side // 5 for side in air.shape)
     corners = [air[::down, ::across][:rows, :columns] for down in (1, -1) for across in (1, -1)]
     if sum(corner.mean() >= _MIN_AIR_IN_CORNER for corner in corners) < 2:
         return False
     # A film's white border is a straight band.
-    bright = grey > white - _BRIGHT * span
     rest = air[np.ix_(bright.mean(axis=1) < _BAND, bright.mean(axis=0) < _BAND)]
     return bool(np.count_nonzero(rest) > _MIN_AIR_OFF_BANDS * rest.size)

@@ -5,7 +5,7 @@ import io
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import imagecodecs
 import numpy as np
@@ -37,7 +37,8 @@ def stored_values(dataset: Dataset, number: int, frames: int) -> Array:
     bits, (low, high) = dataset.BitsStored, value_range(dataset.BitsStored, dataset)
     if bits >= 8 * pixels.itemsize:
         return pixels
-    excess = max(low - int(pixels.min()), int(pixels.max()) - high, 0)
+    least, most = int(pixels.min()), int(pixels.max())
+    excess = max(low - least, most - high, 0)
     shift = (dataset.get("HighBit") or 0) + 1 - bits
     # A HighBit of 15 is also a common slip, over values that lie in the low bits.
     is_possible = 0 < shift <= 8 * pixels.itemsize - bits
@@ -51,6 +52,8 @@ def stored_values(dataset: Dataset, number: int, frames: int) -> Array:
     # Spare bits may hold an overlay or junk. If they are part of the values, dropping them tears
     # the image apart.
     masked = low_bits(pixels, bits)
+    if least >= 0 and most < 1 << bits:  # they lack only the sign
+        return masked
     return pixels if _jumps(pixels, bits) < _jumps(masked, bits) else masked
 
 
@@ -67,7 +70,7 @@ def low_bits(pixels: Array, bits: int) -> Array:
 
 def _jumps(pixels: Array, bits: int) -> int:
     """How many neighbours differ by over half the range."""
-    lines = (side[:: len(side) // 256 + 1] for side in (pixels, pixels.swapaxes(0, 1)))
+    lines = (side[:: len(side) // 64 + 1] for side in (pixels, pixels.swapaxes(0, 1)))
     steps = (np.diff(line.astype(int), axis=1) for line in lines)
     return sum(int(np.count_nonzero(np.abs(step) > 1 << (bits - 1))) for step in steps)
 
@@ -78,13 +81,16 @@ def decoded_frame(dataset: Dataset, number: int, frames: int) -> Array:
     with _pixel_data(dataset) as (data, length):
         if syntax in DECODERS:
             pixels = _decompressed(get_frame(data, number, number_of_frames=frames), syntax)
+        elif not syntax.is_encapsulated and length < get_expected_length(dataset):
+            raise InputError("its pixels are cut short.")
+        elif not syntax.is_encapsulated and dataset.BitsAllocated == 1:
+            pixels = _single_bits(data, number, (dataset.Rows, dataset.Columns))
         else:
-            if not syntax.is_encapsulated and length < get_expected_length(dataset):
-                raise InputError("its pixels are cut short.")
             kind = dataset.get_item("PixelData", keep_deferred=True).VR
-            options = as_pixel_options(dataset, pixel_keyword="PixelData", pixel_vr=kind or "OW")
-            decoder = get_decoder(syntax)
-            pixels, _ = decoder.as_array(data, index=number, correct_unused_bits=False, **options)
+            options = as_pixel_options(
+                dataset, pixel_keyword="PixelData", pixel_vr=kind or "OW", correct_unused_bits=False
+            )
+            pixels, _ = get_decoder(syntax).as_array(data, index=number, **options)
     if pixels.shape[:2] != (dataset.Rows, dataset.Columns):
         raise InputError("its pixels are not of the size that its header gives.")
     return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
@@ -93,7 +99,7 @@ def decoded_frame(dataset: Dataset, number: int, frames: int) -> Array:
 @contextlib.contextmanager
 def _pixel_data(dataset: Dataset) -> Iterator[tuple[BinaryIO, int]]:
     """A stream at the start of the pixels, and how many bytes they have at most."""
-    element = dataset.get_item("PixelData", keep_deferred=True)
+    element: Any = dataset.get_item("PixelData", keep_deferred=True)
     if element.value is not None or dataset.file_meta.TransferSyntaxUID.is_deflated:
         yield io.BytesIO(dataset.PixelData), len(dataset.PixelData)
         return
@@ -108,12 +114,22 @@ def _decompressed(frame: bytes, syntax: str) -> Array:
     end = frame.rfind(_END_OF_IMAGE)
     if end > 0 and frame.find(_START_OF_SCAN, end) < 0:
         return decode(frame[: end + 2])
-    # Some writers leave out only the marker.
-    with contextlib.suppress(RuntimeError):
-        pixels = decode(frame + _END_OF_IMAGE)
-        # libjpeg fills what is missing with grey. A whole frame is the same whatever follows it.
-        if syntax not in uid.JPEGTransferSyntaxes or np.array_equal(
-            pixels, decode(frame + bytes(range(1, 255)) + _END_OF_IMAGE)
-        ):
-            return pixels
+    # Some writers leave out only the marker. A last zero may then be data, or make the length even.
+    for data in dict.fromkeys((frame, frame.removesuffix(b"\0"))):
+        with contextlib.suppress(RuntimeError):
+            pixels = decode(data + _END_OF_IMAGE)
+            # libjpeg fills what is missing with grey. A whole frame is the same whatever follows.
+            if syntax not in uid.JPEGTransferSyntaxes or np.array_equal(
+                pixels, decode(data + bytes(range(1, 255)) + _END_OF_IMAGE)
+            ):
+                return pixels
     raise InputError("its compressed pixels are cut short.")
+
+
+def _single_bits(data: BinaryIO, number: int, shape: tuple[int, int]) -> Array:
+    """pydicom fails on a frame that starts within a byte."""
+    size = shape[0] * shape[1]
+    start, skip = divmod(number * size, 8)
+    data.seek(start, os.SEEK_CUR)
+    bits = np.unpackbits(np.frombuffer(data.read(size // 8 + 2), np.uint8), bitorder="little")
+    return bits[skip : skip + size].reshape(shape)

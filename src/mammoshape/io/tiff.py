@@ -22,8 +22,9 @@ def open_tiff(path: Path, palette_as_index: bool) -> ImageFile:
         pages = _full_pages(tiff)
         # ImageJ writes a large stack as one page that the other slices follow.
         is_truncated = len(tiff.pages) == 1 and tiff.series[0].size > pages[0].size
-        depths = [tiff.series[0].size // pages[0].size] if is_truncated else []
-        depths = depths or [page.imagedepth for page in pages]
+        depths = [page.imagedepth for page in pages]
+        if is_truncated:
+            depths = [tiff.series[0].size // pages[0].size]
         _check_pages(sum(depths))
         for page in pages:
             check_size((page.imagelength, page.imagewidth), sum(depths))
