@@ -240,3 +240,35 @@ def test_an_odd_label_affects_only_its_row(tmp_path, label):
     manifest = open_manifest(path)
     assert [(m.label, m.problem) for _, m in marks_in(manifest.views)] == [("benign", ""), ("", "")]
     assert f"'{label}' (line 3)" in manifest.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant", "note"),
+    [
+        (
+            ["2020-03-04", "2020/03/14", "20200304", "2020-03-04 09:30:00"],
+            "0304 0314 0304 0304",
+            "",
+        ),
+        (["04.03.2020", "4. 3. 2020", "4 March 2020", "Mar 4, 2020"], "0304 0304 0304 0304", ""),
+        (["04/03/2020", "14/03/2020", "2020-03-04"], "0304 0314 0304", ""),
+        (["03/04/2020", "3/14/20"], "0304 0314", ""),
+        (["04/03/2020", "05/03/2020"], "0304 0305", "day first"),
+        (["2020-03-04", "2020", "follow-up"], "0304 - -", "'2020', 'follow-up'"),
+    ],
+)
+def test_dates_as_people_type_them(tmp_path, typed, meant, note):
+    rows = (f"{i}.png;{date}" for i, date in enumerate(typed))
+    (path := tmp_path / "m.csv").write_text("\n".join(["mask;date", *rows]))
+    manifest = open_manifest(path)
+    dates = [f"{view.date:%Y%m%d}" if view.date else "2020-" for view in manifest.views]
+    assert dates == [f"2020{day}" for day in meant.split()]
+    assert [note in said for said in manifest.notes] == [True] * bool(note)
+
+
+def test_full_width_characters_read_as_plain_ones(read):
+    def wide(text):
+        return "".join(chr(ord(c) + 0xFEE0) if c.isalnum() else c for c in text)
+
+    ((_, mark),) = read(f"{wide('image,x0,y0,x1,y1,label')}\na.png,{wide('1,2,30,40,benign')}")
+    assert (mark.prompt, mark.label) == (ms.Box(1, 2, 30, 40), "benign")

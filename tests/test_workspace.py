@@ -15,9 +15,10 @@ from mammoshape.exam import edits, lesions, painting
 from mammoshape.exam.boxes import Boxing, Placed, shapes_of
 from mammoshape.exam.mark import OWN
 from mammoshape.exam.study import open_study, read_study, study_of, write_study
-from mammoshape.exam.view import View, exams_of, parse_date
+from mammoshape.exam.view import View, exams_of
 from mammoshape.exam.workspace import Workspace
 from mammoshape.fingerprints import pixel_hash
+from mammoshape.io.cells import parse_date
 from mammoshape.pipeline import Pipeline
 from mammoshape.prompts import Detection, bounds
 

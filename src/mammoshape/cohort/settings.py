@@ -89,9 +89,6 @@ class Settings:
     ) -> tuple[Entry, dict[str, bytes]]:
         """A mark's entry for a results folder, and the content of its files."""
         finding, files = finding_of(view, mark, self.pipeline), {}
-        if view.side and finding.image:  # a table may know what the header does not
-            tags = replace(finding.image.tags, side=view.side)
-            finding = replace(finding, image=replace(finding.image, tags=tags))
         unexported = []
         for name, file in self.files_of(mark, names).items():
             try:

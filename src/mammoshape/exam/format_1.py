@@ -12,6 +12,7 @@ from pydantic import FiniteFloat, PositiveInt
 from mammoshape import doubts
 from mammoshape.doubts import Doubt
 from mammoshape.errors import InputError
+from mammoshape.exam.lesions import LINK
 from mammoshape.exam.saved import (
     Coordinate,
     Corners,
@@ -287,4 +288,10 @@ def _with_patients_of_links(views: list[SavedView]) -> list[SavedView]:
             known = [patient_of[mark.lesion] for mark in view.marks if mark.lesion in patient_of]
             if known and not view.patient:
                 views[position] = view.model_copy(update={"patient": known[0]})
-    return views
+    return [view if view.patient else _with_links_named(view) for view in views]
+
+
+def _with_links_named(view: SavedView) -> SavedView:
+    """Every lesion came from a user's link, which joins views without a patient too."""
+    marks = [m.model_copy(update={"lesion": m.lesion and LINK + m.lesion}) for m in view.marks]
+    return view.model_copy(update={"marks": marks})

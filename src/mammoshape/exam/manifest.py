@@ -10,8 +10,8 @@ from mammoshape.doubts import outline_doubts_in
 from mammoshape.errors import InputError
 from mammoshape.exam.lesions import is_joinable
 from mammoshape.exam.mark import Mark, MaskFile
-from mammoshape.exam.view import GIVEN, Marked, View, parse_date, parse_side, views_of
-from mammoshape.io.cells import known_label, parse_frame, parse_position, parse_spacing
+from mammoshape.exam.view import GIVEN, Marked, View, parse_side, views_of
+from mammoshape.io.cells import known_label, parse_date, parse_frame, parse_position, parse_spacing
 from mammoshape.io.columns import NamedTable, has_columns, named
 from mammoshape.io.tables import is_missing, read_table
 from mammoshape.mass import CORNERS, Box
@@ -78,7 +78,7 @@ def row_as_mark(name: str, table: NamedTable, line: int, folder: Path) -> Marked
         spacing=spacing,
         spacing_source=GIVEN,
         patient=_given(cells, "patient"),
-        date=parse_date(_given(cells, "date")),
+        date=parse_date(_given(cells, "date"), table.day_first),
         side=parse_side(_given(cells, "side")),
         projection=_given(cells, "view").upper(),
     )

@@ -9,7 +9,7 @@ import platformdirs
 
 from mammoshape.errors import InputError
 from mammoshape.exam.study import SUFFIX, Study, write_study
-from mammoshape.io.files import safe_name
+from mammoshape.io.file_names import safe_name
 from mammoshape.io.locks import Lock
 
 

@@ -102,7 +102,13 @@ def _has_absurd_spacing(view: View, results: SavedResults) -> bool:
 
 def _with_lesions_of_their_own(views: Sequence[View], workspace: Workspace) -> list[View]:
     """A study that is opened twice must not be linked with itself."""
-    used = {(v.person, mark.lesion) for v in workspace.views.values() for mark in v.marks}
+    open_ = {(v.fingerprint, mark.lesion) for v in workspace.views.values() for mark in v.marks}
+    used = {
+        (view.person, mark.lesion)
+        for view in views
+        for mark in view.marks
+        if (view.fingerprint, mark.lesion) in open_
+    }
     suffix = views[0].id[:4] if views else ""
     return [
         replace(

@@ -1,6 +1,5 @@
 """One image with its marks, and the exam that views belong to."""
 
-import contextlib
 import datetime
 import functools
 import uuid
@@ -14,6 +13,7 @@ import numpy as np
 from mammoshape.errors import InputError
 from mammoshape.exam.mark import OWN, Mark
 from mammoshape.fingerprints import pixel_hash
+from mammoshape.io.cells import parse_date
 from mammoshape.io.files import revision
 from mammoshape.io.images import ImageFile, open_image
 from mammoshape.mammogram import Mammogram, Spacing, Tags
@@ -111,6 +111,7 @@ class View:
             spacing_source=view.spacing_source,
             aspect=view.aspect,
             name=view.file.name if view.file else view.name,
+            tags=replace(image.tags, side=view.side or image.tags.side),
         )
 
     def _knowing(self, facts: "_Facts") -> Self:
@@ -178,13 +179,6 @@ def views_of(rows: Iterable[Marked]) -> list[View]:
 
 def parse_side(text: str) -> str:
     return _SIDES.get(text.strip().casefold(), "")
-
-
-def parse_date(text: str) -> datetime.date | None:
-    """Only year, month, day is beyond doubt. Any other date counts as unknown."""
-    with contextlib.suppress(ValueError):
-        return datetime.date.fromisoformat(text[:10])
-    return None
 
 
 def middle_hash(pixels: Any, shape: Shape) -> str:

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from mammoshape.diagnosis import NOT_ASSESSABLE
+
 # From the Okabe-Ito palette, which stays distinct under the common kinds of colour blindness.
-CLASS_COLOURS = {"benign": "#56B4E9", "malignant": "#E69F00", "not assessable": "#BBBBBB"}
+CLASS_COLOURS = {"benign": "#56B4E9", "malignant": "#E69F00", NOT_ASSESSABLE: "#BBBBBB"}
 KIND_COLOURS = {"plain": "#FFFFFF", "convex": "#D55E00", "concave": "#0072B2"}
 
 
@@ -21,15 +23,17 @@ def chance(p_malignant: float) -> str:
 
 
 def caption(name: object, prediction: str, p_malignant: float) -> str:
-    return f"{name}: {prediction}\n{chance(p_malignant)}"
+    verdict = f"{name}: {prediction}"
+    return verdict if prediction == NOT_ASSESSABLE else f"{verdict}\n{chance(p_malignant)}"
 
 
 def summary(number: int, row: Mapping[str, Any]) -> str:
     """A mass's row of results in a few lines."""
     if "prediction" not in row:
         return str(row.get("error", ""))
-    verdict = f"{row['prediction']}, {chance(row['p_malignant'])}"
-    lines = [f"Mass {number}: {verdict}, threshold {row['threshold']:.2f}"]
+    lines = [f"Mass {number}: {row['prediction']}"]
+    if row["prediction"] != NOT_ASSESSABLE:
+        lines[0] += f", {chance(row['p_malignant'])}, threshold {row['threshold']:.2f}"
     if "p_lesion" in row:
         lines.append(f"With its other view: {chance(row['p_lesion'])}")
     for unit in ("mm", "px"):

@@ -1,8 +1,13 @@
 """What people type into the cells of a table."""
 
+import datetime
+import functools
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
+
+from dateutil import parser as dates
 
 from mammoshape.errors import InputError
 from mammoshape.io.tables import parse_number
@@ -12,10 +17,12 @@ _BENIGN = ("benign", "b", "0", "false", "benign without callback", "benign mass"
 _MALIGNANT = ("malignant", "malign", "m", "1", "true", "malignant mass", "cancer", "carcinoma")
 _LABELS = dict.fromkeys(_BENIGN, "benign") | dict.fromkeys(_MALIGNANT, "malignant")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]([.,])\d{3}")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?\d\d")
 
 
 def known_label(text: str) -> str:
     """`benign`, `malignant`, or empty for anything else, such as `benign?`."""
+    text = unicodedata.normalize("NFKC", text)
     words = re.sub(r"(?<=\w)[\s_-]+(?=\w)", " ", text.strip().casefold())
     return _LABELS.get(re.sub(r"\.$|(?<=\d)[.,]0+$", "", words), "")
 
@@ -61,3 +68,28 @@ def parse_spacing(text: str) -> Spacing:
     if len(numbers) > 2:
         raise InputError(f"'{text}' is not a pixel size")
     return as_spacing(numbers[0] if len(numbers) == 1 else (numbers[0], numbers[1]))
+
+
+def is_day_first(texts: Iterable[str]) -> bool | None:
+    """The order of a column's dates such as `03/04/2020`, or None if nothing in it tells."""
+    found = [match for text in texts if (match := _YEAR_LAST.match(text))]
+    if any(int(match[3]) > 12 for match in found):
+        return False
+    if any(int(match[1]) > 12 or match[2] == "." for match in found):
+        return True
+    return True if all(int(match[1]) == int(match[3]) for match in found) else None
+
+
+@functools.lru_cache(maxsize=4096)
+def parse_date(text: str, day_first: bool = True) -> datetime.date | None:
+    """None unless the text states a year, a month and a day."""
+    day_first = day_first and bool(_YEAR_LAST.match(text))
+    try:
+        # Whatever the text leaves out comes from the default, and so differs between these two.
+        first, second = (
+            dates.parse(text, dayfirst=day_first, ignoretz=True, default=default).date()
+            for default in (datetime.datetime(2000, 1, 1), datetime.datetime(2004, 3, 3))
+        )
+    except (ValueError, OverflowError):
+        return None
+    return first if first == second else None

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from mammoshape.errors import InputError
-from mammoshape.io.cells import decimal_marks, known_label, parse_position
+from mammoshape.io.cells import decimal_marks, is_day_first, known_label, parse_date, parse_position
 from mammoshape.io.tables import Table, column_key, is_missing
 from mammoshape.mass import CORNERS
 
@@ -68,6 +68,7 @@ class NamedTable:
     rows: dict[int, dict[str, str]]
     notes: list[str] = field(default_factory=list)
     decimal_marks: str = ""
+    day_first: bool = True
 
     def column(self, name: str) -> list[str]:
         """The cells that are not empty."""
@@ -109,6 +110,7 @@ def named(table: Table) -> NamedTable:
         )
         result.notes.insert(0, f"Took the columns {'; '.join(others)}.{from_zero}")
     _read_labels(result)
+    _check_dates(result)
     return result
 
 
@@ -213,3 +215,15 @@ def _read_labels(table: NamedTable) -> None:
     if odd:
         examples = ", ".join(f"'{text}' (line {line})" for text, line in list(odd.items())[:5])
         table.notes.append(f"Neither benign nor malignant, so counted as no label: {examples}.")
+
+
+def _check_dates(table: NamedTable) -> None:
+    texts = list(dict.fromkeys(table.column("date")))
+    table.day_first = (order := is_day_first(texts)) is not False
+    if order is None:
+        table.notes.append(
+            "Its dates could have the day or the month first, and were read with the day first. "
+            "Write them as year-month-day."
+        )
+    if odd := [text for text in texts if parse_date(text, table.day_first) is None]:
+        table.notes.append(f"Not a date, so counted as unknown: {', '.join(map(repr, odd[:5]))}.")

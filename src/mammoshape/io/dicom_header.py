@@ -9,6 +9,7 @@ from mammoshape.mammogram import Spacing, Tags, is_believable
 
 # Where a multi-frame file keeps what a single frame has at the top level.
 _FRAME_GROUPS = (
+    "FrameAnatomySequence",
     "FramePixelDataPropertiesSequence",
     "XRayGeometrySequence",
     "PixelMeasuresSequence",
@@ -58,10 +59,15 @@ def frame_header(dataset: Dataset, frame: int) -> Dataset:
 
 
 def tags_of(dataset: Dataset) -> Tags:
+    sides = (
+        dataset.get("ImageLaterality"),
+        dataset.get("Laterality"),
+        frame_header(dataset, 0).get("FrameLaterality"),
+    )
     return Tags(
         patient=str(dataset.get("PatientID") or ""),
         date=str(dataset.get("StudyDate") or ""),
-        side=str(dataset.get("ImageLaterality") or dataset.get("Laterality") or ""),
+        side=str(next(filter(None, sides), "")),
         projection=str(dataset.get("ViewPosition") or ""),
     )
 

@@ -6,6 +6,7 @@ import io
 import locale
 import math
 import re
+import unicodedata
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -43,7 +44,7 @@ class Table:
 @functools.lru_cache(maxsize=1024)
 def column_key(name: str) -> str:
     """`Spacing (mm)`, `spacing-mm` and `SPACING_MM` name one column."""
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
 
 
 def read_table(path: Path, is_header: Callable[[set[str]], bool], expected: str) -> Table:
@@ -121,9 +122,9 @@ def is_missing(cell: str) -> bool:
 
 def parse_number(text: str) -> float:
     """Read a number with a decimal point or a decimal comma."""
-    if not _NUMBER.fullmatch(text):
+    if not _NUMBER.fullmatch(plain := unicodedata.normalize("NFKC", text)):
         raise InputError(f"'{text}' is not a number")
-    return float(text.replace(",", "."))
+    return float(plain.replace(",", "."))
 
 
 def columns_of(rows: Iterable[Mapping[str, object]]) -> list[str]:
