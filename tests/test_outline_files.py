@@ -113,7 +113,7 @@ def test_a_polygon_takes_the_pixels_whose_centres_it_holds(tmp_path_factory, poi
         ("a.overlay", overlay(("MASS", "5 5 2 9 6")), "damaged"),
         ("a.overlay", overlay(("CALCIFICATION", CHAIN)), "no outline of a mass"),
         ("a.xml", "<plist><dict/></plist>", "not laid out"),
-        ("a.json", "{}", "neither COCO nor LabelMe"),
+        ("a.json", "{}", "COCO, LabelMe"),
         ("a.json", labelme([(1, 1), (2, 2)]), "points"),
         ("a.json", labelme([(1, 1), (1e30, 2), (3, 9)]), "no pixel positions"),
         ("a.xml", osirix(Mass=np.add(RECTANGLE, 500)), "off the image"),

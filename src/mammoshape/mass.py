@@ -11,15 +11,14 @@ import numpy as np
 
 from mammoshape.doubts import Doubt
 from mammoshape.errors import InputError
-from mammoshape.mammogram import Array, as_grey
+from mammoshape.mammogram import Array
+from mammoshape.mask_values import labels_in, window_of
 from mammoshape.origins import TRACED, Automatic, Corrected, Origin
 
 Shape: TypeAlias = tuple[int, ...]
 
 CORNERS = ("x0", "y0", "x1", "y1")
 
-# Whole numbers below this are taken for labels; a mask with soft edges runs up to 255.
-_LABEL_LIMIT = 64
 _CBIS_MASK_RATIO = 0.87
 
 
@@ -108,18 +107,21 @@ class Mass:
     @classmethod
     def from_mask(cls, mask: Array) -> Self:
         """Take an image-sized mask: bool, 0/1, 0/255, or with soft or JPEG-damaged edges."""
-        mask = _binary(as_grey(mask))
-        return cls.from_crop(mask, (0, 0), mask.shape)
+        labels, _ = labels_in(mask)
+        mass = cls.from_crop(labels.astype(bool, copy=False), (0, 0), labels.shape)
+        if labels.dtype != bool and np.ptp(labels[mass.box.slices][mass.crop]):
+            raise InputError("The mask holds several labels. Give one mass at a time.")
+        return mass
 
     @classmethod
     def from_crop(cls, crop: Array, corner: tuple[int, int], image_shape: Shape) -> Self:
         """Take a boolean window whose top left pixel is at (row, column) `corner`."""
-        x, y, width, height = cv2.boundingRect(np.ascontiguousarray(crop).view(np.uint8))
-        if width == 0:
+        rows, columns = window_of(crop)
+        if rows.start == rows.stop:
             raise InputError("The mask is empty.")
-        top, left = corner[0] + y, corner[1] + x
-        box = Box(left, top, left + width, top + height)
-        return cls(crop[y : y + height, x : x + width].copy(), box, tuple(image_shape))
+        top, left = corner
+        box = Box(left + columns.start, top + rows.start, left + columns.stop, top + rows.stop)
+        return cls(crop[rows, columns].copy(), box, tuple(image_shape))
 
     def to_mask(self) -> Array:
         """The mass as a boolean array of the image's size."""
@@ -210,20 +212,3 @@ def masses_by_label(labels: Array) -> dict[int, Mass]:
             box = Box(lefts[runs].min(), rows[runs[0]], rights[runs].max(), rows[runs[-1]] + 1)
             masses[int(label)] = Mass(labels[box.slices] == label, box, labels.shape)
     return masses
-
-
-def _binary(mask: Array) -> Array:
-    if mask.dtype.kind == "b":
-        return mask
-    top = mask.max()
-    if not np.isfinite(top):
-        raise InputError("The mask holds values that are not numbers.")
-    inside = mask > 0
-    if top <= 0 or np.count_nonzero(inside) == np.count_nonzero(mask == top):
-        return np.asarray(inside)
-    if mask.dtype.kind != "f" and top < _LABEL_LIMIT:
-        raise InputError("The mask holds several labels. Give one mass at a time.")
-    inside = mask > top / 2
-    if np.count_nonzero((mask > 0.25 * top) & (mask < 0.75 * top)) > inside.sum() / 2:
-        raise InputError("The mask holds many grey levels. It must be 0 outside the mass.")
-    return np.asarray(inside)

@@ -1,26 +1,46 @@
-"""Masks and outline files. A format is one module, and one line in `_READERS`."""
+"""Masks and annotation files. A format is one module, and `detection` knows it by its content."""
 
-import functools
 import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from mammoshape.errors import InputError, reading
-from mammoshape.io.files import revision
-from mammoshape.io.images import is_dicom, open_image
-from mammoshape.io.limits import check_text_size
+from mammoshape.io.outlines import detection
+from mammoshape.io.outlines.choosing import Choices
+from mammoshape.io.outlines.detection import SUFFIXES
 from mammoshape.io.outlines.outline import Outline
+from mammoshape.io.outlines.pictures import is_mask_picture
+from mammoshape.io.outlines.target import Target
 from mammoshape.mammogram import ImageLike, Mammogram, as_mammogram
-from mammoshape.mass import Mass
+from mammoshape.mass import Box, Mass
 
-# Suffix: module and function, imported when such a file is read.
-_READERS = {
-    ".overlay": ("ddsm", "read_overlay"),
-    ".xml": ("osirix", "read_osirix"),
-    ".roi": ("imagej", "read_imagej"),
-    ".zip": ("imagej", "read_imagej"),
-    ".json": ("json_polygons", "read_json"),
-}
+__all__ = [
+    "SUFFIXES",
+    "Annotation",
+    "annotations_in",
+    "is_outline_file",
+    "looks_like_mask",
+    "read_annotation",
+    "read_mask",
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Annotation:
+    """An outline or a box that a file gives to an image.
+
+    `choice`, as `outline`, picks exactly this one on its slice. `frame` is that slice, if the file
+    names one, and `value` its stored value in a label image.
+    """
+
+    name: str
+    choice: str
+    where: Mass | Box
+    frame: int | None = None
+    value: int | None = None
 
 
 def read_mask(
@@ -28,82 +48,91 @@ def read_mask(
 ) -> Mass:
     """Read one mass from a mask image or an outline file.
 
-    `image` gives the size that most outline files lack. Where the file has several masses for it,
-    `outline` picks one by its name or else by its position, from 1.
+    `image` gives the size that most outline files lack, and says which image and slice is meant.
+    Where the file has several masses for it, `outline` picks one: by its value in a label image,
+    by its name, or else by its position, from 1.
     """
+    where = read_annotation(path, image, outline)
+    if isinstance(where, Box):
+        raise InputError(
+            f"{path} holds a box ({where}), not an outline. To have the mass in it outlined, read "
+            "it with `read_annotation` and pass the box to `analyze` or `segment`."
+        )
+    return where
+
+
+def read_annotation(
+    path: str | PathLike[str], image: ImageLike | None = None, outline: str | int | None = None
+) -> Mass | Box:
+    """As `read_mask`, but where the file has a box, that is returned, to be used as a prompt."""
     path, image = Path(path), None if image is None else as_mammogram(image)
-    found = outlines_for(path, image)
-    with reading(path):
-        wanted = "" if outline is None else str(outline)
-        chosen = [item for item in found if not wanted or item.name.casefold() == wanted.casefold()]
-        if not chosen and wanted.isdecimal() and int(wanted) > 0:
-            chosen = found[int(wanted) - 1 : int(wanted)]
-        if len(chosen) != 1:
-            names = ", ".join(f"'{item.name}'" for item in found[:10])
-            raise InputError(
-                f"it has {len(found)} outlines ({names}). Give a name or number as `outline`."
-            )
-        mass = chosen[0].to_mass(image.pixels.shape if image else None)
-        return mass.fitted_to(image.pixels) if image else mass
+    with _reading(path):
+        choices = Choices(_outlines(path, image), image.frame if image else None)
+        return choices.drawn(choices.picked(outline), image)
 
 
-def is_outline_file(path: Path) -> bool:
-    if path.suffix.lower() in _READERS:
-        return True
-    if not is_dicom(path):
+def annotations_in(
+    path: str | PathLike[str], image: Mammogram | None, every_frame: bool = False
+) -> list[Annotation]:
+    """All that a file gives to this image, or with `every_frame` to any slice of its stack."""
+    path, own = Path(path), image.frame if image else None
+    with _reading(path):
+        outlines = _outlines(path, image)
+        frames = {own}
+        if every_frame and own is not None:
+            frames = {own if item.frame is None else item.frame for item in outlines}
+        found = {}
+        for frame in frames:
+            choices = Choices(outlines, frame)
+            for item in choices.counted:
+                if item.frame is not None or frame == own:
+                    where = choices.drawn(item, image)
+                    choice = choices.choice_of(item)
+                    found[item] = Annotation(item.name, choice, where, item.frame, item.value)
+        if not found:
+            raise Choices(outlines, own).nothing()
+        return [found[item] for item in outlines if item in found]
+
+
+def is_outline_file(path: str | PathLike[str]) -> bool:
+    """Whether its content is that of a segmentation or annotation format. Pictures are not."""
+    try:
+        return detection.reader_of(Path(path)) is not None
+    except Exception:
         return False
-    from mammoshape.io.outlines.dicom_seg import is_segmentation
 
-    return is_segmentation(path)
+
+def looks_like_mask(path: str | PathLike[str]) -> bool:
+    """Whether it is a picture or a stack whose stored values are plainly a mask or labels."""
+    try:
+        return is_mask_picture(Path(path))
+    except Exception:
+        return False
 
 
 def outlines_for(path: Path, image: Mammogram | None) -> list[Outline]:
-    """The outlines in a file, without those that it gives to another image or frame."""
-    with reading(path):
-        is_picture = not is_outline_file(path)
-    if is_picture:
-        mask = open_image(path, palette_as_index=True).frame().pixels
-        with reading(path):
-            return [Outline("1", mass=Mass.from_mask(mask))]
-    with reading(path):
-        if not (outlines := _parsed(path, revision(path))):
-            raise InputError("it holds no outline of a mass.")
-        if image and image.frame is not None:
-            outlines = [item for item in outlines if item.frame in (None, image.frame)]
-        if image and image.path:
-            outlines = _of_image(outlines, image.path, by_uid=is_dicom(path))
-        if not outlines:
-            raise InputError("it has no outline for this image.")
-        return outlines
+    with _reading(path):
+        return Choices(_outlines(path, image), image.frame if image else None).counted
 
 
-@functools.lru_cache(maxsize=1)  # one COCO file serves a whole cohort
-def _parsed(path: Path, revision: tuple[int, ...]) -> list[Outline]:
-    module, function = _READERS.get(path.suffix.lower(), ("dicom_seg", "read_segmentation"))
-    if module != "dicom_seg":
-        check_text_size(path)
-    try:
-        outlines: list[Outline] = getattr(
-            importlib.import_module(f"{__name__}.{module}"), function
-        )(path)
-    except (KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"it is not laid out as such a file should be ({error}).") from error
+def _outlines(path: Path, image: Mammogram | None) -> list[Outline]:
+    """Those of this image, on any slice."""
+    module, target = detection.reader_of(path) or "pictures", Target(image)
+    outlines: list[Outline] = importlib.import_module(f"{__name__}.{module}").read(path, target)
+    if not outlines:
+        raise InputError("it holds no outline of a mass.")
+    last = max(item.frame or 0 for item in outlines)
+    if target.frame is not None and last > target.frame and 0 < target.frames <= last:
+        raise InputError(
+            f"it has an outline on slice {last}, and the image {target.frames} slices."
+        )
     return outlines
 
 
-def _of_image(outlines: list[Outline], image: Path, by_uid: bool) -> list[Outline]:
-    if by_uid:
-        from mammoshape.io.outlines.dicom_seg import image_uid
-
-        uid = image_uid(image) if is_dicom(image) else ""
-        return [item for item in outlines if not (uid and item.image) or item.image == uid]
-    # Outlines are often drawn on a PNG copy, so the suffix does not count.
-    stem = image.stem.casefold()
-    named = [
-        x
-        for x in outlines
-        if not x.image
-        or (stem in x.image.casefold() and PureWindowsPath(x.image).stem.casefold() == stem)
-    ]
-    in_folder = [x for x in named if PureWindowsPath(x.image).parent.name == image.parent.name]
-    return in_folder or named
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    with reading(path):
+        try:
+            yield
+        except (LookupError, TypeError, AttributeError) as error:
+            raise InputError(f"it is not laid out as such a file should be ({error}).") from error

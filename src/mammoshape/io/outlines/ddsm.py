@@ -6,15 +6,18 @@ from pathlib import Path
 import numpy as np
 
 from mammoshape.errors import InputError
+from mammoshape.io.outlines.detection import text_of
+from mammoshape.io.outlines.figures import Chain
 from mammoshape.io.outlines.outline import Outline
+from mammoshape.io.outlines.target import Target
 
 # (x, y) for codes 0 to 7, clockwise from up.
 _STEPS = np.array([(0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1)])
 
 
-def read_overlay(path: Path) -> list[Outline]:
+def read(path: Path, target: Target) -> list[Outline]:
     """Each mass's BOUNDARY, named by its abnormality number, without cores or calcifications."""
-    _, *parts = re.split(r"\bABNORMALITY\s+(\d+)", path.read_text(encoding="ascii").upper())
+    _, *parts = re.split(r"\bABNORMALITY\s+(\d+)", text_of(path).upper())
     outlines = []
     for number, text in zip(parts[::2], parts[1::2], strict=True):
         if re.search(r"LESION_TYPE\s+MASS", text):
@@ -24,5 +27,5 @@ def read_overlay(path: Path) -> list[Outline]:
                 raise InputError(f"the boundary of abnormality {number} is damaged or cut short.")
             start, codes = np.array(numbers[:2], float), np.array(numbers[2:], int)
             ring = np.cumsum([start + 0.5, *_STEPS[codes]], axis=0)
-            outlines.append(Outline(number, [ring], on_pixels=True))
+            outlines.append(Outline(number, Chain(ring)))
     return outlines

@@ -1,33 +1,117 @@
 """ImageJ .roi files and RoiSet.zip."""
 
-from pathlib import Path
+import itertools
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 
 import numpy as np
-import roifile
-from roifile import ROI_TYPE
+from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
+from mammoshape.errors import InputError
+from mammoshape.io.limits import check_text_size
+from mammoshape.io.outlines import figures
+from mammoshape.io.outlines.detection import roi_members
 from mammoshape.io.outlines.outline import Outline
+from mammoshape.io.outlines.target import Target
+from mammoshape.mammogram import Array
+from mammoshape.mass import Mass, Shape
 
-_AREAS = (ROI_TYPE.POLYGON, ROI_TYPE.RECT, ROI_TYPE.OVAL, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
-
-
-def read_imagej(path: Path) -> list[Outline]:
-    """The selections that enclose an area; lines and points are left out."""
-    rois = roifile.roiread(path)
-    return [
-        Outline(
-            roi.name,
-            _rings(roi),
-            frame=position - 1 if (position := roi.position or roi.z_position) else None,
-        )
-        for roi in (rois if isinstance(rois, list) else [rois])
-        if roi.roitype in _AREAS
-    ]
+# The steps of a composite selection's path, and how many points follow each.
+MOVE, LINE, QUADRATIC, CUBIC, CLOSE = range(5)
+_POINTS_AFTER = {MOVE: 1, LINE: 1, QUADRATIC: 2, CUBIC: 3, CLOSE: 0}
+_CURVE_STEPS = np.linspace(0, 1, 33)[1:, None]
 
 
-def _rings(roi: roifile.ImagejRoi) -> list[np.ndarray]:
-    if roi.roitype == ROI_TYPE.OVAL:  # roifile gives only 32 corners, which would lose area
-        angles = np.linspace(0, 2 * np.pi, 720, endpoint=False)
-        unit = (np.column_stack([np.cos(angles), np.sin(angles)]) + 1) / 2
-        return [unit * (roi.right - roi.left, roi.bottom - roi.top) + (roi.left, roi.top)]
-    return list(roi.coordinates(multi=True))
+def read(path: Path, target: Target) -> list[Outline]:
+    check_text_size(path)
+    if not zipfile.is_zipfile(path):
+        return [_outline(path.read_bytes(), path.name)]
+    with zipfile.ZipFile(path) as archive:
+        return [_outline(archive.read(name), name) for name in roi_members(archive)]
+
+
+def _outline(content: bytes, file: str) -> Outline:
+    roi = ImagejRoi.frombytes(content)
+    position = roi.z_position or roi.position
+    frame = position - 1 if position > 0 else None
+    return Outline(roi.name or PurePosixPath(file).stem, _figure(roi), frame=frame)
+
+
+def _figure(roi: ImagejRoi) -> figures.Figure:
+    if roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE):
+        return figures.Unfilled("a caption", plain=True)
+    if roi.multi_coordinates is not None:
+        return _Path(roi.multi_coordinates)
+    corner, size = (
+        np.array([roi.left, roi.top]),
+        np.array([roi.right - roi.left, roi.bottom - roi.top]),
+    )
+    match roi.roitype:
+        case ROI_TYPE.OVAL:
+            return figures.Ellipse((corner + size / 2).tolist(), (size / 2).tolist())
+        case ROI_TYPE.RECT:
+            return figures.polygon(_rounded(size, roi.rounded_rect_arc_size) + corner)
+        case ROI_TYPE.POLYGON | ROI_TYPE.FREEHAND | ROI_TYPE.TRACED:
+            points = np.asarray(roi.coordinates())
+            is_spline = roi.options & ROI_OPTIONS.SPLINE_FIT and len(points) > 2
+            return figures.polygon(_spline(points) if is_spline else points)
+        case ROI_TYPE.POLYLINE | ROI_TYPE.FREELINE:
+            return figures.traced_line(roi.coordinates())
+        case ROI_TYPE.LINE | ROI_TYPE.ANGLE:
+            return figures.LINE
+        case ROI_TYPE.POINT:
+            return figures.POINT
+        case kind:
+            return figures.unknown(kind.value)
+
+
+def _rounded(size: Array, diameter: int) -> Array:
+    """A rectangle at the origin. Each corner is a quarter of an ellipse that fits inside it."""
+    radii, circle = np.minimum(max(diameter, 0), size) / 2, figures.unit_circle()
+    signs = np.repeat([(1, 1), (-1, 1), (-1, -1), (1, -1)], len(circle) // 4, axis=0)
+    return np.asarray(size / 2 + signs * (size / 2 - radii) + circle * radii)
+
+
+def _spline(points: Array) -> Array:
+    """A closed cubic whose parameter grows by the root of each side's length, as ImageJ's does."""
+    from scipy.interpolate import CubicSpline
+
+    nodes = figures.as_points(np.concatenate([points, points[:1]]))
+    sides = np.hypot(*np.diff(nodes, axis=0).T)
+    knots = np.concatenate([[0], np.cumsum(np.maximum(np.sqrt(sides), 0.001))])
+    count = int(np.clip(sides.sum() / 2, 100, figures.MAX_POINTS))
+    return np.asarray(
+        CubicSpline(knots, nodes, bc_type="periodic")(np.linspace(0, knots[-1], count))
+    )
+
+
+@dataclass(frozen=True)
+class _Path:
+    """A composite selection. roifile reads only those without curves."""
+
+    values: Array
+
+    def drawn(self, image_shape: Shape | None) -> Mass:
+        rings: list[list[Array]] = []
+        index = count = 0
+        while index < len(self.values) and count <= figures.MAX_POINTS:
+            step = self.values[index].item()
+            if step not in _POINTS_AFTER:
+                raise InputError("its path is damaged.")
+            end = index + 1 + 2 * _POINTS_AFTER[step]
+            points, index = figures.as_points(self.values[index + 1 : end]), end
+            if step == MOVE:
+                rings.append([])
+            if step in (QUADRATIC, CUBIC):
+                points = _bezier([rings[-1][-1][-1], *points])
+            if step != CLOSE:
+                rings[-1].append(points)
+            count += len(points)
+        return figures.Polygons([[np.concatenate(ring) for ring in rings]]).drawn(image_shape)
+
+
+def _bezier(controls: list[Array]) -> Array:
+    while len(controls) > 1:
+        controls = [a + (b - a) * _CURVE_STEPS for a, b in itertools.pairwise(controls)]
+    return controls[0]

@@ -3,9 +3,10 @@
 import plistlib
 from pathlib import Path
 
-import numpy as np
-
+from mammoshape.io.limits import check_text_size
+from mammoshape.io.outlines.figures import polygon
 from mammoshape.io.outlines.outline import Outline
+from mammoshape.io.outlines.target import Target
 
 # INbreast's other findings, in the spellings that its files use.
 _NOT_MASSES = (
@@ -20,21 +21,27 @@ _NOT_MASSES = (
 )
 
 
+def read(path: Path, target: Target) -> list[Outline]:
+    return read_osirix(path)
+
+
 def read_osirix(path: Path) -> list[Outline]:
     """The regions named Mass or, where there is none, all that are not named as another finding."""
+    check_text_size(path)
     content = plistlib.loads(path.read_bytes(), fmt=plistlib.FMT_XML)
     regions = [
         (roi.get("Name", "").strip().lower(), roi["Point_px"], image.get("ImageIndex"))
         for image in content["Images"]
         for roi in image["ROIs"]
-        if len(roi["Point_px"]) > 2
+        if len(roi["Point_px"]) > 2 or roi.get("Name", "").strip().lower() == "mass"
     ]
+    regions.sort(key=lambda region: len(region[1]) < 3)  # manifests number the real outlines
     masses = [region for region in regions if region[0] == "mass"]
     masses = masses or [region for region in regions if not region[0].startswith(_NOT_MASSES)]
     return [
         Outline(
             name,
-            [np.array([point.strip("() ").split(",") for point in points], float)],
+            polygon([point.strip("() ").split(",") for point in points]),
             frame=frame,
         )
         for name, points, frame in masses

@@ -1,0 +1,120 @@
+"""Which of the images that a file names is the one at hand."""
+
+import filecmp
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+from mammoshape.errors import InputError
+from mammoshape.io.outlines.outline import Outline
+
+# Outlines are often drawn on a PNG copy, so these endings do not count.
+_ENDINGS = re.compile(r"(\.(png|jpe?g|jp2|tiff?|bmp|p[gpn]m|gif|webp|dcm|dicom|ima|ljpeg))+$")
+# Names that the images of every patient have, so that only their folder tells them apart.
+_COMMON_NAME = re.compile(r"(l|r|left|right)?[-_ ]?(cc|mlo)[-_ ]?(l|r)?|1-\d+|0+")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """What a file has for one image, which may be nothing."""
+
+    image: str
+    outlines: list[Outline]
+
+
+class Sheets:
+    def __init__(self, sheets: Iterable[Sheet]) -> None:
+        self._all = list(sheets)
+        self._by_stem = defaultdict(list)
+        for sheet in self._all:
+            self._by_stem[_stem(sheet.image)].append(sheet)
+
+    def outlines_of(self, image: Path | None, file: Path) -> list[Outline]:
+        """The outlines of the entry whose path ends most like the image's."""
+        if image is None:
+            return [outline for sheet in self._all for outline in sheet.outlines]
+        namesakes = self._by_stem.get(_stem(image.name), [])
+        scores = [_likeness(sheet.image, image) for sheet in namesakes]
+        top = max(scores, default=None)
+        best = [sheet for sheet, score in zip(namesakes, scores, strict=True) if score == top]
+        if len({sheet.image for sheet in best}) > 1:
+            names = ", ".join(sheet.image for sheet in best[:3])
+            raise InputError(f"it has no outline for this image: its folder is none of {names}.")
+        if best and _is_another(best[0].image, image, file):
+            raise InputError(f"it has no outline for this image, but for {best[0].image}.")
+        if not (outlines := [outline for sheet in best for outline in sheet.outlines]):
+            raise InputError(f"it has no outline for this image, {image.name}.")
+        return outlines
+
+
+def check_named_image(named: str, image: Path | None, file: Path) -> None:
+    """For a file about one image. The two may have been renamed together since."""
+    if image is None or not named:
+        return
+    stem = _stem(image.name)
+    renamed = str(PureWindowsPath(named).parent / image.name)
+    if stem in (_stem(named), _stem(file.stem)) and not _is_another(renamed, image, file):
+        return
+    raise InputError(
+        f"it has no outline for this image, but for {named}. If they are the same, name the file "
+        "after the image."
+    )
+
+
+def check_namesake(image: Path | None, file: Path) -> None:
+    """For a file that only its own name ties to an image."""
+    if image and _is_different(image.with_name(file.stem + image.suffix), image):
+        raise InputError(f"it has no outline for this image, but for {file.stem}{image.suffix}.")
+    if image and _is_different(file.with_suffix(image.suffix), image):
+        raise InputError("it has no outline for this image, but for the one that lies beside it.")
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _stem(name: str) -> str:
+    return _ENDINGS.sub("", _folded(name.replace("\\", "/").rpartition("/")[2]))
+
+
+def _folder_pairs(named: str, image: Path) -> list[tuple[str, str]]:
+    """From the innermost folder outwards."""
+    path = PureWindowsPath(named)
+    listed = [part for part in path.parent.parts if part not in ("..", path.anchor)]
+    own = image.absolute().parent.parts
+    return [(_folded(a), _folded(b)) for a, b in zip(listed[::-1], own[::-1], strict=False)]
+
+
+def _likeness(named: str, image: Path) -> tuple[int, bool, bool]:
+    same = [a == b for a, b in _folder_pairs(named, image)]
+    shared = [*same, False].index(False)
+    return shared, all(same), _folded(PureWindowsPath(named).name) == _folded(image.name)
+
+
+def _is_another(named: str, image: Path, file: Path) -> bool:
+    """Whether a path that ends in the image's name is that of a namesake.
+
+    Data sets get moved, so another folder alone does not prove it.
+    """
+    folder = Path(*PureWindowsPath(named).parent.parts)
+    pairs = _folder_pairs(named, image)
+    differing = [(a, b) for a, b in pairs if a != b]
+    if pairs and not differing:
+        return False
+    if differing:
+        listed, own = (re.sub(r"\d+", "0", name) for name in differing[0])
+        if listed == own or (differing[0] == pairs[0] and _COMMON_NAME.fullmatch(_stem(named))):
+            return True
+    # An absolute path is not followed, because it may lead to a network share.
+    places = [] if PureWindowsPath(named).anchor else [file.parent / folder]
+    if pairs and len(pairs) < len(parents := image.absolute().parents):
+        inner = PureWindowsPath(named).parent.parts[-len(pairs) :]
+        places.append(parents[len(pairs)].joinpath(*inner))
+    return any(_is_different(place / image.name, image) for place in places)
+
+
+def _is_different(other: Path, image: Path) -> bool:
+    return other.is_file() and image.is_file() and not filecmp.cmp(other, image, shallow=False)

@@ -1,0 +1,55 @@
+"""From the slices of a mask or a label image to its outlines."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from mammoshape.errors import InputError
+from mammoshape.io.outlines.figures import Ready
+from mammoshape.io.outlines.outline import Outline
+from mammoshape.mammogram import Array
+from mammoshape.mask_values import labels_in, window_of
+from mammoshape.mass import Box, Mass, masses_by_label
+
+MAX_LABELS = 10_000
+
+
+def outlines_in(planes: Iterable[tuple[int | None, Array]]) -> list[Outline]:
+    """One for each label on each (frame, plane), named by its value. A binary mask is named 1."""
+    outlines = [outline for frame, plane in planes for outline in _on_plane(plane, frame)]
+    if not outlines:
+        raise InputError("The mask is empty.")
+    if len({outline.name for outline in outlines}) == 1:
+        return [replace(outline, name="1") for outline in outlines]
+    return outlines
+
+
+def masses_in(labels: Array) -> dict[int, Mass]:
+    """By value. The work follows the labelled part, not the image."""
+    rows, columns = window_of(labels != 0)
+    crop = labels[rows, columns]
+    if crop.size == 0:
+        return {}
+    if crop.dtype.itemsize > 1 and len(np.unique(crop)) > MAX_LABELS + 1:
+        raise InputError(f"it has over {MAX_LABELS:,} labels.")
+    masses = {}
+    for value, mass in masses_by_label(crop).items():
+        x0, y0, x1, y1 = mass.box.corners
+        box = Box(x0 + columns.start, y0 + rows.start, x1 + columns.start, y1 + rows.start)
+        masses[value] = Mass(mass.crop, box, labels.shape)
+    return masses
+
+
+def _on_plane(plane: Array, frame: int | None) -> list[Outline]:
+    if not plane.any():
+        return []
+    labels, names = labels_in(plane)
+    is_soft = labels.dtype == bool and plane.dtype != bool
+    outlines = []
+    for label, mass in masses_in(labels).items():
+        value = None if names or is_soft else label
+        outlines.append(
+            Outline(names.get(label, str(label)), Ready(mass), frame=frame, value=value)
+        )
+    return outlines

@@ -1,0 +1,166 @@
+"""Masks in image files. They are read as stored, with no palette, window or inversion."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from mammoshape.errors import InputError
+from mammoshape.io.images import is_dicom
+from mammoshape.io.limits import check_size
+from mammoshape.io.outlines.detection import FORMATS
+from mammoshape.io.outlines.label_images import outlines_in
+from mammoshape.io.outlines.outline import Outline
+from mammoshape.io.outlines.target import Target
+from mammoshape.mammogram import Array
+from mammoshape.mask_values import border_value, labels_in, window_of
+
+_TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+# In a mask nearly every pixel is like its neighbour; in an image of tissue, few are.
+_MIN_EVEN_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class _Stack:
+    """`plane` decodes one slice, with any colour along the last axis."""
+
+    depth: int
+    plane: Callable[[int], Array]
+
+
+def read(path: Path, target: Target) -> list[Outline]:
+    with ExitStack() as files:
+        stack = _opened(path, files, target)
+        target.check_depth(stack.depth)
+        return outlines_in(
+            (number if stack.depth > 1 else None, stack.plane(number))
+            for number in range(stack.depth)
+        )
+
+
+def is_mask_picture(path: Path) -> bool:
+    """Judged by the first slice that is not blank, from the middle outwards."""
+    with ExitStack() as files:
+        stack = _opened(path, files, Target(None))
+        for number in sorted(range(stack.depth), key=lambda n: abs(n - stack.depth // 2)):
+            plane = stack.plane(number)
+            if (plane != plane[0, 0]).any():
+                return _is_mask(plane)
+    return False
+
+
+def _is_mask(plane: Array) -> bool:
+    step = max(plane.shape) // 256 + 1
+    sample = plane[::step].reshape(*plane[::step].shape[:2], -1)
+    changes = (sample[:, 1:] != sample[:, :-1]).any(axis=2)
+    if changes.mean() > 2 * (1 - _MIN_EVEN_SHARE):  # a quick no for most images
+        return False
+    labels, _ = labels_in(plane)
+    if np.count_nonzero(labels) > 0.9 * labels.size:
+        return False
+    if labels.dtype == bool and plane.dtype != bool:  # soft: it must be flat inside
+        values = plane[labels].reshape(np.count_nonzero(labels), -1).astype(float)
+        near = np.abs(values - np.median(values, axis=0)).max(axis=1) <= 0.1 * values.max()
+        return bool(near.mean() > 0.6)
+    crop = labels[window_of(labels != 0)]
+    return (
+        bool(np.mean(crop[:, 1:] == crop[:, :-1]) > _MIN_EVEN_SHARE) if crop.shape[1] > 9 else True
+    )
+
+
+def _opened(path: Path, files: ExitStack, target: Target) -> _Stack:
+    with path.open("rb") as file:
+        head = file.read(132)
+    if head.startswith(_TIFF_SIGNATURES) and head[128:] != b"DICM":
+        return _tiff(path, files, target)
+    try:
+        picture = files.enter_context(Image.open(path, formats=("PNG", "PPM", "JPEG", "BMP")))
+    except UnidentifiedImageError:
+        if is_dicom(path):
+            return _dicom(path)
+        raise InputError(f"it is not laid out as a mask or an outline file. {FORMATS}") from None
+    depth = getattr(picture, "n_frames", 1) if picture.format == "PNG" else 1
+    check_size(picture.size, depth)
+    return _Stack(depth, lambda number: _picture_plane(picture, number, path, head))
+
+
+def _picture_plane(picture: Image.Image, number: int, path: Path, head: bytes) -> Array:
+    picture.seek(number)
+    bits, is_grey = (head[24], head[25] == 0) if picture.format == "PNG" else (8, False)
+    if bits == 16 and not is_grey:  # Pillow keeps only the upper eight
+        import imagecodecs
+
+        pixels = imagecodecs.png_decode(path.read_bytes())
+    else:
+        pixels = np.asarray(picture.convert("RGB") if picture.mode == "CMYK" else picture)
+    if is_grey and bits in (2, 4):  # Pillow stretches these to 255
+        pixels = pixels // (255 // (2**bits - 1))
+    if picture.mode == "P":
+        pixels = _indexed(pixels, np.reshape(picture.getpalette() or [], (-1, 3)))
+    return _upright(pixels, picture.getexif().get(ExifTags.Base.Orientation, 1))
+
+
+def _indexed(pixels: Array, palette: Array) -> Array:
+    """The indices are the labels, unless an optimiser has moved a black ground away from 0."""
+    ground = int(border_value(pixels))
+    if 0 < ground < len(palette) and not palette[ground].any() and palette[0].any():
+        return np.asarray(palette.astype(np.uint8)[pixels])
+    return pixels
+
+
+def _upright(pixels: Array, orientation: int) -> Array:
+    """As viewers show it, like the image that it lies on."""
+    if orientation in (5, 6, 7, 8):
+        pixels = pixels.swapaxes(0, 1)
+    if orientation in (2, 3, 6, 7):
+        pixels = pixels[:, ::-1]
+    return pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
+
+
+def _tiff(path: Path, files: ExitStack, target: Target) -> _Stack:
+    import tifffile
+
+    tiff = files.enter_context(tifffile.TiffFile(path))
+    first: Any = tiff.series[0].keyframe
+    size, samples = (first.imagelength, first.imagewidth), first.samplesperpixel
+    orientation = first.tags.valueof("Orientation", 1)
+    # Pages written one by one are each a series. Thumbnails are of another size.
+    series = [one for one in tiff.series if one.keyframe.shape == first.shape]
+    depths = [one.size // (size[0] * size[1] * samples) for one in series]
+    check_size(size, sum(depths) * samples)
+    pages: list[Any] = [page for one in series for page in one.pages]
+    is_planar = samples > 1 and first.axes.startswith("S")
+    if is_planar and len(pages) == 1 and target.frames == samples:
+        slices = first.asarray()  # tifffile stores three or four slices as colours
+        return _Stack(samples, lambda number: _upright(slices[number], orientation))
+    if len(pages) != sum(depths):  # one page stands for all, as in ImageJ's large stacks
+        whole = series[0].asarray().reshape(-1, *size)
+        return _Stack(len(whole), lambda number: _upright(whole[number], orientation))
+
+    def plane(number: int) -> Array:
+        pixels = pages[number].asarray()
+        pixels = np.moveaxis(pixels, 0, -1) if is_planar else pixels
+        return _upright(
+            pixels.reshape(*size, samples) if samples > 1 else pixels.reshape(size), orientation
+        )
+
+    return _Stack(len(pages), plane)
+
+
+def _dicom(path: Path) -> _Stack:
+    import pydicom
+
+    from mammoshape.io.dicom import read_dataset, stored_values
+
+    kind = pydicom.dcmread(path, stop_before_pixels=True, force=True).get("SOPClassUID")
+    if kind and not kind.is_private and "Image" not in kind.name and kind.name != kind:
+        raise InputError(
+            f"it is a DICOM {kind.name.removesuffix(' Storage')}, which holds no mask. "
+            "Export its outlines as DICOM SEG, NRRD or NIfTI."
+        )
+    dataset, frames = read_dataset(path)
+    return _Stack(frames, lambda number: stored_values(dataset, number, frames))

@@ -1,0 +1,37 @@
+"""Pascal VOC XML, as LabelImg, CVAT and Roboflow write it."""
+
+from pathlib import Path
+from xml.etree.ElementTree import Element, fromstring
+
+from mammoshape.io.outlines import figures
+from mammoshape.io.outlines.detection import text_of
+from mammoshape.io.outlines.image_names import check_named_image
+from mammoshape.io.outlines.outline import Outline, shape_of
+from mammoshape.io.outlines.target import Target
+
+
+def read(path: Path, target: Target) -> list[Outline]:
+    root = fromstring(text_of(path).lstrip())
+    check_named_image(root.findtext("filename", "").strip(), target.path, path)
+    shape = shape_of(root.findtext("size/height"), root.findtext("size/width"))
+    return [
+        Outline(item.findtext("name", "").strip() or str(number), _figure(item), shape)
+        for number, item in enumerate(root.findall("object"), 1)
+        if item.findtext("deleted") != "1"
+    ]
+
+
+def _figure(item: Element) -> figures.Figure:
+    def numbers(parent: str, *names: str) -> list[float]:
+        return [float(item.findtext(f"{parent}/{name}", "nan")) for name in names]
+
+    # Either x1, y1, x2, ... or a list of points that each have an x and a y.
+    values = [e.text for e in item.iterfind("polygon//*") if e.tag[0] in "xy"]
+    if values:
+        return figures.polygon(values)
+    if item.find("bndbox") is not None:
+        return figures.Corners(numbers("bndbox", "xmin", "ymin", "xmax", "ymax"))
+    if item.find("robndbox") is not None:
+        x, y, width, height, angle = numbers("robndbox", "cx", "cy", "w", "h", "angle")
+        return figures.rectangle((x, y), (width, height), angle)
+    return figures.Unfilled("an object with no shape")

@@ -1,0 +1,163 @@
+"""Label volumes, as 3D Slicer and ITK-SNAP save them, placed on their image."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from mammoshape.errors import InputError
+from mammoshape.io.limits import check_size
+from mammoshape.io.outlines.figures import Ready
+from mammoshape.io.outlines.grids import Grid, grid_of
+from mammoshape.io.outlines.label_images import masses_in, outlines_in
+from mammoshape.io.outlines.outline import Outline
+from mammoshape.io.outlines.placing import Aligned, Placement, aligned, frame_at, placement_of
+from mammoshape.io.outlines.target import Target
+from mammoshape.mammogram import Array
+from mammoshape.mass import Shape
+
+MAX_LAYERS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """`layers` is (layer, i, j, k), and `affine` leads from (i, j, k, 1) to the patient (LPS).
+
+    `names` has the segments by (layer, value), in the file's order. `reference` is the size of the
+    image that it was drawn on, and `is_crop` says that it may cover only part of that.
+    """
+
+    layers: Array
+    affine: Array
+    names: Mapping[tuple[int, int], str] = field(default_factory=dict)
+    reference: Shape | None = None
+    is_crop: bool = False
+
+
+def check_volume_size(sizes: list[int], layers: int, item_size: int) -> None:
+    """Before it is unpacked. The limit on a stack counts bytes here, because it is held whole."""
+    if min(*sizes, layers) < 1 or layers > MAX_LAYERS:
+        raise InputError(f"it needs voxels, in at most {MAX_LAYERS} layers.")
+    depth, *plane = sorted(sizes)
+    check_size(tuple(plane), depth * layers * item_size)
+
+
+def outlines_of(volume: Volume, target: Target) -> list[Outline]:
+    if target.shape and volume.reference and not set(target.shape) <= set(volume.reference):
+        size = " x ".join(map(str, volume.reference))
+        raise InputError(f"it was drawn on another image, of {size} voxels.")
+    grid, outlines, order = grid_of(target), [], {key: n for n, key in enumerate(volume.names)}
+    for layer, voxels in enumerate(volume.layers):
+        if not voxels.any():
+            continue
+        slices, placement, frames = _laid(voxels, volume, grid, target)
+        planes = [(frame, slices[index]) for index, frame in frames.items()]
+        for outline in _named(planes, layer, volume):
+            if target.shape and placement:
+                assert isinstance(outline.figure, Ready)
+                mass = placement.moved(outline.figure.mass, target.shape)
+                outline = replace(outline, figure=Ready(mass))
+            outlines.append((order.get((layer, outline.value or 0), len(order)), outline))
+    if not outlines:
+        raise InputError("The mask is empty on this image.")
+    return [outline for _, outline in sorted(outlines, key=lambda pair: pair[0])]
+
+
+def _named(planes: list[tuple[int | None, Array]], layer: int, volume: Volume) -> list[Outline]:
+    planes = [(frame, plane) for frame, plane in planes if plane.any()]
+    if not planes:
+        return []
+    if not volume.names:
+        found = outlines_in(planes)
+        if len(volume.layers) == 1:
+            return found
+        return [replace(item, name=f"layer {layer + 1} label {item.name}") for item in found]
+    alias = "1" if len(volume.names) == 1 else ""
+    return [
+        Outline(
+            volume.names.get((layer, value), str(value)), Ready(mass), None, frame, value, alias
+        )
+        for frame, plane in planes
+        for value, mass in masses_in(plane).items()
+    ]
+
+
+def _laid(
+    voxels: Array, volume: Volume, grid: Grid, target: Target
+) -> tuple[Array, Placement | None, dict[int, int | None]]:
+    """The voxels as (slice, row, column), their place in the plane, and each slice's frame."""
+    mask = aligned(voxels, volume.affine, grid)
+    if mask and target.shape is None and np.allclose(mask.start, 0, atol=1e-3) and _lies_flat(mask):
+        return mask.voxels, None, _in_order(len(mask.voxels), target)
+    if mask and target.shape:
+        placement = placement_of(mask, grid, target.shape, volume.is_crop)
+        if placement and (grid.is_placed or _lies_flat(mask)):
+            return mask.voxels, placement, _frames(mask, grid, target)
+    # The geometry is not this image's. Stored order will do if either of the two has none.
+    slices = voxels.T
+    if 1 in voxels.shape:
+        slices = np.moveaxis(slices, slices.shape.index(1), 0)
+    if target.shape is None:
+        return slices, None, _in_order(len(slices), target)
+    if slices.shape[1:] != target.shape:
+        sizes = [" x ".join(map(str, shape)) for shape in (slices.shape[1:], target.shape)]
+        raise InputError(
+            "The mask is {} pixels but its image is {}, and its origin and spacing do not place "
+            "it there.".format(*sizes)
+        )
+    is_copy = target.header is None and not (mask and _is_turned(mask, volume.affine))
+    if not (is_copy or _is_default(volume.affine)):
+        raise InputError("by its origin and axes, it does not lie on this image.")
+    return slices, None, _in_order(len(slices), target)
+
+
+def _lies_flat(mask: Aligned) -> bool:
+    return len(mask.voxels) <= min(mask.voxels.shape[1:])
+
+
+def _is_turned(mask: Aligned, affine: Array) -> bool:
+    """Whether stored order and geometry would give two different pictures of the same plane."""
+    return _lies_flat(mask) and not (np.diag(affine)[:2] > 0).all()
+
+
+def _is_default(affine: Array) -> bool:
+    """What a program writes for a bare array: ITK in LPS, nibabel in RAS."""
+    signs = np.sign(np.round(affine[:3], 6))
+    return any(np.array_equal(signs, np.diag([side, side, 1, 0])[:3]) for side in (1, -1))
+
+
+def _in_order(depth: int, target: Target) -> dict[int, int | None]:
+    target.check_depth(depth)
+    return {0: None} if depth == 1 else {index: index for index in range(depth)}
+
+
+def _frames(mask: Aligned, grid: Grid, target: Target) -> dict[int, int | None]:
+    depth, step = len(mask.voxels), mask.steps[2]
+    heights = mask.start[2] + step * np.arange(depth)
+    is_bare = depth == 1 and abs(heights[0]) < 1e-3 and mask.voxels.shape[1:] == target.shape
+    if target.frames < 2:
+        if not grid.is_placed:
+            return _in_order(depth, target)
+        # The image may be one file of a series, which the volume spans.
+        return dict.fromkeys(np.flatnonzero(np.abs(heights) < step / 2)[:1].tolist())
+    if grid.positions is None:
+        if is_bare:
+            return {0: None}
+        if depth == target.frames:
+            return _in_order(depth, target)
+        frames = [round(height / step) for height in heights.tolist()]
+        found = [frame if 0 <= frame < target.frames else None for frame in frames]
+    elif is_bare and not grid.origin.any() and (mask.steps == 1).all():
+        return {0: None}
+    else:
+        found = [frame_at(height, grid) for height in heights]
+        ends = [found[0], found[-1]]
+        if depth == target.frames and ends in ([0, depth - 1], [depth - 1, 0]):
+            found = list(range(depth) if ends[0] == 0 else range(depth)[::-1])  # even if uneven
+        elif depth == target.frames and abs(heights[0]) < 1e-3 and (step == 1 or None in found):
+            found = list(range(depth))  # a writer that knew nothing of the slices' positions
+    filled = [index for index in range(depth) if mask.voxels[index].any()]
+    frames_of = {index: found[index] for index in filled}
+    if None in frames_of.values() or len(set(frames_of.values())) < len(filled):
+        raise InputError("its slices do not lie on those of the image.")
+    return frames_of

@@ -1,0 +1,29 @@
+"""YOLO text files: a class and then a box or a polygon on each line, in shares of the image."""
+
+from pathlib import Path
+
+from mammoshape.errors import InputError
+from mammoshape.io.outlines import figures
+from mammoshape.io.outlines.detection import text_of
+from mammoshape.io.outlines.image_names import check_namesake
+from mammoshape.io.outlines.outline import Outline
+from mammoshape.io.outlines.target import Target
+
+
+def read(path: Path, target: Target) -> list[Outline]:
+    """Named by their class, from a classes.txt beside the file if there is one."""
+    if target.shape is None:
+        raise InputError("YOLO gives positions as shares of the image, so the image is needed.")
+    check_namesake(target.path, path)
+    listed = path.with_name("classes.txt")
+    classes = dict(enumerate(text_of(listed).splitlines())) if listed.is_file() else {}
+    outlines = []
+    for kind, *values in filter(None, map(str.split, text_of(path).splitlines())):
+        if len(values) < 4:
+            raise InputError("one of its lines is cut short.")
+        # An odd value at the end is a detector's confidence.
+        points = figures.as_points(values[: len(values) // 2 * 2]) * target.shape[::-1]
+        figure = figures.rectangle(*points) if len(points) == 2 else figures.polygon(points)
+        number = int(float(kind))
+        outlines.append(Outline(classes.get(number, "").strip() or f"class {number}", figure))
+    return outlines
