@@ -1,6 +1,7 @@
 """The files that the findings of one image can be saved as."""
 
 import importlib
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -12,17 +13,22 @@ import numpy as np
 from mammoshape.errors import InputError, choose
 from mammoshape.finding import Finding
 from mammoshape.io.files import OutputFolder
+from mammoshape.mammogram import Mammogram
 
 Findings: TypeAlias = Mapping[str, Finding]
 
 
 @dataclass(frozen=True)
 class Format:
-    """`writer` names a module here and its function, which is imported only when it is used."""
+    """`writer` names a module here and its function, which is imported only when it is used.
+
+    One that `holds_stack` takes masses on different slices of an image.
+    """
 
     suffix: str
     description: str
     writer: str
+    holds_stack: bool = False
 
     def to_bytes(self, findings: Findings) -> bytes:
         if not findings:
@@ -38,7 +44,11 @@ FORMATS = {
     "csv": Format(".csv", "Table as CSV", "tables:findings_csv"),
     "xlsx": Format(".xlsx", "Table for Excel", "tables:findings_xlsx"),
     "png": Format(".png", "Mask", "outlines:mask_png"),
-    "roi": Format(".zip", "ImageJ ROIs", "outlines:roi_set"),
+    "roi": Format(".zip", "ImageJ ROIs", "outlines:roi_set", holds_stack=True),
+    "nrrd": Format(
+        ".seg.nrrd", "3D Slicer segmentation", "volumes:segmentation_nrrd", holds_stack=True
+    ),
+    "nifti": Format(".nii.gz", "NIfTI labels", "volumes:labels_nifti", holds_stack=True),
     "seg": Format(".seg.dcm", "DICOM segmentation", "dicom:segmentation"),
     "sr": Format(".sr.dcm", "DICOM structured report", "dicom:structured_report"),
     "html": Format(".html", "Report", "report:case_report"),
@@ -60,15 +70,24 @@ def save(findings: Finding | Sequence[Finding] | Findings, path: str | PathLike[
     findings = [findings] if isinstance(findings, Finding) else findings
     if not isinstance(findings, Mapping):
         findings = {str(number): finding for number, finding in enumerate(findings, 1)}
-    whole, images = format_of(path), [f.image.pixels for f in findings.values() if f.image]
-    if whole.suffix not in (".csv", ".xlsx") and not all(
-        x is images[0] or np.array_equal(x, images[0]) for x in images
-    ):
-        raise InputError("This format holds the findings of one image.")
+    whole = format_of(path)
+    if whole.suffix not in (".csv", ".xlsx"):
+        _check_one_image([f.image for f in findings.values() if f.image], whole)
     sources = [f.image.path for f in findings.values() if f.image and f.image.path]
     folder = OutputFolder(path.parent)
     folder.prepare([path.name], sources)
     folder.write(path.name, whole.to_bytes(findings))
+
+
+def _check_one_image(images: list[Mammogram], whole: Format) -> None:
+    for first, other in itertools.pairwise(images):
+        if first.path and first.path == other.path and first.frame != other.frame:
+            if not whole.holds_stack:
+                raise InputError(
+                    "This format holds the masses of one slice. Save a stack's as .seg.nrrd."
+                )
+        elif first.pixels is not other.pixels and not np.array_equal(first.pixels, other.pixels):
+            raise InputError("This format holds the findings of one image.")
 
 
 def chosen_formats(names: Sequence[str]) -> tuple[str, ...]:

@@ -4,16 +4,14 @@ from collections import defaultdict
 from pathlib import Path
 
 import joblib
-import numpy as np
 
 from mammoshape.errors import InputError
 from mammoshape.io.cells import parse_label
 from mammoshape.io.datasets.listing import IMAGE_SUFFIXES, Listing
-from mammoshape.io.images import open_image
+from mammoshape.io.outlines.pictures import mask_size
 from mammoshape.io.tables import read_table
 
 _MASK_COLUMNS = ("roi_mask_file_path", "cropped_image_file_path")
-_MIN_BINARY_SHARE = 0.98
 
 
 def import_cbis(files: list[Path]) -> Listing:
@@ -37,7 +35,7 @@ def import_cbis(files: list[Path]) -> Listing:
             return f"{name}: there is no image."
         # The table's crop and mask are sometimes swapped, so look at the files themselves.
         candidates = {path for column in _MASK_COLUMNS for path in files_of(record[column])}
-        masks = sorted((size, path) for path in candidates if (size := _size_if_mask(path)))
+        masks = sorted((size, path) for path in candidates if (size := mask_size(path)))
         if not masks:
             return f"{name}: none of its {len(candidates)} crop and mask files is a mask."
         patient, side = record["patient_id"], record["left_or_right_breast"]
@@ -67,15 +65,3 @@ def import_cbis(files: list[Path]) -> Listing:
     rows = [found for found in matches if not isinstance(found, str)]
     note = "CBIS-DDSM records no pixel size, so sizes will be in pixels."
     return Listing(rows, [found for found in matches if isinstance(found, str)], [note])
-
-
-def _size_if_mask(path: Path) -> int:
-    try:
-        pixels = open_image(path).frame().pixels
-    except InputError:
-        return 0
-    sample, top = pixels[::4, ::4], pixels.max()
-    extreme = np.mean((sample <= 0.1 * top) | (sample >= 0.9 * top))
-    return (
-        pixels.size if top > 0 and extreme >= _MIN_BINARY_SHARE and sample.min() <= 0.1 * top else 0
-    )

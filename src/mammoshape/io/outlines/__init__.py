@@ -12,7 +12,7 @@ from mammoshape.io.outlines import detection
 from mammoshape.io.outlines.choosing import Choices
 from mammoshape.io.outlines.detection import SUFFIXES
 from mammoshape.io.outlines.outline import Outline
-from mammoshape.io.outlines.pictures import is_mask_picture
+from mammoshape.io.outlines.pictures import mask_size
 from mammoshape.io.outlines.target import Target
 from mammoshape.mammogram import ImageLike, Mammogram, as_mammogram
 from mammoshape.mass import Box, Mass
@@ -104,10 +104,7 @@ def is_outline_file(path: str | PathLike[str]) -> bool:
 
 def looks_like_mask(path: str | PathLike[str]) -> bool:
     """Whether it is a picture or a stack whose stored values are plainly a mask or labels."""
-    try:
-        return is_mask_picture(Path(path))
-    except Exception:
-        return False
+    return mask_size(Path(path)) > 0
 
 
 def outlines_for(path: Path, image: Mammogram | None) -> list[Outline]:

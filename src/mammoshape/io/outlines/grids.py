@@ -38,7 +38,8 @@ def affine_of(steps: Any, origin: Any) -> Array:
     return affine
 
 
-def grid_of(target: Target) -> Grid:
+def grid_of(target: Target, spacing: Spacing | None = None) -> Grid:
+    """`spacing` stands in for the image's, but a DICOM header's comes first."""
     header, spacings = target.header, []
     origin = axes = positions = None
     thickness = 1.0
@@ -52,8 +53,7 @@ def grid_of(target: Target) -> Grid:
         spacings = [(float(s[0]), float(s[1])) for s in stated if _is_filled(s, 2) and min(s) > 0]
         gap = tag_of(header, frame, "PixelMeasuresSequence", "SpacingBetweenSlices")
         thickness = abs(float(gap or 0)) or 1.0
-    if target.image and target.image.spacing:
-        spacings.append(target.image.spacing)
+    spacings += filter(None, [spacing, target.image and target.image.spacing])
     is_placed = origin is not None and axes is not None
     origin, axes = np.zeros(3) if origin is None else origin, np.eye(3) if axes is None else axes
     step = axes[2] * thickness

@@ -1,7 +1,8 @@
 """Masks in image files. They are read as stored, with no palette, window or inversion."""
 
+import math
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,15 +43,18 @@ def read(path: Path, target: Target) -> list[Outline]:
         )
 
 
-def is_mask_picture(path: Path) -> bool:
-    """Judged by the first slice that is not blank, from the middle outwards."""
-    with ExitStack() as files:
+def mask_size(path: Path) -> int:
+    """The pixels in a slice if the file is plainly a mask, and else 0.
+
+    It is judged by the first slice that is not blank, from the middle outwards.
+    """
+    with suppress(Exception), ExitStack() as files:
         stack = _opened(path, files, Target(None))
         for number in sorted(range(stack.depth), key=lambda n: abs(n - stack.depth // 2)):
             plane = stack.plane(number)
             if (plane != plane[0, 0]).any():
-                return _is_mask(plane)
-    return False
+                return math.prod(plane.shape[:2]) if _is_mask(plane) else 0
+    return 0
 
 
 def _is_mask(plane: Array) -> bool:
