@@ -80,6 +80,10 @@ def _are_labels(crop: Array, values: Array, is_whole: bool) -> bool:
     fills_patch, stands_alone = _patches(crop, values)
     patches = values[fills_patch].astype(float)
     strays = np.count_nonzero(~(fills_patch | stands_alone))
+    if is_whole and top < _LABEL_LIMIT:
+        if strays == len(values):
+            raise InputError(_GREY_LEVELS)
+        return True
     if not is_few and _is_rim(crop):
         return False
     if not strays:
@@ -112,8 +116,8 @@ def _patches(crop: Array, values: Array) -> tuple[Array, Array]:
 
 def _is_rim(crop: Array) -> bool:
     """Whether all lesser values hang on a body of the highest, as in an enlarged soft mask."""
-    body, visible = crop == crop.max(), crop > _NOISE * crop.max()
-    if 2 * np.count_nonzero(body) < np.count_nonzero(visible):
+    body, visible = crop > (1 - _NOISE) * crop.max(), crop > _NOISE * crop.max()
+    if 3 * np.count_nonzero(body) < np.count_nonzero(visible):
         return False
     count, pieces = cv2.connectedComponents(np.ascontiguousarray(visible).view(np.uint8))
     values, sizes = np.unique(crop[visible & ~body], return_counts=True)
@@ -122,7 +126,7 @@ def _is_rim(crop: Array) -> bool:
 
 
 def _is_mostly(crop: Array, values: Array) -> bool:
-    return bool(2 * np.count_nonzero(np.isin(crop, values)) > np.count_nonzero(crop))
+    return bool(3 * np.count_nonzero(np.isin(crop, values)) > np.count_nonzero(crop))
 
 
 def _numbered(mask: Array, values: Array, names: list[str]) -> tuple[Array, dict[int, str]]:

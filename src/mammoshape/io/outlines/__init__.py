@@ -88,7 +88,8 @@ def annotations_in(
                 if item.frame is not None or frame == own:
                     where = choices.drawn(item, image)
                     choice = choices.choice_of(item)
-                    found[item] = Annotation(item.name, choice, where, item.frame, item.value)
+                    on = None if image and own is None else item.frame
+                    found[item] = Annotation(item.name, choice, where, on, item.value)
         if not found:
             raise Choices(outlines, own).nothing()
         return [found[item] for item in outlines if item in found]

@@ -1,5 +1,6 @@
 """Which of a file's outlines is meant."""
 
+import math
 import re
 from collections import defaultdict
 
@@ -94,15 +95,15 @@ class Choices:
         by_value, by_name, by_alias = (index.get(key, []) for index in self._keys)
         if len(by_value) == 1:
             return by_value
-        if by_name or by_alias:
+        if by_name or not wanted.isdecimal():
             return by_name or by_alias
-        if not wanted.isdecimal() or key in self._names:  # that one is on another slice
-            return []
-        if self._values and min(self._values) <= _LABEL_NUMBERS and not self._is_layered:
-            return []
-        if len(self._values) > len(self.counted):
-            return []
-        return self._at(int(wanted))
+        return (self._at(int(wanted)) if self._is_position(wanted) else []) or by_alias
+
+    def _is_position(self, number: str) -> bool:
+        """Not if it may mean a label that is absent, or an outline on another slice."""
+        if number in self._names or len(self._values) > len(self.counted):
+            return False
+        return self._is_layered or min(self._values, default=math.inf) > _LABEL_NUMBERS
 
     def _at(self, position: int) -> list[Outline]:
         return self.counted[position - 1 : position] if position else []
@@ -119,8 +120,4 @@ def _is_aside(item: Outline, has_mass: bool) -> bool:
 
 
 def _described(item: Outline) -> str:
-    return (
-        f"'{item.name}' {item.alias}"
-        if not item.alias.isdecimal() and item.alias
-        else f"'{item.name}'"
-    )
+    return f"'{item.name}'" if item.alias in ("", "1") else f"'{item.name}' {item.alias}"

@@ -103,10 +103,12 @@ def _laid(
     stated = [source.get("ReferencedFrameNumber") or [] for source in sources]
     frames: list[int | None] = [int(n) - 1 for value in stated for n in np.atleast_1d(value)]
     position, axes = grids.position_of(dataset, number), grids.axes_of(dataset, number)
-    is_same = any(source.get("SpatialLocationsPreserved") == "YES" for source in sources)
+    preserved = {source.get("SpatialLocationsPreserved") for source in sources}
     if position is None or axes is None or not grid.is_placed or target.shape is None:
+        if target.shape and preserved & {"NO", "REORIENTED_ONLY"}:
+            raise InputError("its pixels are not the image's, and no geometry says where they lie.")
         return pixels, None, frames or _any_frame(target)
-    if is_same and pixels.shape == target.shape and (frames or target.frames < 2):
+    if "YES" in preserved and pixels.shape == target.shape and (frames or target.frames < 2):
         return pixels, None, frames or [None]
     down, across = grids.spacing_of(dataset, number) or grid.spacings[0]
     affine = grids.affine_of(axes * np.array([[across], [down], [1]], float), position)

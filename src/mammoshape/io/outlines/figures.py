@@ -13,11 +13,13 @@ import numpy as np
 from mammoshape.compiled import compiled
 from mammoshape.errors import InputError
 from mammoshape.imaging import filled
-from mammoshape.io.limits import check_size
+from mammoshape.io.limits import MAX_PIXELS, check_size
 from mammoshape.mammogram import Array
 from mammoshape.mass import Box, Mass, Shape
 
 MAX_POINTS = 200_000
+# The boxes of an outline's parts, or of a slice's labels, together.
+MAX_DRAWN_PIXELS = 10 * MAX_PIXELS
 _MAX_COORDINATE = 100_000
 # A traced line is an outline when its ends are closer than this share of its length.
 _MAX_GAP = 0.05
@@ -41,9 +43,12 @@ class Polygons:
             raise InputError(f"it needs from 3 to {MAX_POINTS:,} points.")
         points = np.concatenate([ring for part in parts for ring in part])
         box, shape = _window(_bounds(points), image_shape)
+        parts = [part for part in parts if sum(map(len, part))]
+        boxes = [_bounds(np.concatenate(part)).shared_with(box) for part in parts]
+        if sum(own.area for own in boxes) > MAX_DRAWN_PIXELS:
+            raise InputError("its parts are too many and too large.")
         inside = np.zeros(box.shape, bool)
-        for part in (part for part in parts if sum(map(len, part))):
-            own = _bounds(np.concatenate(part)).shared_with(box)
+        for part, own in zip(parts, boxes, strict=True):
             if own.area:
                 crossings = np.zeros((own.shape[0], own.shape[1] + 1), bool)
                 for ring in part:

@@ -52,7 +52,7 @@ def grid_of(target: Target, spacing: Spacing | None = None) -> Grid:
             stated.reverse()
         spacings = [(float(s[0]), float(s[1])) for s in stated if _is_filled(s, 2) and min(s) > 0]
         gap = tag_of(header, frame, "PixelMeasuresSequence", "SpacingBetweenSlices")
-        thickness = abs(float(gap or 0)) or 1.0
+        thickness = abs(gap) if isinstance(gap, float) and gap else 1.0
     spacings += filter(None, [spacing, target.image and target.image.spacing])
     is_placed = origin is not None and axes is not None
     origin, axes = np.zeros(3) if origin is None else origin, np.eye(3) if axes is None else axes

@@ -44,7 +44,9 @@ class Sheets:
             names = ", ".join(sheet.image for sheet in best[:3])
             raise InputError(f"it has no outline for this image: its folder is none of {names}.")
         if best and _is_another(best[0].image, image, file):
-            raise InputError(f"it has no outline for this image, but for {best[0].image}.")
+            raise InputError(
+                f"it has no outline for this image, but for its namesake, {best[0].image}."
+            )
         if not (outlines := [outline for sheet in best for outline in sheet.outlines]):
             raise InputError(f"it has no outline for this image, {image.name}.")
         return outlines
@@ -55,12 +57,14 @@ def check_named_image(named: str, image: Path | None, file: Path) -> None:
     if image is None or not named:
         return
     stem = _stem(image.name)
+    if stem == _stem(file.stem) and file.absolute().parent == image.absolute().parent:
+        return
     renamed = str(PureWindowsPath(named).parent / image.name)
     if stem in (_stem(named), _stem(file.stem)) and not _is_another(renamed, image, file):
         return
     raise InputError(
-        f"it has no outline for this image, but for {named}. If they are the same, name the file "
-        "after the image."
+        f"it has no outline for this image, but for {named}. If they are the same, put the file "
+        "beside the image, under the image's name."
     )
 
 

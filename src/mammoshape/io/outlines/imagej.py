@@ -77,13 +77,14 @@ def _spline(points: Array) -> Array:
     """A closed cubic whose parameter grows by the root of each side's length, as ImageJ's does."""
     from scipy.interpolate import CubicSpline
 
-    nodes = figures.as_points(np.concatenate([points, points[:1]]))
+    # ImageJ closes it by going on for up to seven points at each end.
+    extra = min(len(points), 7)
+    nodes = figures.as_points(points.take(range(-extra, len(points) + extra + 1), 0, mode="wrap"))
     sides = np.hypot(*np.diff(nodes, axis=0).T)
     knots = np.concatenate([[0], np.cumsum(np.maximum(np.sqrt(sides), 0.001))])
-    count = int(np.clip(sides.sum() / 2, 100, figures.MAX_POINTS))
-    return np.asarray(
-        CubicSpline(knots, nodes, bc_type="periodic")(np.linspace(0, knots[-1], count))
-    )
+    count = int(np.clip(sides[extra:-extra].sum() / 2, 100, figures.MAX_POINTS))
+    steps = np.linspace(knots[extra], knots[-1 - extra], count)
+    return np.asarray(CubicSpline(knots, nodes, bc_type="natural")(steps))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mammoshape.errors import InputError
-from mammoshape.io.outlines.figures import Ready
+from mammoshape.io.outlines.figures import MAX_DRAWN_PIXELS, Ready
 from mammoshape.io.outlines.outline import Outline
 from mammoshape.mammogram import Array
 from mammoshape.mask_values import labels_in, window_of
@@ -31,8 +31,8 @@ def masses_in(labels: Array) -> dict[int, Mass]:
     crop = labels[rows, columns]
     if crop.size == 0:
         return {}
-    if crop.dtype.itemsize > 1 and len(np.unique(crop)) > MAX_LABELS + 1:
-        raise InputError(f"it has over {MAX_LABELS:,} labels.")
+    if crop.dtype != bool:
+        _check_labels(crop)
     masses = {}
     for value, mass in masses_by_label(crop).items():
         x0, y0, x1, y1 = mass.box.corners
@@ -45,11 +45,23 @@ def _on_plane(plane: Array, frame: int | None) -> list[Outline]:
     if not plane.any():
         return []
     labels, names = labels_in(plane)
-    is_soft = labels.dtype == bool and plane.dtype != bool
     outlines = []
     for label, mass in masses_in(labels).items():
-        value = None if names or is_soft else label
-        outlines.append(
-            Outline(names.get(label, str(label)), Ready(mass), frame=frame, value=value)
-        )
+        # A mask with soft edges goes by the value of its inside.
+        value = round(float(plane.max())) if labels.dtype == bool else label
+        name = names.get(label, str(value))
+        outlines.append(Outline(name, Ready(mass), frame=frame, value=None if names else value))
     return outlines
+
+
+def _check_labels(crop: Array) -> None:
+    """Each mass keeps the pixels of its box, so many scattered labels would fill the memory."""
+    values = np.unique(crop)
+    if len(values) > MAX_LABELS + 1:
+        raise InputError(f"it has over {MAX_LABELS:,} labels.")
+    if len(values) * crop.size > MAX_DRAWN_PIXELS:
+        from scipy import ndimage
+
+        boxes = ndimage.find_objects(np.searchsorted(values, crop) + 1)
+        if sum(crop[box].size for box in boxes) > MAX_DRAWN_PIXELS:
+            raise InputError("its labels are too many and too scattered to be masses.")

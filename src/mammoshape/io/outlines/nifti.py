@@ -36,8 +36,10 @@ def read(path: Path, target: Target) -> list[Outline]:
         voxels = header.raw_data_from_fileobj(stream)
     slope, intercept = header.get_slope_inter()
     if slope is not None and (slope, intercept) != (1, 0):
-        # nibabel spreads 0 and 1 over a whole integer range, and they come back inexact.
-        voxels = np.round(voxels * np.float32(slope) + np.float32(intercept), 3)
+        voxels = voxels * np.float32(slope) + np.float32(intercept)
+        # nibabel spreads the labels over a whole integer range, and they come back inexact.
+        if np.abs(voxels - voxels.round()).max() <= min(abs(slope), 0.25) + 1e-4:
+            voxels = voxels.round()
     stacked = np.moveaxis(voxels.reshape(*sizes[:3], layers, order="F"), -1, 0)
     return outlines_of(Volume(stacked, _affine(header)), target)
 

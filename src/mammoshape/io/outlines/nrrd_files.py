@@ -49,7 +49,7 @@ def read(path: Path, target: Target) -> list[Outline]:
         _affine(header, spatial),
         names,
         _reference(header),
-        is_crop="Segmentation_ReferenceImageExtentOffset" in header,
+        tuple(map(int, header.get("Segmentation_ReferenceImageExtentOffset", "").split()[:2])),
     )
     return outlines_of(volume, target)
 

@@ -23,6 +23,7 @@ from mammoshape.mask_values import border_value, labels_in, window_of
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # In a mask nearly every pixel is like its neighbour; in an image of tissue, few are.
 _MIN_EVEN_SHARE = 0.8
+_FLAT_RANGE = 0.015
 
 
 @dataclass(frozen=True)
@@ -66,19 +67,19 @@ def _is_mask(plane: Array) -> bool:
     labels, _ = labels_in(plane)
     if np.count_nonzero(labels) > 0.9 * labels.size:
         return False
-    if labels.dtype == bool and plane.dtype != bool:  # soft: it must be flat inside
+    if labels.dtype == bool and plane.dtype != bool:  # soft edges, so it must be flat inside
         values = plane[labels].reshape(np.count_nonzero(labels), -1).astype(float)
-        near = np.abs(values - np.median(values, axis=0)).max(axis=1) <= 0.1 * values.max()
-        return bool(near.mean() > 0.6)
+        offsets = np.abs(values - np.median(values, axis=0)).max(axis=1)
+        return bool(np.mean(offsets <= _FLAT_RANGE * values.max()) > 0.6)
     crop = labels[window_of(labels != 0)]
-    return (
-        bool(np.mean(crop[:, 1:] == crop[:, :-1]) > _MIN_EVEN_SHARE) if crop.shape[1] > 9 else True
-    )
+    return len(crop) < 10 or bool(np.mean(crop[1:] == crop[:-1]) > _MIN_EVEN_SHARE)
 
 
 def _opened(path: Path, files: ExitStack, target: Target) -> _Stack:
     with path.open("rb") as file:
         head = file.read(132)
+    if not head.strip():
+        raise InputError("it is empty, so it holds no outline of a mass.")
     if head.startswith(_TIFF_SIGNATURES) and head[128:] != b"DICM":
         return _tiff(path, files, target)
     try:

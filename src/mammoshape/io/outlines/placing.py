@@ -63,31 +63,35 @@ def aligned(voxels: Array, affine: Array, grid: Grid) -> Aligned | None:
     return Aligned(np.flip(voxels, tuple(np.flatnonzero(sides < 0))).T, start, np.abs(sides))
 
 
-def placement_of(mask: Aligned, grid: Grid, shape: Shape, is_crop: bool) -> Placement | None:
+def placement_of(
+    mask: Aligned, grid: Grid, shape: Shape, is_crop: bool, offset: tuple[int, ...] = ()
+) -> Placement | None:
     """None if the mask's pixels are not the image's, at any spacing that the image may have had.
 
     A mask of another size that starts in the image's corner is more likely that of another image,
-    unless the file says that it `is_crop`.
+    unless the file shows that it `is_crop`. `offset` is the (x, y) that it claims to start at.
     """
     size, whole = np.array(mask.voxels.shape[:0:-1]), np.array(shape[::-1])
+    is_full, spacings = bool((size == whole).all()), list(grid.spacings)
     own: Spacing = mask.steps[1], mask.steps[0]
-    is_free = (size == whole).all() or (len(grid.spacings) == 1 and max(own) < _MAX_SPACING)
-    for spacing in [*grid.spacings, own] if is_free else grid.spacings:
+    is_confirmed = offset and np.allclose(mask.start[:2] / own[::-1], offset, atol=_TOLERANCE)
+    if is_full or is_confirmed or (len(spacings) == 1 and max(own) < _MAX_SPACING):
+        spacings.append(own)
+    for spacing in spacings:
         corner, scale = mask.start[:2] / spacing[::-1], mask.steps[:2] / spacing[::-1]
-        if np.abs((scale - 1) * size).max() < 0.5:
-            at_corner = np.abs(corner).max() < 0.5
-            is_whole = np.abs(corner - np.round(corner)).max() < _TOLERANCE
-            if (size == whole).all():
-                if at_corner:
-                    return Placement()
-            elif is_whole and (is_crop or not at_corner):
-                overlap = np.minimum(corner + size, whole) - np.maximum(corner, 0)
-                if (overlap > np.minimum(size, whole) / 2).all():
-                    return Placement((corner[0], corner[1]))
-        elif (
-            np.abs([corner + (1 - scale) / 2, size * scale - whole]).max() <= scale.max() / 2 + 0.5
-        ):
-            return Placement(scale=(scale[0], scale[1]))
+        if np.abs((scale - 1) * size).max() >= 0.5:
+            misfit = np.abs([corner + (1 - scale) / 2, size * scale - whole]).max()
+            if not is_full and misfit <= (scale.max() + 1) / 2:
+                return Placement(scale=(scale[0], scale[1]))
+        elif np.abs(corner).max() < 0.5:
+            if is_full or is_crop:
+                return Placement()
+        # A picture has no origin, so a whole mask's may be that of the DICOM it was made from.
+        elif not is_full or grid.is_placed or spacing == (1, 1):
+            overlap = np.minimum(corner + size, whole) - np.maximum(corner, 0)
+            is_on_pixels = np.abs(corner - corner.round()).max() < _TOLERANCE
+            if is_on_pixels and (overlap > np.minimum(size, whole) / 2).all():
+                return Placement((corner[0], corner[1]))
     return None
 
 

@@ -24,14 +24,14 @@ class Volume:
     """`layers` is (layer, i, j, k), and `affine` leads from (i, j, k, 1) to the patient (LPS).
 
     `names` has the segments by (layer, value), in the file's order. `reference` is the size of the
-    image that it was drawn on, and `is_crop` says that it may cover only part of that.
+    image that it was drawn on, and `offset` the (i, j) on that at which it starts.
     """
 
     layers: Array
     affine: Array
     names: Mapping[tuple[int, int], str] = field(default_factory=dict)
     reference: Shape | None = None
-    is_crop: bool = False
+    offset: tuple[int, ...] = ()
 
 
 def check_volume_size(sizes: list[int], layers: int, item_size: int) -> None:
@@ -43,8 +43,10 @@ def check_volume_size(sizes: list[int], layers: int, item_size: int) -> None:
 
 
 def outlines_of(volume: Volume, target: Target) -> list[Outline]:
-    if target.shape and volume.reference and not set(target.shape) <= set(volume.reference):
-        size = " x ".join(map(str, volume.reference))
+    # A volume as large as its reference is judged by its own size, and may have been resampled.
+    cropped_from = volume.reference if volume.reference != volume.layers.shape[1:] else None
+    if target.shape and cropped_from and not set(target.shape) <= set(cropped_from):
+        size = " x ".join(map(str, cropped_from))
         raise InputError(f"it was drawn on another image, of {size} voxels.")
     grid, outlines, order = grid_of(target), [], {key: n for n, key in enumerate(volume.names)}
     for layer, voxels in enumerate(volume.layers):
@@ -86,11 +88,15 @@ def _laid(
     voxels: Array, volume: Volume, grid: Grid, target: Target
 ) -> tuple[Array, Placement | None, dict[int, int | None]]:
     """The voxels as (slice, row, column), their place in the plane, and each slice's frame."""
+    is_bare = _is_default(volume.affine) and np.allclose(np.abs(np.diag(volume.affine)), 1)
+    if is_bare and voxels.shape[1::-1] == target.shape and not volume.reference:
+        return voxels.T, None, _in_order(voxels.shape[2], target)
     mask = aligned(voxels, volume.affine, grid)
     if mask and target.shape is None and np.allclose(mask.start, 0, atol=1e-3) and _lies_flat(mask):
         return mask.voxels, None, _in_order(len(mask.voxels), target)
     if mask and target.shape:
-        placement = placement_of(mask, grid, target.shape, volume.is_crop)
+        is_crop = set(target.shape) <= set(volume.reference or ())
+        placement = placement_of(mask, grid, target.shape, is_crop, volume.offset)
         if placement and (grid.is_placed or _lies_flat(mask)):
             return mask.voxels, placement, _frames(mask, grid, target)
     # The geometry is not this image's. Stored order will do if either of the two has none.
@@ -134,27 +140,22 @@ def _in_order(depth: int, target: Target) -> dict[int, int | None]:
 def _frames(mask: Aligned, grid: Grid, target: Target) -> dict[int, int | None]:
     depth, step = len(mask.voxels), mask.steps[2]
     heights = mask.start[2] + step * np.arange(depth)
-    is_bare = depth == 1 and abs(heights[0]) < 1e-3 and mask.voxels.shape[1:] == target.shape
     if target.frames < 2:
         if not grid.is_placed:
             return _in_order(depth, target)
         # The image may be one file of a series, which the volume spans.
         return dict.fromkeys(np.flatnonzero(np.abs(heights) < step / 2)[:1].tolist())
     if grid.positions is None:
-        if is_bare:
-            return {0: None}
-        if depth == target.frames:
+        if abs(heights[0]) < 1e-3 and mask.voxels.shape[1:] == target.shape:
             return _in_order(depth, target)
         frames = [round(height / step) for height in heights.tolist()]
         found = [frame if 0 <= frame < target.frames else None for frame in frames]
-    elif is_bare and not grid.origin.any() and (mask.steps == 1).all():
-        return {0: None}
     else:
         found = [frame_at(height, grid) for height in heights]
         ends = [found[0], found[-1]]
         if depth == target.frames and ends in ([0, depth - 1], [depth - 1, 0]):
             found = list(range(depth) if ends[0] == 0 else range(depth)[::-1])  # even if uneven
-        elif depth == target.frames and abs(heights[0]) < 1e-3 and (step == 1 or None in found):
+        elif depth == target.frames and abs(heights[0]) < 1e-3 and None in found:
             found = list(range(depth))  # a writer that knew nothing of the slices' positions
     filled = [index for index in range(depth) if mask.voxels[index].any()]
     frames_of = {index: found[index] for index in filled}
