@@ -73,6 +73,13 @@ contributions:
         - "*.roi"
         - "*.zip"
         - "*.json"
+        - "*.geojson"
+        - "*.csv"
+        - "*.txt"
+        - "*.nrrd"
+        - "*.nii"
+        - "*.nii.gz"
+        - "*.bmp"
         # DICOM without an extension. A pattern cannot say "no dot", so: none near the end.
         - "*[!.][!.][!.][!.][!.][!.]"
         - "*[0-9][0-9]"

@@ -11,6 +11,7 @@ from .features import texture as texture
 from .finding import Finding as Finding
 from .io import read_image as read_image
 from .io import read_mask as read_mask
+from .io.outlines import read_annotation as read_annotation
 from .learning.saving import save_model as save_model
 from .mammogram import Mammogram as Mammogram
 from .mass import Box as Box

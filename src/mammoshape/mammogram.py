@@ -1,6 +1,5 @@
 """A grey image and the size of its pixels."""
 
-import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -8,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from mammoshape.errors import InputError
+from mammoshape.errors import InputError, as_array, as_number
 
 Array: TypeAlias = NDArray[Any]
 Spacing: TypeAlias = tuple[float, float]
@@ -91,21 +90,12 @@ class Mammogram:
         return self.spacing[0] / self.spacing[1] if self.spacing else self.aspect
 
 
-ImageLike: TypeAlias = Mammogram | Array
-
-
-def as_mammogram(image: ImageLike) -> Mammogram:
-    return image if isinstance(image, Mammogram) else Mammogram(image)
-
-
 def as_spacing(spacing: float | Spacing) -> Spacing:
     """Check a spacing, given as one number or as (row, column)."""
-    sides = np.atleast_1d(np.asarray(spacing, object)).tolist()
-    if len(sides) not in (1, 2) or not all(
-        isinstance(side, int | float | np.number) and 0 < side < math.inf for side in sides
-    ):
+    sides = [as_number(side, "A spacing") for side in np.ravel(np.asarray(spacing, object))]
+    if len(sides) not in (1, 2) or min(sides) <= 0:
         raise InputError(f"The spacing must be one or two positive numbers, not {spacing}.")
-    return float(sides[0]), float(sides[-1])
+    return sides[0], sides[-1]
 
 
 def is_believable(spacing: Spacing, shape: tuple[int, ...]) -> bool:
@@ -135,9 +125,7 @@ def as_grey(pixels: Array) -> Array:
 
 def split_colour(pixels: Array) -> tuple[Array, Array | None]:
     """The grey plane, and where it has a coloured marker, if it has one."""
-    pixels, coloured = np.asarray(pixels), None
-    if pixels.dtype.kind not in "buif":
-        raise InputError(f"An image must be an array of real numbers, not of {pixels.dtype}.")
+    pixels, coloured = as_array(pixels, "An image must be an array of real numbers."), None
     if pixels.ndim > 2:
         pixels = pixels.squeeze()
     if pixels.ndim == 3 and pixels.shape[2] <= 4:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from mammoshape.doubts import Doubt
-from mammoshape.errors import InputError
+from mammoshape.errors import InputError, as_number
 from mammoshape.mammogram import Array
 from mammoshape.mask_values import labels_in, window_of
 from mammoshape.origins import TRACED, Automatic, Corrected, Origin
@@ -33,9 +33,7 @@ class Box:
 
     def __post_init__(self) -> None:
         for name in CORNERS:
-            value = getattr(self, name)
-            if not math.isfinite(value):
-                raise InputError(f"The box's {name} must be a number, not {value}.")
+            value = as_number(getattr(self, name), f"The box's {name}")
             object.__setattr__(self, name, math.floor(value + 0.5))
         if self.x1 < self.x0 or self.y1 < self.y0:
             raise InputError(f"The box {self} is reversed. Give it as x0,y0,x1,y1 from top left.")
@@ -187,13 +185,6 @@ class Mass:
     def touches_edge(self) -> bool:
         box = self.box
         return 0 in (box.x0, box.y0, self.image_shape[1] - box.x1, self.image_shape[0] - box.y1)
-
-
-MassLike: TypeAlias = Mass | Array
-
-
-def as_mass(mass: MassLike) -> Mass:
-    return mass if isinstance(mass, Mass) else Mass.from_mask(mass)
 
 
 def masses_by_label(labels: Array) -> dict[int, Mass]:

@@ -8,6 +8,14 @@ from os import PathLike
 from typing import Self
 
 from mammoshape import fingerprints
+from mammoshape.arguments import (
+    AnyImage,
+    AnyMass,
+    AnyPrompt,
+    as_image,
+    as_mass,
+    as_where,
+)
 from mammoshape.diagnosis import NOT_ASSESSABLE, Diagnosis, Model, load_model
 from mammoshape.diagnosis.image_doubts import image_doubts
 from mammoshape.diagnosis.words import suggested_words
@@ -24,16 +32,14 @@ from mammoshape.features.catalogue import (
 from mammoshape.features.declaration import Feature
 from mammoshape.finding import Finding
 from mammoshape.mammogram import (
-    ImageLike,
     Mammogram,
     Spacing,
-    as_mammogram,
     as_spacing,
     describe_spacing,
     is_believable,
     why_absurd,
 )
-from mammoshape.mass import Mass, MassLike, as_mass
+from mammoshape.mass import Mass
 from mammoshape.modelfile import bundled_sha256
 from mammoshape.prompts import Prompt, bounds
 from mammoshape.segmentation import Segmenter, as_segmenter, segment
@@ -89,10 +95,10 @@ class Pipeline:
         model = self.model and (self.model.sha256, self.model.name, self.model.card.threshold)
         return model, self.features
 
-    def outline(self, image: Mammogram | None, where: Prompt | MassLike) -> Mass:
+    def outline(self, image: Mammogram | None, where: Prompt | Mass) -> Mass:
         """Outline the mass at a prompt, or take the given outline."""
         if not isinstance(where, Prompt):
-            return as_mass(where).fitted_to(image.pixels) if image else as_mass(where)
+            return as_mass(where, image)
         if image is None:
             raise InputError("A box needs an image.")
         return segment(image, where, self.segmenter)
@@ -155,8 +161,8 @@ def measuring_hash() -> str:
 
 
 def analyze(
-    image: ImageLike | None,
-    box: Prompt | MassLike,
+    image: AnyImage | None,
+    box: AnyPrompt | AnyMass,
     model: Model | str | PathLike[str] | None = "default",
     *,
     segmenter: str = "auto",
@@ -168,7 +174,8 @@ def analyze(
     The finding's features are `shape` and what the model needs, unless `features` names others.
     """
     pipeline = Pipeline.load(model, segmenter, features)
-    image = None if image is None else as_mammogram(image)
+    image = None if image is None else as_image(image)
     spacing = None if spacing is None else as_spacing(spacing)
-    prompt = box if isinstance(box, Prompt) else None
-    return pipeline.assess(image, pipeline.outline(image, box), prompt, spacing)
+    where = as_where(box, image)
+    prompt = where if isinstance(where, Prompt) else None
+    return pipeline.assess(image, pipeline.outline(image, where), prompt, spacing)

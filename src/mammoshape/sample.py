@@ -6,6 +6,7 @@ import numpy as np
 from scipy import fft
 from scipy.special import expit
 
+from mammoshape.errors import as_whole_number
 from mammoshape.imaging import blurred
 from mammoshape.mammogram import Array, Mammogram
 from mammoshape.mass import Box, Mass
@@ -27,7 +28,7 @@ class Sample:
 
 def synthetic_mammogram(seed: int = 0) -> Sample:
     """A 12-bit craniocaudal view with a round, a lobulated and a spiculated mass."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(abs(as_whole_number(seed, "The seed")))
     density, thickness = _breast(random)
     boxes, masses = {}, {}
     for kind, (row, column, radius) in _MASSES.items():

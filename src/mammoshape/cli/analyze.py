@@ -1,5 +1,6 @@
 """mammoshape analyze"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +10,7 @@ from mammoshape.cli import common
 from mammoshape.errors import InputError
 
 if TYPE_CHECKING:
+    from mammoshape.exam.mark import Mark
     from mammoshape.exam.view import View
 
 
@@ -19,7 +21,11 @@ def analyze(
         str | None, typer.Option(metavar="X0,Y0,X1,Y1", help="A box around a mass in IMAGE.")
     ] = None,
     mask: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The outline of a mass in IMAGE.")
+        Path | None, typer.Option(metavar="FILE", help="A mask or annotation file of IMAGE.")
+    ] = None,
+    outline: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Which of that file's masses. By default, all."),
     ] = None,
     spacing: Annotated[
         float | None, typer.Option(metavar="MM", help="The pixel size of IMAGE.")
@@ -40,7 +46,10 @@ def analyze(
         bool, typer.Option("--save-masks", help="Write each outline to DIR/masks/<id>.png.")
     ] = False,
     export: Annotated[
-        str, typer.Option(metavar="FORMATS", help="Also write any of: xlsx,png,roi,seg,sr,html.")
+        str,
+        typer.Option(
+            metavar="FORMATS", help="Also write any of: xlsx,png,roi,nrrd,nifti,seg,sr,html."
+        ),
     ] = "",
     threshold: common.Threshold = None,
     explain: Annotated[
@@ -61,9 +70,11 @@ def analyze(
     from mammoshape.finding import FOR_PROGRAMS
     from mammoshape.io.files import OutputFolder
 
-    one_mass = box is not None or mask is not None
-    if one_mass:
-        cohort = Source([_one_view(source, box, mask, spacing, frame)])
+    if outline is not None and mask is None:
+        raise InputError("--outline picks a mass from --mask FILE. A manifest has a column for it.")
+    one_image = box is not None or mask is not None
+    if one_image:
+        cohort = Source([_one_view(source, box, mask, outline, spacing, frame)])
     elif out is None:
         raise InputError("Give --out DIR for a manifest, or --box or --mask for an image.")
     elif spacing is not None or frame is not None:
@@ -77,14 +88,14 @@ def analyze(
     folder = OutputFolder(out) if out else None
     exports = chosen_formats([*export.replace(",", " ").split(), *(["png"] if save_masks else [])])
     settings = Settings.named(model, segmenter, features, threshold, exports, explain)
-    jobs = IN_THIS_PROCESS if one_mass else jobs
+    jobs = IN_THIS_PROCESS if one_image else jobs
     with (
         common.progress() as progress,
         analyzed(
             cohort, settings, folder, jobs=jobs, scheduler=scheduler, progress=progress
         ) as table,
     ):
-        shown = list(table) if one_mass and not table.failures else []
+        shown = list(table) if one_image and len(table.failures) < len(table) else []
     if shown:
         common.print_table([name for name in table.columns if name not in FOR_PROGRAMS], shown)
     common.tell_some(table.failures)
@@ -103,7 +114,12 @@ def analyze(
 
 
 def _one_view(
-    image: Path, box: str | None, mask: Path | None, spacing: float | None, frame: int | None
+    image: Path,
+    box: str | None,
+    mask: Path | None,
+    outline: str | None,
+    spacing: float | None,
+    frame: int | None,
 ) -> "View":
     from mammoshape.exam.mark import Mark, MaskFile
     from mammoshape.exam.view import GIVEN, View
@@ -113,15 +129,35 @@ def _one_view(
 
     if box is not None and mask is not None:
         raise InputError("Give either --box or --mask.")
-    corners = box.replace(",", " ").split() if box is not None else []
-    if mask is None and len(corners) != 4:
+    given = None if spacing is None else as_spacing(spacing)
+    view = View(image.stem, image.absolute(), spacing=given, spacing_source=GIVEN)
+    if mask is not None:
+        mark = Mark(image.stem, mask=MaskFile(mask.absolute(), outline), frame=frame)
+        return replace(view, marks=_every_mass(view, mark) if outline is None else (mark,))
+    if len(corners := str(box).replace(",", " ").split()) != 4:
         raise InputError(f"--box takes four numbers, X0,Y0,X1,Y1, not '{box}'.")
     positions: list[Any] = [parse_position(text, decimal_marks(corners)) for text in corners]
-    mark = Mark(
-        image.stem,
-        prompt=Box(*positions) if corners else None,
-        mask=MaskFile(mask.absolute()) if mask else None,
-        frame=frame,
+    return replace(view, marks=(Mark(image.stem, prompt=Box(*positions), frame=frame),))
+
+
+def _every_mass(view: "View", mark: "Mark") -> tuple["Mark", ...]:
+    """A mark for each mass in the mark's file, on every slice unless it names one."""
+    from mammoshape.io.outlines import annotations_in
+
+    assert mark.mask is not None
+    is_stack = len(view.read().shape) > 2
+    every_frame = is_stack and mark.frame is None
+    found = annotations_in(
+        mark.mask.path, view.image(0 if every_frame else mark.frame), every_frame
     )
-    given = None if spacing is None else as_spacing(spacing)
-    return View(image.stem, image.absolute(), spacing=given, spacing_source=GIVEN, marks=(mark,))
+    return tuple(
+        replace(
+            mark,
+            id=f"{mark.id}_{number}" if len(found) > 1 else mark.id,
+            mask=replace(mark.mask, outline=each.choice),
+            frame=each.frame if every_frame else mark.frame,
+            number=number,
+            cells={"outline": each.choice} if len(found) > 1 else {},
+        )
+        for number, each in enumerate(found, 1)
+    )

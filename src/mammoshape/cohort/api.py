@@ -2,13 +2,13 @@
 
 import math
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mammoshape.cohort.analysis import analyzed
 from mammoshape.cohort.finished import NUMERIC
 from mammoshape.cohort.settings import Settings
 from mammoshape.cohort.sources import read_source
+from mammoshape.errors import as_path, as_whole_number
 from mammoshape.exam.view import Exam, exams_of
 from mammoshape.features.catalogue import Selection
 from mammoshape.io.files import OutputFolder
@@ -35,8 +35,13 @@ def analyze_cohort(
     """
     import pandas as pd
 
+    if jobs is not None and (jobs := as_whole_number(jobs, "`jobs`")) < 0:
+        raise InputError("`jobs` is a number of processes. Leave it out to use every core.")
     settings = Settings.named(model, segmenter, features, threshold, ("png",) if save_masks else ())
-    source, folder = read_source(Path(manifest)), None if out is None else OutputFolder(Path(out))
+    source, folder = (
+        read_source(as_path(manifest)),
+        None if out is None else OutputFolder(as_path(out)),
+    )
     with analyzed(source, settings, folder, jobs=jobs, scheduler=scheduler) as table:
         blanks = [math.nan if name in (*NUMERIC, "threshold") else "" for name in table.columns]
         rows = (list(map(row.get, table.columns, blanks)) for row in table)
@@ -47,4 +52,4 @@ def analyze_cohort(
 
 def read_exams(source: str | PathLike[str]) -> list[Exam]:
     """The exams of a manifest, a study, a results folder or a review."""
-    return exams_of(read_source(Path(source)).views)
+    return exams_of(read_source(as_path(source)).views)

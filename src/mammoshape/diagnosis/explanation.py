@@ -6,12 +6,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from mammoshape.arguments import (
+    AnyImage,
+    AnyMass,
+)
 from mammoshape.diagnosis.model import Model
 from mammoshape.diagnosis.views import log_odds
 from mammoshape.features import learned, measure, subject_of
 from mammoshape.imaging import blurred
-from mammoshape.mammogram import Array, ImageLike, Spacing
-from mammoshape.mass import Box, MassLike
+from mammoshape.mammogram import Array, Spacing
+from mammoshape.mass import Box
 from mammoshape.modelfile import PERCENTILES, Profile
 
 _SMOOTHING = 2.0  # hides the blocks of the network's coarse map
@@ -72,7 +76,7 @@ class Explanation:
 
 
 def explain_mass(
-    image: ImageLike | None, mass: MassLike, model: Model, spacing: float | Spacing | None = None
+    image: AnyImage | None, mass: AnyMass, model: Model, spacing: float | Spacing | None = None
 ) -> Explanation:
     row = measure(image, mass, model.features, spacing=spacing)
     probability, reasons = _reasons(row, model)
@@ -107,7 +111,7 @@ def _standing(value: float, profile: Profile | None) -> tuple[float, float]:
     return benign, malignant
 
 
-def _heat_map(image: ImageLike | None, mass: MassLike, spacing: float | Spacing | None) -> HeatMap:
+def _heat_map(image: AnyImage | None, mass: AnyMass, spacing: float | Spacing | None) -> HeatMap:
     subject, _ = subject_of(image, mass, spacing)
     centre, extent = learned.field_of_view(subject.mass, subject.pixel)
     (y0, x0), (y1, x1) = centre - extent / 2, centre + extent / 2

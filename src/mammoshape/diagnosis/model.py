@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from mammoshape.doubts import NOT_TRACED, Doubt
-from mammoshape.errors import InputError, reading
+from mammoshape.errors import InputError, as_path, reading
 from mammoshape.features import FeatureRow
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.io.files import revision
@@ -117,6 +117,8 @@ class Model:
         return np.asarray(malignant.clip(0, 1))
 
     def inputs(self, row: Mapping[str, float]) -> Array:
+        if not hasattr(row, "keys"):  # a row of a DataFrame is no Mapping
+            raise InputError("A model takes a row of features, such as ms.measure gives.")
         if missing := [name for name in self.features if name not in row]:
             if all(name in BY_COLUMN and BY_COLUMN[name].name_in_pixels in row for name in missing):
                 raise InputError(f"The model needs the pixel size, for {', '.join(missing)}.")
@@ -124,14 +126,19 @@ class Model:
                 f"The model needs {len(missing)} more features ({', '.join(missing[:3])}"
                 f"{', ...' * (len(missing) > 3)}). Measure with features=model.features."
             )
-        values = np.array([row[name] for name in self.features], float)
+        try:
+            values = np.array([row[name] for name in self.features], float).reshape(
+                len(self.features)
+            )
+        except (TypeError, ValueError):
+            raise InputError("A model takes one row, with one number for each feature.") from None
         return np.where(np.isfinite(values), values, np.nan)
 
 
 def load_model(model: str | PathLike[str] = "default", threshold: float | None = None) -> Model:
     """Load a bundled model (`default`, `paper-knn`, `paper-mlp`) or a model file."""
     bundled = isinstance(model, str) and model.lower() in BUNDLED_MODELS
-    path = BUNDLED / f"{model}.onnx".lower() if bundled else Path(model)
+    path = BUNDLED / f"{model}.onnx".lower() if bundled else as_path(model)
     if not path.is_file():
         raise InputError(f"'{model}' is neither a file nor one of: {', '.join(BUNDLED_MODELS)}.")
     loaded = _load(path, revision(path), str(model).lower() if bundled else str(path.absolute()))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit, logit
 
+from mammoshape.errors import InputError, as_array
 from mammoshape.mammogram import Array
 
 _SURE = 1e-3  # KNN gives probabilities of exactly 0 and 1
@@ -16,6 +17,8 @@ def log_odds(probabilities: Array | Sequence[float]) -> Array:
 
 def joint_probability(probabilities: Sequence[float]) -> float:
     """The mean in log odds. Views show the same tissue, so their evidence does not add up."""
-    if len(probabilities) == 1:
-        return probabilities[0]
-    return float(expit(log_odds(probabilities).mean()))
+    expected = "Probabilities are one or more numbers from 0 to 1."
+    values = np.ravel(as_array(probabilities, expected))
+    if not (len(values) and ((values >= 0) & (values <= 1)).all()):
+        raise InputError(f"{expected} These are {values}.")
+    return float(values[0] if len(values) == 1 else expit(log_odds(values).mean()))

@@ -1,22 +1,26 @@
-"""The layers of an image file, of an outline file and of the synthetic sample."""
+"""The layers of a file and of the synthetic sample."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from mammoshape.display.outline_files import outline_layers
 from mammoshape.display.studies import ARRIVAL, Arrival, layers_of
 from mammoshape.display.views import LayerData, grid_of, middle_image
-from mammoshape.errors import reading
 from mammoshape.exam.boxes import Boxing, Placed
 from mammoshape.exam.painting import as_labels
-from mammoshape.exam.study import Study
+from mammoshape.exam.study import SUFFIX, Study
 from mammoshape.exam.view import View
 from mammoshape.fingerprints import pixel_hash
-from mammoshape.io.outlines import outlines_for
+from mammoshape.io.images import is_image_file
+from mammoshape.io.outlines import is_outline_file, looks_like_mask
+from mammoshape.io.outlines.pictures import mask_size
 from mammoshape.pipeline import Pipeline
 from mammoshape.sample import synthetic_mammogram
+
+# The share of its image's pixels that a mask has at least: some in CBIS-DDSM are too small.
+_SMALLEST_MASK = 0.74
 
 
 def sample_layers() -> list[LayerData]:
@@ -32,26 +36,23 @@ def sample_layers() -> list[LayerData]:
     return [image, (as_labels(truth, view.shape), options, "labels"), boxes]
 
 
-def image_layers(path: Path) -> list[LayerData]:
+def _image_layers(path: Path) -> list[LayerData]:
     view = View(path.stem, path.absolute()).read()
     return layers_of(Study([replace(view, tagged_patient=middle_image(view).tags.patient)]))
 
 
-def outline_layers(path: Path, view: View | None, grid: dict[str, Any]) -> list[LayerData]:
-    """Labels that belong to this view, or just large enough if there is none."""
-    shape = view.shape if view else ()
-    outlines = outlines_for(path, view.image() if view and len(shape) == 2 else None)
-    with reading(path):
-        masses = [outline.to_mass(shape[-2:] or None) for outline in outlines]
-        if shape:
-            masses = [mass.fitted_to(np.empty(shape[-2:], bool)) for mass in masses]
-        # The largest first, so that a mass inside another stays visible.
-        painted = {
-            i + 1: ((outlines[i].frame or 0) if len(shape) > 2 else None, masses[i])
-            for i in sorted(range(len(masses)), key=lambda i: -masses[i].area)
-        }
-        labels = as_labels(painted, shape or np.max([m.image_shape for m in masses], axis=0))
-    names = {"index": range(1, len(masses) + 1), "name": [outline.name for outline in outlines]}
-    options = {"name": path.stem, "features": names, "opacity": 0.35, **grid}
-    options["metadata"] = {ARRIVAL: Arrival("other", view_id=view.id if view else None)}
-    return [(labels, options, "labels")]
+def is_ours(path: Path) -> bool:
+    """Whether it is a study, a grey image, a mask or an annotation file."""
+    is_study = path.suffix.lower() == SUFFIX
+    return is_study or is_outline_file(path) or is_image_file(path) or looks_like_mask(path)
+
+
+def file_layers(path: Path, view: View | None, grid: dict[str, Any]) -> list[LayerData]:
+    """An image, or what the file marks on the view that is on show."""
+    if is_outline_file(path):
+        return outline_layers(path, view, grid)
+    if not is_image_file(path):
+        return outline_layers(path, view, grid) if looks_like_mask(path) else _image_layers(path)
+    if view and _SMALLEST_MASK < mask_size(path) / math.prod(view.shape[-2:]) <= 1:
+        return outline_layers(path, view, grid)
+    return _image_layers(path)

@@ -12,6 +12,7 @@ from mammoshape.exam.boxes import Placed, shapes_of
 from mammoshape.exam.view import View
 from mammoshape.io.images import open_image
 from mammoshape.mammogram import Array, Mammogram
+from mammoshape.mass import Shape
 from mammoshape.prompts import shape_of_prompt
 
 LayerData: TypeAlias = tuple[Any, dict[str, Any], str]
@@ -49,16 +50,16 @@ def image_layer(view: View) -> LayerData:
     return data, options | grid_of(view) | {"contrast_limits": middle.display_range()}, "image"
 
 
+def box_looks(shape: Shape) -> dict[str, Any]:
+    colours = {"face_color": "transparent", "edge_color": "#F0E442", "opacity": 0.9}
+    return {**colours, "edge_width": max(max(shape) / 600, 1)}
+
+
 def boxes_layer(view: View, lines: Sequence[tuple[Array, str]] = ()) -> LayerData:
-    options = {
-        "name": "Boxes",
-        "ndim": len(view.shape),
-        "edge_width": max(max(view.shape) / 600, 1),
-    }
-    looks = {"face_color": "transparent", "edge_color": "#F0E442", "opacity": 0.9}
+    options = {"name": "Boxes", "ndim": len(view.shape), **box_looks(view.shape)}
     drawn = vertices_of(shapes_of(view).values()) + list(lines)
     kinds = {"shape_type": [kind for _, kind in drawn]} if drawn else {}
-    return [points for points, _ in drawn], options | looks | kinds | grid_of(view), "shapes"
+    return [points for points, _ in drawn], options | kinds | grid_of(view), "shapes"
 
 
 def marks_layer(view: View, group: str) -> LayerData:

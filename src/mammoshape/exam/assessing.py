@@ -6,34 +6,42 @@ from mammoshape.errors import InputError
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import View
 from mammoshape.finding import Finding
-from mammoshape.io import read_mask
+from mammoshape.io.outlines import read_annotation
 from mammoshape.mammogram import Mammogram
-from mammoshape.mass import Mass
+from mammoshape.mass import Box, Mass
 from mammoshape.pipeline import Pipeline
+from mammoshape.prompts import Prompt
 
 
 def outline_of(mark: Mark, image: Mammogram | None, pipeline: Pipeline) -> Mass:
     """The outline that the mark has, or else that of its mask file, or else a new one."""
+    return pipeline.outline(image, _given(mark, image))
+
+
+def _given(mark: Mark, image: Mammogram | None) -> Mass | Prompt:
     if mark.problem:
         raise InputError(mark.problem)
     if mark.mass:
-        return pipeline.outline(image, mark.mass)
+        return mark.mass
     if mark.stored:
-        return pipeline.outline(image, mark.stored())
+        return mark.stored()
     if mark.mask:
-        mass = read_mask(mark.mask.path, image, mark.mask.outline)
-        return replace(mass, origin=mark.mask.origin, doubts=(*mark.mask.doubts, *mass.doubts))
+        found = read_annotation(mark.mask.path, image, mark.mask.outline)
+        if isinstance(found, Box):
+            return found
+        return replace(found, origin=mark.mask.origin, doubts=(*mark.mask.doubts, *found.doubts))
     if mark.prompt is None:
         raise InputError("It has neither a box nor an outline.")
-    return pipeline.outline(image, mark.prompt)
+    return mark.prompt
 
 
 def finding_of(view: View, mark: Mark, pipeline: Pipeline) -> Finding:
     if not view.has_image and view.aspect != 1:
         raise InputError(f"'{view.name}' has non-square pixels: set its units, or an image.")
     image = view.image(mark.frame)
-    mass = outline_of(mark, image, pipeline)
-    return pipeline.assess(image, mass, mark.prompt, None if image else view.spacing)
+    given = _given(mark, image)
+    mass, prompt = pipeline.outline(image, given), given if isinstance(given, Box) else mark.prompt
+    return pipeline.assess(image, mass, prompt, None if image else view.spacing)
 
 
 def with_outlines_loaded(view: View, pipeline: Pipeline) -> tuple[View, dict[str, str]]:

@@ -2,7 +2,7 @@
 
 import importlib
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from mammoshape.errors import InputError, choose
+from mammoshape.errors import InputError, as_path, choose
 from mammoshape.finding import Finding
 from mammoshape.io.files import OutputFolder
 from mammoshape.mammogram import Mammogram
@@ -66,10 +66,7 @@ def format_of(path: Path) -> Format:
 
 def save(findings: Finding | Sequence[Finding] | Findings, path: str | PathLike[str]) -> None:
     """Save the findings of one image, in the format that the path's ending names."""
-    path = Path(path)
-    findings = [findings] if isinstance(findings, Finding) else findings
-    if not isinstance(findings, Mapping):
-        findings = {str(number): finding for number, finding in enumerate(findings, 1)}
+    path, findings = as_path(path), _by_name(findings)
     whole = format_of(path)
     if whole.suffix not in (".csv", ".xlsx"):
         _check_one_image([f.image for f in findings.values() if f.image], whole)
@@ -77,6 +74,19 @@ def save(findings: Finding | Sequence[Finding] | Findings, path: str | PathLike[
     folder = OutputFolder(path.parent)
     folder.prepare([path.name], sources)
     folder.write(path.name, whole.to_bytes(findings))
+
+
+def _by_name(given: object) -> Findings:
+    if isinstance(given, Mapping):
+        findings = {str(name): finding for name, finding in given.items()}
+        if len(findings) < len(given):
+            raise InputError("Two findings have names that are written alike.")
+    else:
+        listed = given if isinstance(given, Iterable) else [given]
+        findings = {str(number): finding for number, finding in enumerate(listed, 1)}
+    if not all(isinstance(finding, Finding) for finding in findings.values()):
+        raise InputError("Only findings can be saved. ms.analyze makes one of a box or a mass.")
+    return findings
 
 
 def _check_one_image(images: list[Mammogram], whole: Format) -> None:

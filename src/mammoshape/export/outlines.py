@@ -15,7 +15,7 @@ from mammoshape.features import subject_of
 from mammoshape.features.declaration import Undefined
 from mammoshape.features.tracing import border
 from mammoshape.finding import Finding
-from mammoshape.io.files import safe_name
+from mammoshape.io.file_names import FileNames
 from mammoshape.io.outlines.figures import MAX_POINTS
 from mammoshape.io.outlines.label_images import MAX_LABELS
 from mammoshape.mammogram import Array
@@ -69,13 +69,13 @@ def overlap_error(kind: str) -> InputError:
 
 
 def roi_set(findings: Findings) -> bytes:
-    file = io.BytesIO()
+    file, file_names = io.BytesIO(), FileNames(findings)
     with zipfile.ZipFile(file, "w") as archive:
         for name, finding in findings.items():
             roi, frame = _selection(finding.mass), frame_of(finding)
             roi.name, roi.position = name, 0 if frame is None else frame + 1
             # No date, so that the same outlines give the same file.
-            archive.writestr(zipfile.ZipInfo(f"{safe_name(name)}.roi"), roi.tobytes())
+            archive.writestr(zipfile.ZipInfo(f"{file_names[name]}.roi"), roi.tobytes())
     return file.getvalue()
 
 

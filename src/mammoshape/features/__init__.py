@@ -5,11 +5,16 @@ import math
 from collections.abc import Mapping, Sequence
 
 from mammoshape import fingerprints
+from mammoshape.arguments import (
+    AnyImage,
+    AnyMass,
+    as_image,
+    as_mass,
+)
 from mammoshape.doubts import AT_EDGE, Doubt
 from mammoshape.features.catalogue import MEASURER_OF, Selection, names_in, select
 from mammoshape.features.declaration import Measurer, Subject, Undefined
-from mammoshape.mammogram import ImageLike, Spacing, as_mammogram, as_spacing
-from mammoshape.mass import MassLike, as_mass
+from mammoshape.mammogram import Spacing, as_spacing
 from mammoshape.origins import Origin
 
 
@@ -51,8 +56,8 @@ class FeatureRow(dict[str, float]):
 
 
 def measure(
-    image: ImageLike | None,
-    mass: MassLike,
+    image: AnyImage | None,
+    mass: AnyMass,
     features: Selection = "shape",
     *,
     spacing: float | Spacing | None = None,
@@ -84,16 +89,14 @@ def measure(
 
 
 def subject_of(
-    image: ImageLike | None, mass: MassLike, spacing: float | Spacing | None = None
+    image: AnyImage | None, mass: AnyMass, spacing: float | Spacing | None = None
 ) -> tuple[Subject, bool]:
     """Pair a mass with its image, and say whether its sizes are in millimetres."""
-    mass = as_mass(mass)
-    pixels, aspect = None, 1.0
+    image = None if image is None else as_image(image)
+    mass, pixels, aspect = as_mass(mass, image), None, 1.0
     if image is not None:
-        image = as_mammogram(image)
         pixels, aspect = image.pixels, image.aspect
         spacing = image.spacing if spacing is None else spacing
-        mass = mass.fitted_to(pixels)
     pixel = (aspect, 1.0) if spacing is None else as_spacing(spacing)
     subject = Subject(mass, pixels, pixel, list(mass.doubts))
     if pixels is not None and mass.touches_edge:

@@ -63,7 +63,9 @@ def with_whole_network(selection: Selection) -> tuple[str, ...]:
 
 
 def names_in(selection: Selection) -> tuple[str, ...]:
-    return tuple(selection.split(",") if isinstance(selection, str) else selection)
+    if isinstance(selection, str) or not isinstance(selection, Iterable):
+        return tuple(str(selection).split(","))
+    return tuple(map(str, selection))
 
 
 @functools.lru_cache(maxsize=64)

@@ -4,6 +4,10 @@ import contextlib
 
 import numpy as np
 
+from mammoshape.arguments import (
+    AnyImage,
+    AnyMass,
+)
 from mammoshape.features import polygons, subject_of
 from mammoshape.features.declaration import Undefined
 from mammoshape.features.descriptors import INFLECTION_SMOOTHING
@@ -11,15 +15,14 @@ from mammoshape.features.lobes import lobe_angles, lobes
 from mammoshape.features.margin import radial_angles
 from mammoshape.features.outline import BASE_POINTS, hull, in_image, outline
 from mammoshape.features.region import circles
-from mammoshape.mammogram import Array, ImageLike, Spacing
-from mammoshape.mass import MassLike
+from mammoshape.mammogram import Array, Spacing
 
 _CIRCLE = np.exp(1j * np.linspace(0, 2 * np.pi, 65)).view(float).reshape(-1, 2)
 _MAX_POCKETS, _POCKET_POINTS = 24, 24
 
 
 def contour_points(
-    image: ImageLike | None, mass: MassLike, spacing: Spacing | None = None
+    image: AnyImage | None, mass: AnyMass, spacing: Spacing | None = None
 ) -> tuple[Array, dict[str, Array]]:
     """(row, column) positions along the outline, with every convex and concave point among them.
 
@@ -53,7 +56,7 @@ def contour_points(
 
 
 def constructions(
-    image: ImageLike | None, mass: MassLike, spacing: Spacing | None = None
+    image: AnyImage | None, mass: AnyMass, spacing: Spacing | None = None
 ) -> dict[str, list[Array]]:
     """The paper's figures as lines of (row, column) image points. `residual` holds regions."""
     subject, _ = subject_of(image, mass, spacing)

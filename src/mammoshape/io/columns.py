@@ -56,6 +56,7 @@ BOXES = {
 OTHER_LABEL = "manifest_label"
 # These keep their spelling, beside a copy under our name.
 _KEPT_AS_TYPED = ("side", "date")
+_SINGLE_PICTURES = (".png", ".jpg", ".jpeg", ".pgm", ".bmp")
 
 
 @dataclass
@@ -105,10 +106,11 @@ def named(table: Table) -> NamedTable:
     if names and _take_box(result, names, meaning):
         others.append(f"{', '.join(map(repr, names))} for the box's {meaning}")
     if others:
-        from_zero = (
-            " Slices count from 0." if column_key(taken.get("frame", "frame")) != "frame" else ""
-        )
-        result.notes.insert(0, f"Took the columns {'; '.join(others)}.{from_zero}")
+        result.notes.insert(0, f"Took the columns {'; '.join(others)}.")
+    if column_key(taken.get("frame", "frame")) != "frame":
+        first = int(bool(names) and _plain(names[0]) == "bx")  # as ImageJ counts
+        _take_slices(result, first)
+        result.notes[0] += f" Slices count from {first}."
     _read_labels(result)
     _check_dates(result)
     return result
@@ -203,6 +205,15 @@ def _take_box(table: NamedTable, names: list[str], meaning: str) -> bool:
             del row[name]
         row.update(zip(CORNERS, corners, strict=True))
     return True
+
+
+def _take_slices(table: NamedTable, first: int) -> None:
+    """Beside a single picture, a slice only says where that was cut from."""
+    for row in table.rows.values():
+        if row.get("image", "").lower().endswith(_SINGLE_PICTURES):
+            row["frame"] = ""
+        elif row["frame"].isdecimal():
+            row["frame"] = str(int(row["frame"]) - first)
 
 
 def _read_labels(table: NamedTable) -> None:

@@ -9,7 +9,6 @@ from itertools import count
 from pathlib import Path
 
 from mammoshape.errors import InputError, writing
-from mammoshape.io.file_names import safe_name as safe_name
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -3,13 +3,25 @@
 import re
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
-from mammoshape.errors import reading
+from mammoshape.errors import as_path, as_whole_number, reading
 from mammoshape.io.image_file import ImageFile
 from mammoshape.io.pictures import open_picture
-from mammoshape.mammogram import Mammogram, Spacing
+from mammoshape.mammogram import Array, Mammogram, Spacing
 
-__all__ = ["ImageFile", "is_dicom", "is_image_file", "is_tiff", "open_image", "read_image"]
+__all__ = [
+    "AnyImage",
+    "ImageFile",
+    "as_image",
+    "is_dicom",
+    "is_image_file",
+    "is_tiff",
+    "open_image",
+    "read_image",
+]
+
+AnyImage: TypeAlias = Mammogram | Array | str | PathLike[str]
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _OTHER_SIGNATURES = (*_TIFF_SIGNATURES, b"\x89PNG", b"\xff\xd8\xff", b"BM", b"P5")
@@ -26,7 +38,14 @@ def read_image(
     A stack, such as tomosynthesis, needs a `frame`, from 0. `spacing`, in mm, overrides the file's.
     Only DICOM gives one: the resolution tags of other formats are rarely true.
     """
-    return open_image(Path(path)).mammogram(frame, spacing)
+    frame = None if frame is None else as_whole_number(frame, "The frame")
+    return open_image(as_path(path)).mammogram(frame, spacing)
+
+
+def as_image(image: AnyImage) -> Mammogram:
+    if isinstance(image, str | PathLike):
+        return read_image(image)
+    return image if isinstance(image, Mammogram) else Mammogram(image)
 
 
 def open_image(path: Path, palette_as_index: bool = False) -> ImageFile:

@@ -130,7 +130,8 @@ def _score_mark(
     if image is None or not (mark.mask or mark.mass or mark.stored):
         raise InputError("The row needs an image and a mask.")
     truth = outline_of(mark, image, Pipeline.load(None))
-    if isinstance(truth.origin, Automatic) and mark.decision != "accepted" and not mark.mask:
+    is_given = mark.decision == "accepted" or (mark.mask and mark.mask.origin == truth.origin)
+    if isinstance(truth.origin, Automatic) and not is_given:
         raise InputError("Its outline is a segmenter's own, which is no reference.")
     box, spacing = box_for(mark, truth), image.spacing
     columns = ["dice", *(f"{score}_{'mm' if spacing else 'px'}" for score in SCORES[1:])]

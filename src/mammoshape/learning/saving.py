@@ -3,14 +3,13 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from mammoshape.errors import InputError
+from mammoshape.errors import InputError, as_path
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import View
 from mammoshape.features import FeatureRow
@@ -38,7 +37,13 @@ def save_model(
     Give the rows themselves or the whole table of results: the model then knows its images.
     """
     features = list(features) if isinstance(features, Iterator) else features
-    path, table = Path(path), pd.DataFrame(features)
+    try:
+        table, labels = pd.DataFrame(features), list(labels)
+    except (TypeError, ValueError):
+        raise InputError(
+            "Give the table of features and the labels that it was fitted on."
+        ) from None
+    path = as_path(path)
     pipeline = pipeline if isinstance(pipeline, Pipeline) else make_pipeline(pipeline)
     if not (hasattr(pipeline, "classes_") and hasattr(pipeline, "predict_proba")):
         raise InputError("A fitted classifier with predict_proba is needed.")

@@ -1,5 +1,6 @@
 """What napari opens and saves through us: images, outlines, studies and the sample."""
 
+import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,12 +9,11 @@ from napari.components import ViewerModel
 from napari.layers import Layer
 from qtpy.QtWidgets import QApplication, QFileDialog
 
-from mammoshape.display.files import image_layers, outline_layers
+from mammoshape.display.files import file_layers, is_ours
 from mammoshape.display.studies import layers_of
 from mammoshape.display.views import LayerData
-from mammoshape.errors import reading
+from mammoshape.errors import InputError, reading
 from mammoshape.exam.study import SUFFIX, Study, read_study
-from mammoshape.io.outlines import is_outline_file
 from mammoshape.plugin.binding import grids
 from mammoshape.plugin.jobs import warn
 from mammoshape.plugin.session import session_of
@@ -21,7 +21,7 @@ from mammoshape.plugin.session import session_of
 
 def get_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None:
     """napari's own reader drops the spacing and leaves MONOCHROME1 inverted."""
-    return _read if isinstance(path, str) else None
+    return _read if isinstance(path, str) and is_ours(Path(path)) else None
 
 
 def _read(name: str) -> list[LayerData]:
@@ -38,13 +38,11 @@ def reader_for(path: Path, viewer: ViewerModel | None) -> Callable[[], list[Laye
         if study.model is None and any(results.diagnosis for results in study.results):
             warn("The saved results' model is gone or has changed, so they are computed anew.")
         return lambda: _study_layers(study, path)
-    with reading(path):
-        is_outline = is_outline_file(path)
-    if not is_outline:
-        return lambda: image_layers(path)
-    tile = binding.tile(binding.scene.image) if binding and binding.scene.image else None
-    view, grid = (tile.view, grids.grid_of(tile.anchor)) if tile else (None, {})
-    return lambda: outline_layers(path, view, grid)
+    view, grid = None, {}
+    if binding and (image := binding.scene.image) is not None:
+        with contextlib.suppress(InputError):  # a photograph is on show, and takes no outlines
+            view, grid = binding.tile(image).view, grids.grid_of(image)
+    return lambda: file_layers(path, view, grid)
 
 
 def _study_layers(study: Study, path: Path) -> list[LayerData]:

@@ -6,14 +6,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mammoshape.arguments import (
+    AnyImage,
+    AnyPrompt,
+    as_image,
+    as_prompt,
+)
 from mammoshape.doubts import BOX_OFF_IMAGE, Doubt
 from mammoshape.errors import InputError, choose
 from mammoshape.imaging import filled, unit_range
-from mammoshape.mammogram import Array, ImageLike, as_mammogram
+from mammoshape.mammogram import Array
 from mammoshape.mass import Box, Mass
 from mammoshape.modelfile import BUNDLED, NetworkCard, bundled_sha256, read_model
 from mammoshape.origins import Automatic
-from mammoshape.prompts import Prompt, Region, bounds
+from mammoshape.prompts import Region, bounds
 from mammoshape.segmentation.network import network
 from mammoshape.segmentation.pieces import central_piece
 from mammoshape.segmentation.polar import polar
@@ -71,15 +77,16 @@ SEGMENTERS = {
 
 
 def as_segmenter(method: str | Segmenter) -> Segmenter:
-    return choose("segmenter", method, SEGMENTERS) if isinstance(method, str) else method
+    return method if isinstance(method, Segmenter) else choose("segmenter", method, SEGMENTERS)
 
 
-def segment(image: ImageLike, box: Prompt, method: str | Segmenter = "auto") -> Mass:
+def segment(image: AnyImage, box: AnyPrompt, method: str | Segmenter = "auto") -> Mass:
     """Outline the mass in `box`. The result is one piece without holes; see its `warnings`.
 
     A box that is partly off the image is cut to it. `method` is `auto`, `polar` or `sobel`.
     """
-    segmenter, pixels, whole = as_segmenter(method), as_mammogram(image).pixels, bounds(box)
+    box = as_prompt(box)
+    segmenter, pixels, whole = as_segmenter(method), as_image(image).pixels, bounds(box)
     visible = _usable_part(whole, pixels)
     found, doubts = segmenter.outline(pixels, visible)
     if found.any():

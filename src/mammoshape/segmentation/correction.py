@@ -5,10 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mammoshape.errors import InputError
+from mammoshape.arguments import (
+    AnyImage,
+    AnyMass,
+    as_image,
+    as_mass,
+)
+from mammoshape.errors import InputError, as_array, as_number
 from mammoshape.imaging import blurred, signed_distance, unit_range
-from mammoshape.mammogram import Array, ImageLike, as_mammogram
-from mammoshape.mass import Box, Mass, MassLike, as_mass
+from mammoshape.mammogram import Array
+from mammoshape.mass import Box, Mass
 from mammoshape.segmentation.pieces import central_piece
 
 Point = tuple[float, float]
@@ -23,8 +29,8 @@ _MAX_STEPS = 20
 
 
 def correct(
-    image: ImageLike,
-    mass: MassLike,
+    image: AnyImage,
+    mass: AnyMass,
     *,
     include: Sequence[Point] = (),
     exclude: Sequence[Point] = (),
@@ -35,8 +41,8 @@ def correct(
     A step is about 5% of the radius. The outline grows further into bright tissue than into dark,
     and retreats further from dark. A mass that was not assessable stays so.
     """
-    pixels, mass = as_mammogram(image).pixels, as_mass(mass)
-    mass = mass.fitted_to(pixels)
+    pixels, mass = (image := as_image(image)).pixels, as_mass(mass, image)
+    include, exclude, looser = _points(include), _points(exclude), as_number(looser, "`looser`")
     if not abs(looser) <= _MAX_STEPS:
         raise InputError(f"An outline moves by at most {_MAX_STEPS} steps at once.")
     radius = math.sqrt(np.count_nonzero(mass.crop) / math.pi)
@@ -63,6 +69,14 @@ def correct(
     if not (depth > 0).any():
         raise InputError("That would leave nothing of the mass.")
     return mass.changed_to(Mass.from_crop(central_piece(depth > 0), (box.y0, box.x0), pixels.shape))
+
+
+def _points(given: object) -> list[Point]:
+    """One point may stand without a list around it."""
+    points = as_array(given, expected := "Points are pairs of numbers, (x, y).")
+    if points.size and (points.shape[-1:] != (2,) or not np.isfinite(points).all()):
+        raise InputError(expected)
+    return [(x, y) for x, y in points.reshape(-1, 2).tolist()]
 
 
 def _brightness(window: Array, depth: Array, radius: float) -> Array:

@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from mammoshape.compiled import compiled
-from mammoshape.errors import InputError
+from mammoshape.errors import InputError, as_array
 from mammoshape.features import sources
 from mammoshape.features.declaration import Feature, Subject, Undefined, declare, shared
 from mammoshape.mammogram import Array
@@ -80,7 +80,7 @@ def declare_family(
         return values
 
     def family(levels: Array, mask: Array | None = None) -> dict[str, float]:
-        image = _level_image(np.asarray(levels), mask)
+        image = _level_image(as_array(levels, "Levels must be numbers."), mask)
         values = compute(image, int(image.max())).tolist()
         return {feature.name: value for feature, value in zip(features, values, strict=True)}
 
@@ -90,7 +90,9 @@ def declare_family(
 
 
 def _level_image(levels: Array, mask: Array | None) -> Array:
-    mask = np.ones(levels.shape, bool) if mask is None else np.asarray(mask, bool)
+    mask = (
+        np.ones(levels.shape, bool) if mask is None else as_array(mask, "A mask is an array.") != 0
+    )
     if levels.ndim != 2 or mask.shape != levels.shape or not mask.any():
         raise InputError("Levels must be 2D, with a mask of the same size that is not empty.")
     inside = levels[mask]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mammoshape.compiled import compiled
-from mammoshape.errors import InputError
+from mammoshape.errors import InputError, as_array
 from mammoshape.features import sources
 from mammoshape.features.declaration import Subject, declare
 from mammoshape.features.texture.levels import features_of, grey_values
@@ -38,8 +38,12 @@ _FEATURES = features_of(
 
 def intensity_statistics(values: Array, mask: Array | None = None) -> dict[str, float]:
     """The statistics of an array of any shape, within `mask`."""
-    values = np.asarray(values, float)
-    values = np.sort(values if mask is None else values[np.asarray(mask, bool)], axis=None)
+    values = as_array(values, "Statistics need numbers.").astype(float)
+    if mask is not None:
+        if (mask := as_array(mask, "A mask is an array.")).shape != values.shape:
+            raise InputError("The mask must have the shape of the values.")
+        values = values[mask != 0]
+    values = np.sort(values, axis=None)
     if not len(values) or not np.isfinite(values).all():
         raise InputError("Statistics need at least one value, and only numbers.")
     return dict(zip((f.name for f in _FEATURES), _statistics(values), strict=True))

@@ -5,13 +5,16 @@ from collections import Counter
 from pathlib import Path
 
 from mammoshape.errors import InputError, reading
+from mammoshape.io.columns import has_columns, named
 from mammoshape.io.datasets.listing import IMAGE_SUFFIXES, Listing
-from mammoshape.io.outlines.osirix import read_osirix
-from mammoshape.io.tables import read_table
+from mammoshape.io.outlines import osirix
+from mammoshape.io.outlines.target import Target
+from mammoshape.io.tables import column_key, read_table
 
 _SPACING_MM = 0.07  # the files do not carry it
 # Such as 22580192_5530d5782fc89dd7_MG_R_CC_ANON: file number, patient, side and view.
 _IMAGE = re.compile(r"(\d+)(?:_([0-9a-f]+)_MG_([LR])_([A-Z]+)_ANON)?", re.IGNORECASE)
+_TABLE = re.compile(r"inbreast\.(csv|xlsx?)", re.IGNORECASE)
 
 
 def import_inbreast(files: list[Path]) -> Listing:
@@ -21,22 +24,26 @@ def import_inbreast(files: list[Path]) -> Listing:
         for path in files
         if path.suffix.lower() == suffix and (match := _IMAGE.fullmatch(path.stem))
     }
-    about = {
-        record["file_name"]: record
-        for path in files
-        if path.name.lower() in ("inbreast.csv", "inbreast.xlsx")
-        for record in read_table(
-            path, lambda keys: "file_name" in keys, "It needs `File Name`."
-        ).records()
-    }
     listing = Listing(
         notes=["INbreast has BI-RADS categories, not pathology: there are no labels."]
     )
+    about: dict[str, dict[str, str]] = {}
+    for path in (path for path in files if _TABLE.fullmatch(path.name)):
+        try:
+            table = read_table(
+                path, lambda keys: has_columns(keys, "image"), "It needs `File Name`."
+            )
+            rows = (
+                {column_key(k): v for k, v in row.items()} for row in named(table).rows.values()
+            )
+            about |= {row["image"]: row for row in rows}
+        except InputError as error:
+            listing.unmatched.append(str(error))
     # The pectoral muscles' outlines are named <number>_muscle.xml.
     for xml in (path for path in files if path.suffix.lower() == ".xml" and path.stem.isdigit()):
         try:
             with reading(xml):
-                outlines = read_osirix(xml)
+                outlines = osirix.read(xml, Target(None))
         except InputError as error:
             listing.unmatched.append(str(error))
             continue
@@ -54,7 +61,7 @@ def import_inbreast(files: list[Path]) -> Listing:
                     "outline": number,
                     "patient": patient,
                     "lesion": "",
-                    "side": side or record.get("laterality", ""),
+                    "side": side or record.get("side", ""),
                     "view": record.get("view") or ("MLO" if view == "ML" else view),
                     "spacing_mm": _SPACING_MM,
                     "birads_assessment": record.get("bi_rads", ""),

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from mammoshape.errors import InputError, reading
+from mammoshape.errors import InputError, as_path, reading
+from mammoshape.io.images import AnyImage, as_image
 from mammoshape.io.outlines import detection
 from mammoshape.io.outlines.choosing import Choices
 from mammoshape.io.outlines.detection import SUFFIXES
 from mammoshape.io.outlines.outline import Outline
 from mammoshape.io.outlines.pictures import mask_size
 from mammoshape.io.outlines.target import Target
-from mammoshape.mammogram import ImageLike, Mammogram, as_mammogram
+from mammoshape.mammogram import Mammogram
 from mammoshape.mass import Box, Mass
 
 __all__ = [
@@ -44,7 +45,7 @@ class Annotation:
 
 
 def read_mask(
-    path: str | PathLike[str], image: ImageLike | None = None, outline: str | int | None = None
+    path: str | PathLike[str], image: AnyImage | None = None, outline: str | int | None = None
 ) -> Mass:
     """Read one mass from a mask image or an outline file.
 
@@ -62,10 +63,10 @@ def read_mask(
 
 
 def read_annotation(
-    path: str | PathLike[str], image: ImageLike | None = None, outline: str | int | None = None
+    path: str | PathLike[str], image: AnyImage | None = None, outline: str | int | None = None
 ) -> Mass | Box:
     """As `read_mask`, but where the file has a box, that is returned, to be used as a prompt."""
-    path, image = Path(path), None if image is None else as_mammogram(image)
+    path, image = as_path(path), None if image is None else as_image(image)
     with _reading(path):
         choices = Choices(_outlines(path, image), image.frame if image else None)
         return choices.drawn(choices.picked(outline), image)
@@ -106,11 +107,6 @@ def is_outline_file(path: str | PathLike[str]) -> bool:
 def looks_like_mask(path: str | PathLike[str]) -> bool:
     """Whether it is a picture or a stack whose stored values are plainly a mask or labels."""
     return mask_size(Path(path)) > 0
-
-
-def outlines_for(path: Path, image: Mammogram | None) -> list[Outline]:
-    with _reading(path):
-        return Choices(_outlines(path, image), image.frame if image else None).counted
 
 
 def _outlines(path: Path, image: Mammogram | None) -> list[Outline]:

@@ -22,10 +22,6 @@ _NOT_MASSES = (
 
 
 def read(path: Path, target: Target) -> list[Outline]:
-    return read_osirix(path)
-
-
-def read_osirix(path: Path) -> list[Outline]:
     """The regions named Mass or, where there is none, all that are not named as another finding."""
     check_text_size(path)
     content = plistlib.loads(path.read_bytes(), fmt=plistlib.FMT_XML)

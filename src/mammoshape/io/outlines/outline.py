@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from mammoshape.io.files import revision
 from mammoshape.io.outlines.figures import Figure
-from mammoshape.mass import Mass, Shape
+from mammoshape.mass import Shape
 
 Content = TypeVar("Content")
 
@@ -26,11 +26,6 @@ class Outline:
     frame: int | None = None
     value: int | None = None
     alias: str = ""
-
-    def to_mass(self, image_shape: Shape | None) -> Mass:
-        mass = self.figure.drawn(self.image_shape or image_shape)
-        assert isinstance(mass, Mass)
-        return mass
 
 
 def shape_of(rows: float | str | None, columns: float | str | None) -> Shape | None:

@@ -66,9 +66,19 @@ def fits(layer: Layer, image: Layer) -> bool:
         return bool(layer.ndim == image.ndim)
     if max(layer.ndim, image.ndim) > 3 or shape_of(layer) != shape_of(image):
         return False
-    if geometry_of(layer)[0] is None and np.allclose(_to_world(layer, _STEPS), _STEPS):
+    if _is_unplaced(layer):
         return True
     return bool(np.allclose(carried(1000 * _STEPS, layer, image)[:, -2:], 1000 * _STEPS, atol=0.5))
+
+
+def place_on(layer: Layer, image: Layer) -> None:
+    """Give the image's grid to a layer that has none of its own."""
+    if layer.ndim == image.ndim and _is_unplaced(layer):
+        set_grid(layer, grid_of(image))
+
+
+def _is_unplaced(layer: Layer) -> bool:
+    return geometry_of(layer)[0] is None and np.allclose(_to_world(layer, _STEPS), _STEPS)
 
 
 def overlap(one: Layer, other: Layer) -> bool:

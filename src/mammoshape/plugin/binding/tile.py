@@ -39,7 +39,7 @@ class Tile:
         self._shapes: list[Placed] = []
         self._waiting_shapes = 0
         # The ids of the marks that each of the user's own shapes layers made.
-        self.drawn_in: WeakKeyDictionary[Shapes, list[str]] = WeakKeyDictionary()
+        self._drawn_in: WeakKeyDictionary[Shapes, list[str]] = WeakKeyDictionary()
         self._grid, self._geometry = grids.grid_of(anchor), (self.view.spacing, self.view.aspect)
         for name in grids.GRID:
             getattr(anchor.events, name).connect(self._on_placed)
@@ -123,6 +123,25 @@ class Tile:
         done = yield from self._editor.changing(view_id, lambda view: work(Boxing(view, pipeline)))
         if done.newest and view_id == self.view_id and OWN in self.groups:
             self.groups[OWN].layer.selected_label = done.newest
+        return done
+
+    def outlining(self, layer: Shapes, again: bool) -> Job:
+        """Outline the masses in the shapes of any layer."""
+        if not (shapes := shapes_in(layer, self.anchor)):
+            raise InputError(
+                f"'{layer.name}' has no rectangle, ellipse or polygon. Draw a box first."
+            )
+
+        def work(boxing: Boxing) -> Boxing:
+            if layer is not self.boxes:  # whose shapes are in the workspace already
+                boxing.follow(shapes, live=False, drawn_before=self._drawn_in.get(layer, ()))
+            if not boxing.outline(again).outlined and not boxing.kept and boxing.problems:
+                raise InputError("\n".join(boxing.messages()))
+            return boxing
+
+        done = yield from self.boxing(self.view_id, work)
+        self._drawn_in[layer], self._scene.homes[layer] = done.boxed, self.anchor
+        self._scene.choose(self.masses().layer)
         return done
 
     def _on_shapes_changed(self, event: Any) -> None:

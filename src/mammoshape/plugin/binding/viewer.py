@@ -10,6 +10,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 from psygnal import Signal
 
+from mammoshape.display.outline_files import PROMPTS
 from mammoshape.display.studies import ARRIVAL, Arrival
 from mammoshape.errors import InputError
 from mammoshape.exam import painting
@@ -163,6 +164,8 @@ class Binding:
                 scene.show(layer, alone=bool(self.editor.live))
             self._follow_sight_soon()
         scene.settle(layer, by_sight=is_new)
+        if is_new and layer.source.path and (home := scene.homes.get(layer)) is not None:
+            grids.place_on(layer, home)  # napari's own files of shapes and labels have no grid
         is_in_sight = scene.homes.get(layer) is scene.image or not is_ours
         if isinstance(layer, Labels) and is_in_sight and (scene.labels is None or layer.visible):
             scene.choose(layer)
@@ -183,6 +186,8 @@ class Binding:
         elif tile and arrival.role == "marks" and arrival.group not in tile.groups:
             tile.tie(layer, arrival.group, arrival.columns)
             self._publishing.start(0)
+        elif tile and arrival.role == PROMPTS and self.editor.live and not tile.is_of_a_review:
+            self.editor.edits.submit(tile.outlining(layer, again=False), self.editor.message.emit)
 
     def _on_removed(self, event: Any) -> None:
         self._release(event.value)

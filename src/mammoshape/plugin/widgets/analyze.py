@@ -5,8 +5,9 @@ from pathlib import Path
 
 from napari.components import ViewerModel
 from napari.layers import Layer
-from qtpy.QtWidgets import QFileDialog, QMenu
+from qtpy.QtWidgets import QMenu
 
+from mammoshape.errors import InputError
 from mammoshape.exam.mark import OWN
 from mammoshape.exam.recovery import recoverable
 from mammoshape.exam.workspace import Request
@@ -17,11 +18,11 @@ from mammoshape.plugin.parts.choices import image_choice
 from mammoshape.plugin.parts.controls import row
 from mammoshape.plugin.parts.exporting import export_button
 from mammoshape.plugin.parts.lesion_link import LesionLink
+from mammoshape.plugin.parts.opening import ask_to_open, open_as_layers
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.parts.workbench import Workbench
-from mammoshape.plugin.readers import reader_for
 
-_OPEN = "Open a mammogram or a saved study."
+_OPEN = "Open a mammogram, its outlines or a saved study."
 _DRAW = "Drag a loose box around a mass."
 
 
@@ -55,18 +56,7 @@ class AnalyzeWidget(Panel):
         self._offer_recovery()
 
     def open_file(self, path: Path, is_recovered: bool = False) -> None:
-        read = reader_for(path, self.viewer)
-
-        def job() -> Job:
-            before = set(self.workspace.views)
-            for data in (yield read):
-                self.scene.viewer.add_layer(Layer.create(*data))
-            self.scene.viewer.reset_view()
-            if is_recovered:
-                self.session.safety.take_over(path, self.workspace.views.keys() - before)
-
-        self.say("Opening.")
-        self.run_job(job())
+        open_as_layers(self, path, is_recovered)
 
     def _set_up(self) -> None:
         """Give the current image its layers, and analyse what is there. No outline changes."""
@@ -94,8 +84,12 @@ class AnalyzeWidget(Panel):
         self.say(*done.messages() or ["" if done.view.marks else _DRAW])
 
     def _ask_what_to_open(self) -> None:
-        if name := QFileDialog.getOpenFileName(self.native, _OPEN)[0]:
-            self.open_file(Path(name))
+        ask_to_open(self, _OPEN, self._open_other)
+
+    def _open_other(self, path: Path) -> None:
+        if path.suffix.lower() in (".csv", ".tsv", ".xls", ".xlsx"):
+            raise InputError(f"{path.name} holds no outlines. Open a table of masses in Review.")
+        self.open_file(path)  # which says why it cannot be read
 
     def _save(self) -> None:
         self.bench.tile()

@@ -20,6 +20,7 @@ from mammoshape.exam.view import View
 from mammoshape.plugin.jobs import Job
 from mammoshape.plugin.parts.controls import plain_label, row
 from mammoshape.plugin.parts.long_work import LongWork
+from mammoshape.plugin.parts.opening import ask_to_open
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.parts.scatter import Scatter
 from mammoshape.plugin.parts.workbench import Workbench
@@ -33,7 +34,7 @@ class ReviewWidget(Panel):
         super().__init__(napari_viewer, _OPEN)
         self.reviewing, self.work = self.session.reviewing, LongWork(self)
         self.bench = bench = Workbench(self, lambda: self.reviewing.tile, _OPEN)
-        self.open = self.button("Open", _OPEN, self._ask_for_cohort)
+        self.open = self.button("Open", _OPEN, lambda: ask_to_open(self, _OPEN, self.open_cohort))
         self.order = self.form(self._reorder, live=True)["order"]
         self.position, self.scatter = plain_label(), Scatter(self, self.reviewing)
         self.previous = self._keyed("Previous", "Go back one case", "PgUp", lambda: self._step(-1))
@@ -78,11 +79,6 @@ class ReviewWidget(Panel):
 
         self.work.start(job)
         self.say("Analysing the cohort.")
-
-    def _ask_for_cohort(self) -> None:
-        kinds = "Tables (*.csv *.xlsx *.xls *.tsv *.txt)"
-        if name := QFileDialog.getOpenFileName(self.native, _OPEN, "", kinds)[0]:
-            self.open_cohort(Path(name))
 
     def _keyed(self, text: str, tooltip: str, key: str, action: Callable[[], None]) -> PushButton:
         button = self.button(text, f"{tooltip} ({key}).", action)

@@ -7,10 +7,9 @@ from napari.components import ViewerModel
 from napari.layers import Shapes
 
 from mammoshape.errors import InputError
-from mammoshape.exam.boxes import Boxing
 from mammoshape.exam.mark import OWN
 from mammoshape.plugin.binding.marks_layer import MarksLayer
-from mammoshape.plugin.binding.tile import Tile, shapes_in
+from mammoshape.plugin.binding.tile import Tile
 from mammoshape.plugin.jobs import Job
 from mammoshape.plugin.parts.choices import image_choice, named
 from mammoshape.plugin.parts.controls import count, row
@@ -71,24 +70,9 @@ class SegmentWidget(Panel):
         tile = self._tile()
         if boxes is None:
             raise InputError("There is no shapes layer. Press New boxes.")
-        if not (shapes := shapes_in(boxes, tile.anchor)):
-            raise InputError(
-                f"'{boxes.name}' has no rectangle, ellipse or polygon. Draw a box first."
-            )
-        view_id = tile.view_id
-
-        def work(boxing: Boxing) -> Boxing:
-            if boxes is not tile.boxes:  # whose shapes are in the workspace already
-                boxing.follow(shapes, live=False, drawn_before=tile.drawn_in.get(boxes, ()))
-            if not boxing.outline(again=True).outlined and not boxing.kept:
-                raise InputError("\n".join(boxing.messages()))
-            return boxing
 
         def job() -> Job:
-            done = yield from tile.boxing(view_id, work)
-            tile.drawn_in[boxes] = done.boxed
-            self.scene.homes[boxes] = tile.anchor
-            self.scene.choose(tile.masses().layer)
+            done = yield from tile.outlining(boxes, again=True)
             self.say(
                 f"Outlined {count(len(set(done.outlined)))}.", *done.messages(), *done.doubts()
             )

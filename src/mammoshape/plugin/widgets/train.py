@@ -25,6 +25,7 @@ from mammoshape.plugin.jobs import Job
 from mammoshape.plugin.parts.choices import ModelChoice, masses_choice
 from mammoshape.plugin.parts.controls import plain_label, row
 from mammoshape.plugin.parts.long_work import LongWork
+from mammoshape.plugin.parts.opening import ask_to_open
 from mammoshape.plugin.parts.panel import Panel
 
 _MARKED = "masses marked here"
@@ -83,11 +84,12 @@ class TrainWidget(Panel):
         self.watch(self._show_patient)
 
     def _open(self) -> None:
-        kinds = "Labelled masses (*.csv *.tsv *.txt *.xlsx *.xls *.mammoshape)"
-        if name := QFileDialog.getOpenFileName(self.native, "Open labelled masses", "", kinds)[0]:
-            self._sources = list(dict.fromkeys([*self._sources, (name, Path(name))]))
-            self.reset_choices()
-            self.source.value = Path(name)
+        ask_to_open(self, "Open labelled masses", self._add_source, studies_too=True)
+
+    def _add_source(self, path: Path) -> None:
+        self._sources = list(dict.fromkeys([*self._sources, (str(path), path)]))
+        self.reset_choices()
+        self.source.value = path
 
     def _show_patient(self) -> None:
         """The field never carries one image's patient over to the next."""

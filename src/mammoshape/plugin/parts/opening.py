@@ -1,0 +1,45 @@
+"""What the Open buttons share: each takes whatever napari's reader takes."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from napari.layers import Layer
+from qtpy.QtWidgets import QFileDialog
+
+from mammoshape.display.files import is_ours
+from mammoshape.exam.study import SUFFIX
+from mammoshape.plugin.jobs import Job
+from mammoshape.plugin.parts.panel import Panel
+from mammoshape.plugin.readers import reader_for
+
+
+def ask_to_open(
+    panel: Panel, title: str, open_other: Callable[[Path], None], studies_too: bool = False
+) -> None:
+    """What the reader does not take goes to `open_other`, and with `studies_too` so do studies."""
+    if name := QFileDialog.getOpenFileName(panel.native, title)[0]:
+        path = Path(name)
+        if is_ours(path) and not (studies_too and path.suffix.lower() == SUFFIX):
+            open_as_layers(panel, path)
+        else:
+            open_other(path)
+
+
+def open_as_layers(panel: Panel, path: Path, is_recovered: bool = False) -> None:
+    read = reader_for(path, panel.viewer)
+
+    def job() -> Job:
+        before, viewer = set(panel.workspace.views), panel.scene.viewer
+        layers = yield read
+        panel.say(f"Opened {path.name}.")
+        for data in layers:
+            viewer.add_layer(Layer.create(*data))
+        if opened := panel.workspace.views.keys() - before:
+            viewer.reset_view()
+        elif any(kind == "labels" for _, _, kind in layers):
+            panel.say(f"Opened {path.name} as labels, which Measure and Classify analyse.")
+        if is_recovered:
+            panel.session.safety.take_over(path, opened)
+
+    panel.say("Opening.")
+    panel.run_job(job())
