@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -144,3 +146,30 @@ def test_all_of_mias_is_scored(command, data, tmp_path):
     assert command("analyze", data / "mias/boxes.csv", "--out", tmp_path)[0] == 0
     rows = read_csv(tmp_path / "results.csv")
     assert sum(0 <= float(row["p_malignant"]) <= 1 for row in rows) == 53
+
+
+def test_every_label_of_a_mask_is_a_mass_unless_one_is_picked(command, tmp_path):
+    labels = 3 * disc(15, (100, 120), (30, 30)) + 7 * disc(20, (100, 120), (70, 85))
+    image = save(tmp_path / "a.png", picture(labels > 0))
+    mask = save(tmp_path / "labels.png", labels.astype(np.uint8))
+
+    def areas(*options):
+        out = tmp_path / f"out{len(options)}"
+        assert command("analyze", image, "--mask", mask, "--out", out, *options)[0] == 0
+        return [float(row["area_px2"]) for row in read_csv(out / "results.csv")]
+
+    assert areas() == [(labels == 3).sum(), (labels == 7).sum()]
+    assert [row["outline"] for row in read_csv(tmp_path / "out0/results.csv")] == ["3", "7"]
+    assert areas("--outline", 7) == [(labels == 7).sum()]
+
+
+def test_a_box_in_an_annotation_file_is_a_prompt(command, cohort, tmp_path):
+    shape = {"label": "mass", "shape_type": "rectangle", "points": [(28, 18), (92, 82)]}
+    (tmp_path / "a.json").write_text(json.dumps({"shapes": [shape], "imagePath": "a.png"}))
+    manifest = cohort(f"typed,a.png,{BOX},,0.1,", "filed,a.png,,,,,a.json,0.1,")
+    typed, filed = ms.analyze_cohort(manifest, tmp_path / "out", jobs=1).to_dict("records")
+    for column in ("p_malignant", "area_mm2", "outline_origin"):
+        assert filed[column] == typed[column]
+    assert ms.analyze(tmp_path / "a.png", tmp_path / "a.json").box == ms.Box(28, 18, 92, 82)
+    # Its outline is the segmenter's own, so it cannot score that segmenter.
+    assert "no reference" in command("evaluate", manifest, "--segmenter", "auto")[1]

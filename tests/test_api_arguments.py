@@ -86,7 +86,7 @@ def test_any_wrong_argument_raises_only_input_error(calls, tmp_path, monkeypatch
 def test_four_numbers_are_a_box(box):
     expected = ms.segment(IMAGE, BOX).fingerprint
     assert ms.segment(IMAGE, box).fingerprint == ms.analyze(IMAGE, box).mass.fingerprint == expected
-    with pytest.raises(ms.InputError, match="ms.segment"):
+    with pytest.raises(ms.InputError, match="not an outline"):
         ms.measure(IMAGE, box)
 
 

@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+import xlwt
 
 from mammoshape.exam.manifest import read_manifest
 from mammoshape.exam.view import marks_in
@@ -77,7 +78,8 @@ def test_cbis_tells_crop_from_mask_by_content(command, tmp_path, layout):
     assert [float(row["area_px2"]) for row in rows] == [MASK.sum()] * 3
 
 
-def test_inbreast_has_categories_and_no_labels(command, tmp_path):
+@pytest.mark.parametrize("table", ["INbreast.csv", "INbreast.xls"])
+def test_inbreast_has_categories_and_no_labels(command, tmp_path, table):
     square = [f"({x}, {y})" for x, y in ((30, 40), (70, 40), (70, 80), (30, 80))]
     (tmp_path / "AllXML").mkdir()
     for number, view, names in (
@@ -91,9 +93,15 @@ def test_inbreast_has_categories_and_no_labels(command, tmp_path):
         )
         if view:
             write(tmp_path / f"AllDICOMs/{number}_5530d57_MG_R_{view}_ANON.dcm", GREY)
-    (tmp_path / "INbreast.csv").write_text(
-        "Patient ID;Laterality;View;File Name;ACR;Bi-Rads\nremoved;R;CC;1;2;4c"
-    )
+    lines = ["Patient ID;Laterality;View;File Name;ACR;Bi-Rads", "removed;R;CC;1;2;4c"]
+    if table.endswith(".csv"):
+        (tmp_path / table).write_text("\n".join(lines))
+    else:
+        sheet = (book := xlwt.Workbook()).add_sheet("Sheet1")
+        for row, line in enumerate(lines):
+            for column, cell in enumerate(line.split(";")):
+                sheet.write(row, column, int(cell) if cell.isdigit() else cell)
+        book.save(tmp_path / table)
     assert (
         "3: there is no image"
         in command("import", "inbreast", tmp_path, "--out", tmp_path / "m.csv")[1]
@@ -104,10 +112,7 @@ def test_inbreast_has_categories_and_no_labels(command, tmp_path):
     assert one["lesion"] == two["lesion"] != ""
     assert "label" not in one
     assert float(one["area_mm2"]) == pytest.approx(1600 * 0.07**2)
-    assert (
-        "is an input"
-        in command("import", "inbreast", tmp_path, "--out", tmp_path / "INbreast.csv")[1]
-    )
+    assert "is an input" in command("import", "inbreast", tmp_path, "--out", tmp_path / table)[1]
 
 
 def test_a_folder_of_something_else(command, tmp_path):

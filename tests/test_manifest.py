@@ -272,3 +272,16 @@ def test_full_width_characters_read_as_plain_ones(read):
 
     ((_, mark),) = read(f"{wide('image,x0,y0,x1,y1,label')}\na.png,{wide('1,2,30,40,benign')}")
     assert (mark.prompt, mark.label) == (ms.Box(1, 2, 30, 40), "benign")
+
+
+@pytest.mark.parametrize(
+    ("text", "frame"),
+    [
+        ("image,X,Y,Width,Height,Slice\na.dcm,1,2,30,40,12", 12),
+        ("image,BX,BY,Width,Height,Slice\na.tif,1,2,30,40,12", 11),
+        ("image,X,Y,Width,Height,Slice\na.png,1,2,30,40,12", None),
+    ],
+)
+def test_slices_count_as_their_tool_counts(read, text, frame):
+    ((_, mark),) = read(text)
+    assert mark.frame == frame

@@ -1,4 +1,5 @@
 from operator import attrgetter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,6 +8,8 @@ pytest.importorskip("qtpy.QtWidgets", reason="needs Qt and its libraries", exc_t
 
 from napari.components import ViewerModel
 from napari.layers import Layer
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QFileDialog
 
 from mammoshape.plugin.demo import PLUGIN
 from mammoshape.plugin.readers import reader_for
@@ -17,7 +20,8 @@ from mammoshape.plugin.widgets.measure import MeasureWidget
 from mammoshape.plugin.widgets.review import ReviewWidget
 from mammoshape.plugin.widgets.segment import SegmentWidget
 
-from drawing import disc, flower_curve, picture, raster
+from drawing import corners, disc, flower_curve, picture, raster, save
+from mouse import drag, on_canvas, open_widget
 
 
 @pytest.fixture
@@ -89,3 +93,44 @@ def truth():
 @pytest.fixture
 def image(viewer, truth):
     return viewer.add_image(picture(truth > 0), name="scan", scale=(0.1, 0.1), units=("mm", "mm"))
+
+
+@pytest.fixture
+def scans(tmp_path, truth):
+    """Two patients' images of one size."""
+    return [
+        save(tmp_path / f"{name}.png", picture(truth > 0, blur=1 + i, seed=i))
+        for i, name in enumerate("ab")
+    ]
+
+
+@pytest.fixture
+def ui(window, press, qtbot, monkeypatch):
+    def add(*names):
+        for name in names:
+            widget, ui.canvas = open_widget(window, name)
+            setattr(ui, name.lower(), widget)
+            ui.settle = lambda widget=widget: press(widget, None)
+        ui.settle()
+
+    def open_file(path):
+        layers = window.open(path, plugin=PLUGIN)
+        ui.settle()
+        return layers[0]
+
+    def mouse_drag(start, end):
+        QTest.qWait(100)
+        drag(ui.canvas, *(on_canvas(window, ui.canvas, point) for point in (start, end)))
+        ui.settle()
+
+    def box(box):
+        press(ui.analyze, "draw")
+        window.layers.selection.active.add_rectangles(corners(box))
+        ui.settle()
+        return ui.analyze.bench.masses().layer
+
+    def answer(dialog, path):
+        monkeypatch.setattr(QFileDialog, dialog, lambda *_: (str(path), ""))
+
+    ui = SimpleNamespace(add=add, open=open_file, drag=mouse_drag, box=box, answer=answer)
+    return ui

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ from napari.components import ViewerModel
 from napari.layers._layer_actions import _duplicate_layer
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
-from qtpy.QtWidgets import QFileDialog, QMessageBox
+from qtpy.QtWidgets import QMessageBox
 
 import mammoshape as ms
 from mammoshape.exam.recovery import recoverable
@@ -18,52 +17,10 @@ from mammoshape.exam.study import read_study
 from mammoshape.plugin.demo import PLUGIN
 from mammoshape.plugin.widgets.review import ReviewWidget
 
-from drawing import corners, dicom, picture, read_csv, save, save_dicom
-from mouse import drag, on_canvas, open_widget
+from drawing import corners, dicom, picture, read_csv, save_dicom
 
 FIRST, SECOND, EMPTY = ms.Box(32, 22, 108, 98), ms.Box(158, 85, 248, 176), ms.Box(20, 125, 90, 190)
 NAMES = "Segment", "Measure", "Classify", "Train", "Review", "Analyze"
-
-
-@pytest.fixture
-def scans(tmp_path, truth):
-    """Two patients' images of one size."""
-    return [
-        save(tmp_path / f"{name}.png", picture(truth > 0, blur=1 + i, seed=i))
-        for i, name in enumerate("ab")
-    ]
-
-
-@pytest.fixture
-def ui(window, press, qtbot, monkeypatch):
-    def add(*names):
-        for name in names:
-            widget, ui.canvas = open_widget(window, name)
-            setattr(ui, name.lower(), widget)
-            ui.settle = lambda widget=widget: press(widget, None)
-        ui.settle()
-
-    def open_file(path):
-        layers = window.open(path, plugin=PLUGIN)
-        ui.settle()
-        return layers[0]
-
-    def mouse_drag(start, end):
-        QTest.qWait(100)
-        drag(ui.canvas, *(on_canvas(window, ui.canvas, point) for point in (start, end)))
-        ui.settle()
-
-    def box(box):
-        press(ui.analyze, "draw")
-        window.layers.selection.active.add_rectangles(corners(box))
-        ui.settle()
-        return ui.analyze.bench.masses().layer
-
-    def answer(dialog, path):
-        monkeypatch.setattr(QFileDialog, dialog, lambda *_: (str(path), ""))
-
-    ui = SimpleNamespace(add=add, open=open_file, drag=mouse_drag, box=box, answer=answer)
-    return ui
 
 
 def row(labels, number=1):

@@ -51,7 +51,7 @@ class TrainWidget(Panel):
         )
         self.source, self.features, self.classifier = training
         self.patient = marking["patient"]
-        self.open_source = self.button(
+        self.open = self.button(
             "Open", "Choose a manifest, a feature table or a study.", self._open
         )
         self.benign, self.malignant, self.unmark = (
@@ -69,7 +69,7 @@ class TrainWidget(Panel):
         self.evaluate, self.plot = self.button("Evaluate", tooltip, self._evaluate), plain_label()
         marks = row(self.benign, self.malignant, self.unmark, label="Mark")
         self.lay_out(
-            [row(self.source, self.open_source, label="Data"), self.masses, self.patient, marks]
+            [row(self.source, self.open, label="Data"), self.masses, self.patient, marks]
         )
         self.lay_out([self.features, self.classifier], self.train)
         self.lay_out(
