@@ -5,6 +5,7 @@ python benchmarks/parsers.py [ROUNDS]. Memory is capped at 4 GB, and each file a
 
 from timing import DATA, print_row  # isort: skip
 
+import gzip
 import json
 import random
 import re
@@ -13,16 +14,25 @@ import signal
 import sys
 import tempfile
 import time
+import warnings
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import AnyStr
 
+import numpy as np
 import onnx
-from mammoshape.plugin.files import studies
-from napari.components import ViewerModel
+import tifffile
+from annotation_samples import annotations
 
 import mammoshape as ms
+from mammoshape.display.studies import layers_of
+from mammoshape.errors import reading
+from mammoshape.exam.edits import new_mark
 from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.study import Study, read_study, write_study
+from mammoshape.exam.view import View
+from mammoshape.io.outlines import annotations_in
 from mammoshape.modelfile import BUNDLED
 
 TOKENS = (
@@ -47,39 +57,93 @@ RANDOM = random.Random(0)
 
 def damaged(text: str) -> str:
     for _ in range(RANDOM.randint(1, 3)):
-        words = [m.span() for m in re.finditer(r'"[^"]*"|[\w.-]+', text[:20000])] or [(0, 0)]
+        pattern = RANDOM.choice([r'"[^"]*"|[\w.-]+', r"[\d.-]+"])
+        words = [m.span() for m in re.finditer(pattern, text[:20000])] or [(0, 0)]
         start, end = RANDOM.choice(words)
         end += RANDOM.choice([0, 0, 0, RANDOM.randrange(200), len(text)])
         text = text[:start] + RANDOM.choice(TOKENS) + text[end:]
     return text
 
 
-def fuzz(name: str, text: str, read: Callable[[str], object], rounds: int) -> None:
-    refused, slowest = 0, 0.0
+def damaged_bytes(content: bytes) -> bytes:
+    """Mostly in the header."""
+    changed = bytearray(content)
+    for _ in range(RANDOM.randint(1, 4)):
+        place = RANDOM.randrange(min(len(changed), RANDOM.choice([64, 400, 400, len(changed)])))
+        changed[place] = RANDOM.choice([0, 1, 127, 255, *b"09- ", RANDOM.randrange(256)])
+    return bytes(changed[: RANDOM.choice([None] * 9 + [RANDOM.randrange(len(changed))])])
+
+
+def too_slow(*_: object) -> None:
+    raise SystemExit("A file took over 10 seconds.")
+
+
+def fuzz(name: str, content: AnyStr, read: Callable[[AnyStr], object], rounds: int) -> None:
+    read(content)  # or every damaged copy would be refused for the same reason
+    refused, capped, slowest = 0, 0, 0.0
     for _ in range(rounds):
         start = time.perf_counter()
         signal.alarm(10)
         try:
-            read(damaged(text))
-        except ms.InputError:
+            read(damaged(content) if isinstance(content, str) else damaged_bytes(content))
+        except ms.InputError as error:
+            capped += isinstance(error.__cause__, MemoryError)
             refused += 1
         slowest = max(slowest, time.perf_counter() - start)
-    print_row(name, rounds, refused, slowest)
+    signal.alarm(0)
+    print_row(name, rounds, refused, capped, slowest)
+
+
+def fuzz_outlines(folder: Path, rounds: int) -> None:
+    mask = np.pad(ms.synthetic_mammogram().masses["lobulated"].crop[::3, ::3], 20)
+    tifffile.imwrite(folder / "scan.tif", mask * np.uint8(99) + np.eye(*mask.shape, dtype=np.uint8))
+    image = ms.read_image(folder / "scan.tif")
+
+    def read(content: str | bytes) -> object:
+        (folder / "notes").write_bytes(content.encode() if isinstance(content, str) else content)
+        return annotations_in(folder / "notes", image)
+
+    def exported(name: str) -> bytes:
+        ms.save(ms.analyze(image, mask, None), folder / name)
+        return (folder / name).read_bytes()
+
+    tifffile.imwrite(folder / "mask.tif", mask * np.uint8(255))
+    header, _, voxels = exported("a.seg.nrrd").partition(b"\n\n")
+    binary = {
+        "NRRD": header + b"\n\n" + voxels,
+        "NIfTI": gzip.decompress(exported("a.nii.gz")),
+        "ImageJ": (DATA / "formats/imagej/composite-rect-in-rect.roi").read_bytes(),
+        "PNG mask": exported("a.png"),
+        "TIFF mask": (folder / "mask.tif").read_bytes(),
+    }
+    for name, content in (annotations(*mask.shape) | binary).items():
+        fuzz(name, content, read, rounds)
+    fuzz(
+        "NRRD header", header.decode(), lambda text: read(text.encode() + b"\n\n" + voxels), rounds
+    )
+
+    scan = ms.read_image(DATA / "formats/dicom/tomosynthesis-4-frames.dcm", frame=2)
+    ms.save(ms.analyze(scan, np.pad(np.ones((28, 28)), 50), None), folder / "a.seg.dcm")
+
+    def read_segmentation(content: bytes) -> object:
+        (folder / "b.seg.dcm").write_bytes(content)
+        return annotations_in(folder / "b.seg.dcm", scan)
+
+    fuzz("DICOM SEG", (folder / "a.seg.dcm").read_bytes(), read_segmentation, rounds)
 
 
 def main(folder: Path, rounds: int) -> None:
     def through(name: str, reader: Callable[[Path], object]) -> Callable[[str], object]:
         return lambda text: ((folder / name).write_text(text), reader(folder / name))
 
-    graph, viewer = onnx.load(BUNDLED / "paper-mlp.onnx"), ViewerModel()
+    graph = onnx.load(BUNDLED / "paper-mlp.onnx")
     card = json.loads(graph.metadata_props[0].value) | {"fingerprints": []}
     mass = ms.synthetic_mammogram().masses["lobulated"].crop
-    layers = (
-        viewer.add_image(mass * 9.0),
-        viewer.add_labels(mass * 1),
-        viewer.add_shapes([[1, 1], [90, 90]]),
+    view = View("scan", pixels=mass * 9.0).read()
+    outlined = new_mark(
+        view, "Masses", 1, prompt=ms.Box(1, 1, 90, 90), mass=ms.Mass.from_mask(mass)
     )
-    studies.write(str(folder / "a.mammoshape"), [layer.as_layer_data_tuple() for layer in layers])
+    write_study(folder / "a.mammoshape", Study([view.with_mark(outlined)]))
     with zipfile.ZipFile(folder / "a.mammoshape") as archive:
         index, pixels = archive.read("study.json").decode(), archive.read("image-0.npy")
 
@@ -88,13 +152,14 @@ def main(folder: Path, rounds: int) -> None:
         onnx.save(graph, folder / "a.onnx")
         return ms.analyze(None, mass, folder / "a.onnx").explain()
 
-    def read_study(text: str) -> object:
+    def open_study(text: str) -> object:
         with zipfile.ZipFile(folder / "b.mammoshape", "w") as archive:
             archive.writestr("study.json", text)
             archive.writestr("image-0.npy", pixels)
-        return studies.read(folder / "b.mammoshape")
+        with reading(folder / "b.mammoshape"):  # as napari's reader does
+            return layers_of(read_study(folder / "b.mammoshape"))
 
-    print_row("parser", "files", "refused", "slowest, s")
+    print_row("parser", "files", "refused", "by the memory cap", "slowest, s")
     for name in ("formats/ddsm/C_0003_1.RIGHT_CC.OVERLAY", "formats/inbreast/22580192.xml"):
         fuzz(
             Path(name).suffix,
@@ -102,6 +167,7 @@ def main(folder: Path, rounds: int) -> None:
             through(Path(name).name, ms.read_mask),
             rounds,
         )
+    fuzz_outlines(folder, rounds)
     fuzz(
         "manifest",
         (DATA / "mias/boxes.csv").read_text()[:400],
@@ -109,10 +175,12 @@ def main(folder: Path, rounds: int) -> None:
         rounds,
     )
     fuzz("model card", json.dumps(card), read_card, rounds)
-    fuzz("study", index, read_study, rounds)
+    fuzz("study", index, open_study, rounds)
 
 
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
+    warnings.filterwarnings("ignore", module="pydicom")  # about each damaged tag
+    signal.signal(signal.SIGALRM, too_slow)
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(scratch), int(sys.argv[1]) if len(sys.argv) > 1 else 2000)

@@ -39,7 +39,9 @@ def item(**tags):
 def tagged(pixels, **tags):
     empty = "PatientName PatientBirthDate PatientSex AccessionNumber StudyID StudyDate StudyTime"
     ids = {f"{name}UID": uid.generate_uid() for name in ("StudyInstance", "SeriesInstance")}
-    return dicom(pixels, **dict.fromkeys(empty.split()), **ids, **{"PatientID": "A", "Modality": "MG"} | tags)
+    return dicom(
+        pixels, **dict.fromkeys(empty.split()), **ids, **{"PatientID": "A", "Modality": "MG"} | tags
+    )
 
 
 def tomosynthesis(path, **tags):

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
 from mammoshape.errors import InputError, reading
 from mammoshape.io.outlines import detection
 from mammoshape.io.outlines.choosing import Choices
@@ -129,7 +131,7 @@ def _outlines(path: Path, image: Mammogram | None) -> list[Outline]:
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
-    with reading(path):
+    with reading(path), np.errstate(all="ignore"):  # numbers that overflow are refused later
         try:
             yield
         except (LookupError, TypeError, AttributeError) as error:

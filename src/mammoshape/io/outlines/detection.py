@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 from mammoshape.io.images import is_dicom
 from mammoshape.io.limits import check_text_size
 from mammoshape.io.outlines.outline import kept
+from mammoshape.io.outlines.target import dicom_header
 
 SUFFIXES = (
     *(".seg.nrrd", ".nrrd", ".nii.gz", ".nii", ".seg.dcm", ".roi", ".zip"),
@@ -43,9 +44,7 @@ def reader_of(path: Path) -> str | None:
     if head[128:132] != b"DICM" and (reader := _text_reader(path, _decoded(head).lstrip())):
         return reader
     if is_dicom(path):
-        import pydicom
-
-        tags = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+        tags = dicom_header(path)
         return "dicom_seg" if "SegmentSequence" in tags and "Rows" in tags else None
     return None
 

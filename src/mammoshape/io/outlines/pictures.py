@@ -1,5 +1,6 @@
 """Masks in image files. They are read as stored, with no palette, window or inversion."""
 
+import io
 import math
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -16,7 +17,7 @@ from mammoshape.io.limits import check_size
 from mammoshape.io.outlines.detection import FORMATS
 from mammoshape.io.outlines.label_images import outlines_in
 from mammoshape.io.outlines.outline import Outline
-from mammoshape.io.outlines.target import Target
+from mammoshape.io.outlines.target import Target, dicom_header
 from mammoshape.mammogram import Array
 from mammoshape.mask_values import border_value, labels_in, window_of
 
@@ -82,8 +83,10 @@ def _opened(path: Path, files: ExitStack, target: Target) -> _Stack:
         raise InputError("it is empty, so it holds no outline of a mass.")
     if head.startswith(_TIFF_SIGNATURES) and head[128:] != b"DICM":
         return _tiff(path, files, target)
+    # From a file, Pillow would set aside as much memory as a damaged chunk claims.
+    source = io.BytesIO(path.read_bytes()) if head.startswith(b"\x89PNG") else path
     try:
-        picture = files.enter_context(Image.open(path, formats=("PNG", "PPM", "JPEG", "BMP")))
+        picture = files.enter_context(Image.open(source, formats=("PNG", "PPM", "JPEG", "BMP")))
     except UnidentifiedImageError:
         if is_dicom(path):
             return _dicom(path)
@@ -157,11 +160,9 @@ def _tiff(path: Path, files: ExitStack, target: Target) -> _Stack:
 
 
 def _dicom(path: Path) -> _Stack:
-    import pydicom
-
     from mammoshape.io.dicom import read_dataset, stored_values
 
-    kind = pydicom.dcmread(path, stop_before_pixels=True, force=True).get("SOPClassUID")
+    kind = dicom_header(path).get("SOPClassUID")
     if kind and not kind.is_private and "Image" not in kind.name and kind.name != kind:
         raise InputError(
             f"it is a DICOM {kind.name.removesuffix(' Storage')}, which holds no mask. "

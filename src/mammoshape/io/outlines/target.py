@@ -10,6 +10,12 @@ from mammoshape.mammogram import Mammogram
 from mammoshape.mass import Shape
 
 
+def dicom_header(path: Path) -> Any:
+    import pydicom  # slow to import
+
+    return pydicom.dcmread(path, defer_size="1 MB", stop_before_pixels=True, force=True)
+
+
 class Target:
     """Its file is opened only if a format needs to know more than the image itself tells."""
 
@@ -24,9 +30,7 @@ class Target:
         """A DICOM image's tags, or None."""
         if not (self.path and self.path.is_file() and is_dicom(self.path)):
             return None
-        import pydicom
-
-        return pydicom.dcmread(self.path, stop_before_pixels=True, force=True)
+        return dicom_header(self.path)
 
     @functools.cached_property
     def frames(self) -> int:

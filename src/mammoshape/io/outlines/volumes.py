@@ -118,7 +118,7 @@ def _laid(
 
 
 def _lies_flat(mask: Aligned) -> bool:
-    return len(mask.voxels) <= min(mask.voxels.shape[1:])
+    return bool(len(mask.voxels) <= min(mask.voxels.shape[1:]))
 
 
 def _is_turned(mask: Aligned, affine: Array) -> bool:
