@@ -32,6 +32,7 @@ from mammoshape.exam.edits import new_mark
 from mammoshape.exam.manifest import read_manifest
 from mammoshape.exam.study import Study, read_study, write_study
 from mammoshape.exam.view import View
+from mammoshape.fingerprints import pixel_hash
 from mammoshape.io.outlines import annotations_in
 from mammoshape.modelfile import BUNDLED
 
@@ -139,7 +140,7 @@ def main(folder: Path, rounds: int) -> None:
     graph = onnx.load(BUNDLED / "paper-mlp.onnx")
     card = json.loads(graph.metadata_props[0].value) | {"fingerprints": []}
     mass = ms.synthetic_mammogram().masses["lobulated"].crop
-    view = View("scan", pixels=mass * 9.0).read()
+    view = View("scan", None, mass * 9.0, mass.shape, pixel_hash(mass * 9.0))
     outlined = new_mark(
         view, "Masses", 1, prompt=ms.Box(1, 1, 90, 90), mass=ms.Mass.from_mask(mass)
     )
