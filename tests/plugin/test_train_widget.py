@@ -26,7 +26,7 @@ def manifest(trainer, press, tmp_path, monkeypatch):
     rows = [f"{save(tmp_path / f'{i}.png', mask_of(i)).name},{i % 2},{i}" for i in range(14)]
     (tmp_path / "m.csv").write_text("\n".join(["mask,label,patient", *rows]))
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(tmp_path / "m.csv"), ""))
-    press(trainer, "open_source")
+    press(trainer, "open")
 
 
 def test_training_on_marked_masses(viewer, trainer, press, tmp_path):

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
 from mammoshape.errors import InputError, as_path, reading
 from mammoshape.io.images import AnyImage, as_image
 from mammoshape.io.outlines import detection
@@ -125,7 +127,7 @@ def _outlines(path: Path, image: Mammogram | None) -> list[Outline]:
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
-    with reading(path):
+    with reading(path), np.errstate(all="ignore"):  # numbers that overflow are refused later
         try:
             yield
         except (LookupError, TypeError, AttributeError) as error:
