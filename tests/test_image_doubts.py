@@ -126,8 +126,3 @@ def test_a_coloured_marker_counts_only_near_the_mass(tmp_path, name, colour):
     near = analyzed(BOX.y0, BOX.x0)
     assert "coloured" in codes(near)
     assert near.prediction == "not assessable"
-
-
-def test_a_faint_tint_is_grey():
-    tinted = np.dstack([GREY, GREY, GREY.clip(1) - 1])
-    assert np.array_equal(ms.Mammogram(tinted).pixels, GREY)

@@ -18,8 +18,6 @@ _MAX_SIDES_MM = (480, 600)
 _MIN_SPACING_MM = 0.001
 # Markers and burnt-in text cover less of an image than this.
 _MAX_COLOURED_SHARE = 0.05
-# Channels that differ by less of the brightest value are grey, as a scanner or a codec leaves it.
-_TINT = 0.02
 
 
 @dataclass(frozen=True)
@@ -154,14 +152,10 @@ def split_colour(pixels: Array) -> tuple[Array, Array | None]:
     return pixels, coloured
 
 
-def _without_marker(pixels: Array) -> tuple[Array, Array | None]:
+def _without_marker(pixels: Array) -> tuple[Array, Array]:
     """A marker takes its brightest channel, so that it looks as a white one does."""
     red, green, blue = (pixels[..., channel] for channel in range(3))
-    grey = np.maximum(np.maximum(red, green), blue)
-    darkest = np.minimum(np.minimum(red, green), blue)
-    spread = np.subtract(grey, darkest, dtype=np.float32)
-    coloured = spread > _TINT * abs(float(np.fmax.reduce(grey, axis=None)))
-    count = np.count_nonzero(coloured)
-    if count > _MAX_COLOURED_SHARE * coloured.size:
+    coloured = (red != green) | (red != blue)
+    if np.count_nonzero(coloured) > _MAX_COLOURED_SHARE * coloured.size:
         raise InputError("This is a colour image. A mammogram must be grey.")
-    return grey, coloured if count else None
+    return np.maximum(np.maximum(red, green), blue), coloured
