@@ -117,7 +117,7 @@ class Pipeline:
         row.fingerprints |= fingerprints.of_pixels(image, mass)
         if image:
             row.doubts += image_doubts(image, mass)
-        if absurd:
+        elif absurd:
             row.doubts.append(absurd_spacing(absurd))
         if self.model is None:
             diagnosis = Diagnosis(math.nan, "", row.all_doubts())

@@ -11,10 +11,10 @@ from mammoshape.arguments import (
     as_image,
     as_mass,
 )
-from mammoshape.doubts import AT_EDGE, Doubt
+from mammoshape.doubts import AT_EDGE, Doubt, absurd_spacing
 from mammoshape.features.catalogue import MEASURER_OF, Selection, names_in, select
 from mammoshape.features.declaration import Measurer, Subject, Undefined
-from mammoshape.mammogram import Spacing, as_spacing
+from mammoshape.mammogram import Spacing, as_spacing, why_absurd
 from mammoshape.origins import Origin
 
 
@@ -99,6 +99,9 @@ def subject_of(
         spacing = image.spacing if spacing is None else spacing
     pixel = (aspect, 1.0) if spacing is None else as_spacing(spacing)
     subject = Subject(mass, pixels, pixel, list(mass.doubts))
+    if image and image.absurd_spacing and spacing is None:
+        why = why_absurd(image.absurd_spacing, image.spacing_source, image.pixels.shape)
+        subject.doubts.append(absurd_spacing(why))
     if pixels is not None and mass.touches_edge:
         subject.doubts.append(AT_EDGE)
     return subject, spacing is not None

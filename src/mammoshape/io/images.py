@@ -48,7 +48,7 @@ def as_image(image: AnyImage) -> Mammogram:
     return image if isinstance(image, Mammogram) else Mammogram(image)
 
 
-def open_image(path: Path, palette_as_index: bool = False) -> ImageFile:
+def open_image(path: Path) -> ImageFile:
     """Read the header, and no pixels yet."""
     with reading(path):
         # pydicom and tifffile are slow to import.
@@ -59,8 +59,8 @@ def open_image(path: Path, palette_as_index: bool = False) -> ImageFile:
         if is_tiff(path):
             from mammoshape.io.tiff import open_tiff
 
-            return open_tiff(path, palette_as_index)
-        return open_picture(path, palette_as_index)
+            return open_tiff(path)
+        return open_picture(path)
 
 
 def is_image_file(path: str | PathLike[str]) -> bool:

@@ -15,10 +15,10 @@ from mammoshape.mammogram import Array, Mammogram
 _GREY_MODES = ("1", "L", "LA", "I", "I;16", "I;16B", "F")
 
 
-def open_picture(path: Path, palette_as_index: bool) -> ImageFile:
+def open_picture(path: Path) -> ImageFile:
     def decode(_: int) -> Mammogram:
         with _opened(path) as picture:
-            pixels = _pixels(picture, path, palette_as_index)
+            pixels = _pixels(picture, path)
             orientation = picture.getexif().get(ExifTags.Base.Orientation)
         return Mammogram(upright(pixels, orientation))
 
@@ -34,11 +34,11 @@ def _opened(path: Path) -> Picture:
         raise InputError("it is not a PNG, TIFF, PGM, JPEG or DICOM image.") from None
 
 
-def _pixels(picture: Picture, path: Path, palette_as_index: bool) -> Array:
+def _pixels(picture: Picture, path: Path) -> Array:
     # Pillow would keep only 8 bits of each channel.
     is_deep = picture.format == "PPM" or ";16B" in str(picture.tile[0].args)
     if is_deep and picture.mode in ("RGB", "RGBA"):
         picture.load()  # it names what is wrong with a damaged file
         return np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED))
-    as_colour = picture.mode == "CMYK" or (picture.mode == "P" and not palette_as_index)
+    as_colour = picture.mode in ("CMYK", "P")
     return np.array(picture.convert("RGBA") if as_colour else picture)

@@ -17,7 +17,7 @@ from mammoshape.mass import Shape
 _PREVIEW_AREA = 0.3
 
 
-def open_tiff(path: Path, palette_as_index: bool) -> ImageFile:
+def open_tiff(path: Path) -> ImageFile:
     with tifffile.TiffFile(path) as tiff:
         pages = _full_pages(tiff)
         # ImageJ writes a large stack as one page that the other slices follow.
@@ -44,7 +44,7 @@ def open_tiff(path: Path, palette_as_index: bool) -> ImageFile:
             # Samples lie on the first or the last of tifffile's five axes.
             plane = stored.reshape(page.shaped)[:, 0 if is_truncated else z]
             samples = np.moveaxis(plane, 0, -1).reshape(*plane.shape[1:3], -1)
-            return Mammogram(upright(_shown(samples, page, palette_as_index), orientation_of(page)))
+            return Mammogram(upright(_shown(samples, page), orientation_of(page)))
 
     has_channels = any(p.samplesperpixel > 2 or p.photometric == PHOTOMETRIC.PALETTE for p in pages)
     return ImageFile(path, len(places), decode, has_channels, len(set(map(_shape, pages))) == 1)
@@ -74,8 +74,8 @@ def _shape(page: Any) -> Shape:
     return upright(stored, orientation_of(page)).shape[:2]
 
 
-def _shown(samples: Array, page: Any, palette_as_index: bool) -> Array:
-    if page.colormap is not None and not palette_as_index:
+def _shown(samples: Array, page: Any) -> Array:
+    if page.colormap is not None:
         return np.asarray(page.colormap.T[samples[..., 0]])
     white = (1 << page.bitspersample) - 1
     if page.photometric == PHOTOMETRIC.SEPARATED:  # CMYK

@@ -12,7 +12,8 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from mammoshape.errors import InputError
-from mammoshape.io.images import is_dicom
+from mammoshape.io.image_file import upright
+from mammoshape.io.images import is_dicom, is_tiff
 from mammoshape.io.limits import check_size
 from mammoshape.io.outlines.detection import FORMATS
 from mammoshape.io.outlines.label_images import outlines_in
@@ -21,7 +22,6 @@ from mammoshape.io.outlines.target import Target, dicom_header
 from mammoshape.mammogram import Array
 from mammoshape.mask_values import border_value, labels_in, window_of
 
-_TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # In a mask nearly every pixel is like its neighbour; in an image of tissue, few are.
 _MIN_EVEN_SHARE = 0.8
 _FLAT_RANGE = 0.015
@@ -81,7 +81,7 @@ def _opened(path: Path, files: ExitStack, target: Target) -> _Stack:
         head = file.read(132)
     if not head.strip():
         raise InputError("it is empty, so it holds no outline of a mass.")
-    if head.startswith(_TIFF_SIGNATURES) and head[128:] != b"DICM":
+    if is_tiff(path):
         return _tiff(path, files, target)
     # From a file, Pillow would set aside as much memory as a damaged chunk claims.
     source = io.BytesIO(path.read_bytes()) if head.startswith(b"\x89PNG") else path
@@ -109,7 +109,7 @@ def _picture_plane(picture: Image.Image, number: int, path: Path, head: bytes) -
         pixels = pixels // (255 // (2**bits - 1))
     if picture.mode == "P":
         pixels = _indexed(pixels, np.reshape(picture.getpalette() or [], (-1, 3)))
-    return _upright(pixels, picture.getexif().get(ExifTags.Base.Orientation, 1))
+    return upright(pixels, picture.getexif().get(ExifTags.Base.Orientation, 1))
 
 
 def _indexed(pixels: Array, palette: Array) -> Array:
@@ -118,15 +118,6 @@ def _indexed(pixels: Array, palette: Array) -> Array:
     if 0 < ground < len(palette) and not palette[ground].any() and palette[0].any():
         return np.asarray(palette.astype(np.uint8)[pixels])
     return pixels
-
-
-def _upright(pixels: Array, orientation: int) -> Array:
-    """As viewers show it, like the image that it lies on."""
-    if orientation in (5, 6, 7, 8):
-        pixels = pixels.swapaxes(0, 1)
-    if orientation in (2, 3, 6, 7):
-        pixels = pixels[:, ::-1]
-    return pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
 
 
 def _tiff(path: Path, files: ExitStack, target: Target) -> _Stack:
@@ -144,15 +135,15 @@ def _tiff(path: Path, files: ExitStack, target: Target) -> _Stack:
     is_planar = samples > 1 and first.axes.startswith("S")
     if is_planar and len(pages) == 1 and target.frames == samples:
         slices = first.asarray()  # tifffile stores three or four slices as colours
-        return _Stack(samples, lambda number: _upright(slices[number], orientation))
+        return _Stack(samples, lambda number: upright(slices[number], orientation))
     if len(pages) != sum(depths):  # one page stands for all, as in ImageJ's large stacks
         whole = series[0].asarray().reshape(-1, *size)
-        return _Stack(len(whole), lambda number: _upright(whole[number], orientation))
+        return _Stack(len(whole), lambda number: upright(whole[number], orientation))
 
     def plane(number: int) -> Array:
         pixels = pages[number].asarray()
         pixels = np.moveaxis(pixels, 0, -1) if is_planar else pixels
-        return _upright(
+        return upright(
             pixels.reshape(*size, samples) if samples > 1 else pixels.reshape(size), orientation
         )
 

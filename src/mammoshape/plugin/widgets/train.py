@@ -68,9 +68,7 @@ class TrainWidget(Panel):
         tooltip = "Score the model on the patients that it did not learn from."
         self.evaluate, self.plot = self.button("Evaluate", tooltip, self._evaluate), plain_label()
         marks = row(self.benign, self.malignant, self.unmark, label="Mark")
-        self.lay_out(
-            [row(self.source, self.open, label="Data"), self.masses, self.patient, marks]
-        )
+        self.lay_out([row(self.source, self.open, label="Data"), self.masses, self.patient, marks])
         self.lay_out([self.features, self.classifier], self.train)
         self.lay_out(
             self.choice.fields,
