@@ -20,6 +20,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import AnyStr
 
+import imagecodecs
 import numpy as np
 import onnx
 import tifffile
@@ -133,6 +134,22 @@ def fuzz_outlines(folder: Path, rounds: int) -> None:
     fuzz("DICOM SEG", (folder / "a.seg.dcm").read_bytes(), read_segmentation, rounds)
 
 
+def fuzz_images(folder: Path, rounds: int) -> None:
+    def read(content: bytes) -> object:
+        (folder / "image").write_bytes(content)
+        return ms.read_image(folder / "image", frame=0)
+
+    pixels = ms.synthetic_mammogram().image.pixels[::12, ::12]
+    tifffile.imwrite(folder / "stack.tif", [pixels] * 5, photometric="minisblack")
+    files = {
+        "PNG image": imagecodecs.png_encode(np.dstack([pixels] * 3)),
+        "TIFF stack": (folder / "stack.tif").read_bytes(),
+        "DICOM image": (DATA / "formats/dicom/tomosynthesis-4-frames.dcm").read_bytes(),
+    }
+    for name, content in files.items():
+        fuzz(name, bytes(content), read, rounds)
+
+
 def main(folder: Path, rounds: int) -> None:
     def through(name: str, reader: Callable[[Path], object]) -> Callable[[str], object]:
         return lambda text: ((folder / name).write_text(text), reader(folder / name))
@@ -169,6 +186,7 @@ def main(folder: Path, rounds: int) -> None:
             rounds,
         )
     fuzz_outlines(folder, rounds)
+    fuzz_images(folder, rounds)
     fuzz(
         "manifest",
         (DATA / "mias/boxes.csv").read_text()[:400],

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from scipy.special import expit
 
 import mammoshape as ms
@@ -131,3 +132,15 @@ def test_a_review_of_format_1(project, chosen, cohort_is_gone):
     assert [row["id"] for row in read_csv(folder / "rejected.csv")] == ["tissue"]
     kept = folder / "earlier-1/manifest.csv"
     assert kept.read_bytes() == (RELEASED / "project-1/cohort-review/manifest.csv").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["results-with-masks", "cohort-review"])
+def test_outlines_follow_a_tiff_that_is_now_turned_upright(project, name):
+    for path in (project / "images/cc.png", project / "images/mlo.png"):
+        quarter_turn = [(274, "H", 1, 6, True)]
+        tifffile.imwrite(path, ms.read_image(path).pixels, extratags=quarter_turn)
+    (project / "cohort.csv").unlink()
+    ms.analyze_cohort(project / name, project / "again", save_masks=True, jobs=1)
+    for mass in ("round", "star-cc", "traced"):
+        before, now = (ms.read_mask(project / f"{x}/masks/{mass}.png") for x in (name, "again"))
+        assert np.array_equal(now.to_mask(), np.rot90(before.to_mask(), -1))

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
+from mammoshape.cohort.format_1 import on_todays_pixels
 from mammoshape.errors import InputError
 from mammoshape.exam.assessing import outline_of
 from mammoshape.exam.edits import is_one_place, recalibrated
@@ -193,7 +194,7 @@ def format_1_decisions(
         decision = known.get(mark.cells.get("review", ""), "")
         if not decision and not mark.reader_label:
             continue
-        before, mask = _before(view, mark), mark.mask
+        before, mask = _before(view, on_todays_pixels(view, mark)), mark.mask
         if mask and is_own(mask):
             origin: Origin = given.get(mark.id) or (
                 Automatic(segmenter, 1) if mark.prompt else TRACED
@@ -201,6 +202,7 @@ def format_1_decisions(
             if decision != "accepted" and origin != TRACED:
                 origin = Corrected()
             mark = replace(mark, mass=replace(read_mask(mask.path), origin=origin), mask=None)
+        mark = on_todays_pixels(view, mark)
         shape = mark.mass.image_shape if mark.mass else ()
         alone = replace(view, shape=shape, marks=(replace(mark, decision=decision, cells={}),))
         decisions.append(SavedDecision(view=SavedView.of(alone, folder), before=before))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from mammoshape.cohort.format_1 import on_todays_pixels
 from mammoshape.cohort.run_record import MARKS_FILE, RESULTS_FILE, RunRecord, read_record
 from mammoshape.diagnosis import Model
 from mammoshape.errors import InputError, reading
@@ -106,4 +107,4 @@ def _marks_of_format_1(
         if not mark.mask and (name := f"masks/{released_name(mark.id)}.png") in files:
             mask = MaskFile(folder / name, None, origin, format_1.doubts_in(row["warning"]))
             mark = replace(mark, mask=mask) if mask.path.is_file() else mark
-        yield view, mark
+        yield view, on_todays_pixels(view, mark)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mammoshape.cohort.finished import read_run
+from mammoshape.cohort.format_1 import on_todays_pixels
 from mammoshape.cohort.review import (
     MANIFEST,
     REJECTS,
@@ -76,6 +77,8 @@ def review_source(folder: Path) -> Source:
         for table in tables_in(folder)
         for view, mark in marks_in(read_manifest(table, allow_empty=True))
     ]
+    if not (folder / REVIEW_FILE).is_file():
+        rows = [(view, on_todays_pixels(view, mark)) for view, mark in rows]
     return Source(views_of(rows), folder / MANIFEST)
 
 

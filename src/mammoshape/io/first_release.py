@@ -3,15 +3,17 @@
 Nothing here may change, right or wrong.
 """
 
+import contextlib
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from mammoshape.errors import reading
+from mammoshape.errors import InputError, reading
 from mammoshape.io.images import is_dicom, is_tiff, open_image
 from mammoshape.io.limits import check_size
 from mammoshape.mammogram import Array, as_grey
+from mammoshape.mass import Shape
 
 
 def first_release_pixels(path: Path) -> tuple[Array, bool]:
@@ -27,6 +29,21 @@ def first_release_pixels(path: Path) -> tuple[Array, bool]:
                 return np.squeeze([as_grey(frame) for frame in stack]), True
             return stack[frames // 2], False
         return _dicom(path) if is_dicom(path) else _picture(path), False
+
+
+def tiff_layout(path: Path) -> tuple[Shape, int, int] | None:
+    """The stored size, the orientation and today's number of frames, if it is a sound TIFF."""
+    import tifffile
+
+    from mammoshape.io.tiff import orientation_of
+
+    with contextlib.suppress(InputError), reading(path):
+        if is_tiff(path):
+            with tifffile.TiffFile(path) as tiff:
+                page = tiff.series[0].keyframe
+                size = page.imagelength, page.imagewidth
+                return size, orientation_of(page), open_image(path).frames
+    return None
 
 
 def _picture(path: Path) -> Array:
