@@ -139,7 +139,8 @@ def test_outlines_follow_a_tiff_that_is_now_turned_upright(project, name):
     for path in (project / "images/cc.png", project / "images/mlo.png"):
         quarter_turn = [(274, "H", 1, 6, True)]
         tifffile.imwrite(path, ms.read_image(path).pixels, extratags=quarter_turn)
-    (project / "cohort.csv").unlink()
+    if name == "cohort-review":  # the user's own manifest would need upright boxes
+        (project / "cohort.csv").unlink()
     ms.analyze_cohort(project / name, project / "again", save_masks=True, jobs=1)
     for mass in ("round", "star-cc", "traced"):
         before, now = (ms.read_mask(project / f"{x}/masks/{mass}.png") for x in (name, "again"))

@@ -114,7 +114,7 @@ def test_a_seg_opens_on_its_own_stack_only(viewer, open_in, tmp_path):
         save_dicom(path, dicom(np.stack([picture(mask)] * 4), PatientID=path.stem, **uids))
     ms.save(ms.analyze(ms.read_image(one, frame=3), mask), seg := tmp_path / "a.seg.dcm")
     open_in(viewer, other)
-    with pytest.raises(ms.InputError, match="another"):
+    with pytest.raises(ms.InputError, match="no outline for this image"):
         open_in(viewer, seg)
     open_in(viewer, one)
     (labels,) = open_in(viewer, seg)
