@@ -250,7 +250,7 @@ def test_a_scheduler_that_dies_gives_a_message_and_keeps_the_progress(command, f
         finally:
             scheduler.kill()
             worker.kill()
-    assert (run.returncode, "Traceback" in printed) == (2, False)
+    assert (run.returncode, "Traceback" in printed) == (2, False), printed
     assert "stopped answering" in printed
     printed = command("analyze", folder / "m.csv", "--out", folder / "out", "--save-masks")[1]
     assert "were done before" in printed

@@ -73,7 +73,7 @@ def test_an_absurd_spacing_still_gives_the_shape_of_a_pixel():
     assert ms.Mammogram(GREY, (70, 140)).pixel_aspect == 0.5
 
 
-@pytest.mark.parametrize("spacing", ["0.1", (0.1, None), [[1, 2], [3]], -1, np.nan])
+@pytest.mark.parametrize("spacing", ["fine", (0.1, None), [[1, 2], [3]], -1, np.nan])
 def test_a_spacing_that_is_no_length(spacing):
     with pytest.raises(ms.InputError, match="spacing"):
         ms.analyze(GREY, BOX, spacing=spacing)

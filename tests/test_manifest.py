@@ -8,6 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import mammoshape as ms
+from mammoshape.exam.lesions import lesions
 from mammoshape.exam.manifest import open_manifest, read_manifest
 from mammoshape.exam.view import marks_in
 
@@ -285,3 +286,28 @@ def test_full_width_characters_read_as_plain_ones(read):
 def test_slices_count_as_their_tool_counts(read, text, frame):
     ((_, mark),) = read(text)
     assert mark.frame == frame
+
+
+@pytest.mark.parametrize("classes", [("0", "0"), ("mass", "mass"), ("1", "0")])
+def test_a_detectors_label_gives_way_to_pathology(read, classes):
+    marks = read("mask,label,pathology\na.png,{},MALIGNANT\nb.png,{},BENIGN".format(*classes))
+    assert [mark.label for _, mark in marks] == ["malignant", "benign"]
+
+
+@pytest.mark.parametrize("size", ["w,h", "box_width,box_height"])
+def test_the_images_size_is_not_the_boxs(read, size):
+    ((_, mark),) = read(f"image,width,height,x,y,{size}\na.png,280,200,35,25,70,60")
+    assert mark.prompt == ms.Box(35, 25, 105, 85)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "joined"),
+    [
+        ("7,RCC", "7.0,R-MLO", True),
+        ("7,RCC", "7,LCC", False),
+        ("Anonymous,CC", "Anonymous,ML", False),
+    ],
+)
+def test_which_rows_are_one_lesion(read, one, other, joined):
+    marks = read(f"mask,lesion,patient,view\na.png,1,{one}\nb.png,1,{other}")
+    assert (lesions(marks) == [[0, 1]]) == joined

@@ -1,6 +1,7 @@
 """NRRD, NIfTI and DICOM SEG, in and out, against SimpleITK and highdicom."""
 
 import gzip
+from dataclasses import replace
 
 import highdicom as hd
 import nibabel
@@ -18,6 +19,7 @@ from pydicom.sr.codedict import codes
 
 import mammoshape as ms
 from mammoshape.io.outlines import annotations_in, is_outline_file
+from mammoshape.origins import Automatic
 
 from drawing import dice, dicom, disc, picture, save, save_dicom
 
@@ -313,3 +315,18 @@ def test_other_dicom_objects_are_named(tmp_path):
     del dataset.PixelData
     with pytest.raises(ms.InputError, match="RT Structure Set"):
         ms.read_mask(save_dicom(tmp_path / "rt.dcm", dataset))
+
+
+@pytest.mark.parametrize("name", ["m.seg.dcm", "m.sr.dcm", "m.seg.nrrd"])
+def test_an_outline_comes_back_with_its_origin_and_its_slice(tmp_path, name):
+    stack, other = tomosynthesis(tmp_path / "a.dcm"), tomosynthesis(tmp_path / "b.dcm")
+    mass = replace(ms.Mass.from_mask(MASS), origin=Automatic("polar", 1))
+    ms.save(finding(ms.read_image(stack, frame=3), mass), tmp_path / name)
+    (tmp_path / "m.csv").write_text(f"image,mask\na.dcm,{name}")
+    (row,) = ms.analyze_cohort(tmp_path / "m.csv", model=None, jobs=0).to_dict("records")
+    assert (row["frame"], row["outline_origin"]) == (3, "automatic (polar 1)")
+    back = ms.read_mask(tmp_path / name, ms.read_image(stack, frame=3))
+    assert back.fingerprint == mass.fingerprint
+    if name.endswith(".dcm"):
+        with pytest.raises(ms.InputError, match="no outline for this image"):
+            ms.read_mask(tmp_path / name, ms.read_image(other, frame=3))

@@ -19,6 +19,10 @@ BOX_OFF_IMAGE = Doubt("box-off-image", "The box is partly off the image.")
 COVERED = Doubt("covered", "Another mass covers part of this one.")
 SPECKS = Doubt("specks", "The outline leaves out specks beside the largest piece.")
 HOLES = Doubt("holes", "The outline ignores holes in the mask.")
+RECTANGLE = Doubt(
+    "rectangle",
+    "The outline is a plain rectangle. If it is a box around the mass, give it as a box.",
+)
 AT_EDGE = Doubt("at-edge", "The mass touches the image's edge; only what shows is measured.")
 UNLIKE_TRAINING = Doubt(
     "unlike-training", "This is unlike the masses that the network learnt from.", blocks=True

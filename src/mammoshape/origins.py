@@ -39,6 +39,7 @@ class Traced:
 
 Origin: TypeAlias = Automatic | Corrected | Traced
 TRACED = Traced()
+_NOTE = "Outline: "
 
 
 def parse_origin(text: str) -> Origin | None:
@@ -48,3 +49,12 @@ def parse_origin(text: str) -> Origin | None:
         return Automatic(automatic[1], int(automatic[2]))
     named: dict[str, Origin] = {Corrected.kind: Corrected(), Traced.kind: Traced()}
     return named.get(text)
+
+
+def origin_note(origin: Origin) -> str:
+    """For the free text of an exported file."""
+    return f"{_NOTE}{origin}"
+
+
+def noted_origin(text: str) -> Origin | None:
+    return parse_origin(text.removeprefix(_NOTE)) if text.startswith(_NOTE) else None

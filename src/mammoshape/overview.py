@@ -21,7 +21,7 @@ from mammoshape.cohort.settings import Settings
 from mammoshape.cohort.sources import read_source
 from mammoshape.diagnosis import NOT_ASSESSABLE, Model
 from mammoshape.errors import InputError
-from mammoshape.exam.assessing import outline_of
+from mammoshape.exam.assessing import image_of, outline_of
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.study import SUFFIX, read_study
 from mammoshape.exam.view import View, marks_in
@@ -144,7 +144,7 @@ def _look(
     pipeline: Pipeline, shown: frozenset[str], view: View, mark: Mark
 ) -> tuple[bytes, set[str]]:
     """A thumbnail with the run's outline, and the fingerprints."""
-    image = view.image(mark.frame)
+    image = image_of(view, mark)
     mass = outline_of(mark, image, pipeline)
     picture = _thumbnail(image, mass) if mark.id in shown else b""
     return picture, fingerprints.of_pixels(image, mass)

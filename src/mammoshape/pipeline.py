@@ -19,7 +19,7 @@ from mammoshape.arguments import (
 from mammoshape.diagnosis import NOT_ASSESSABLE, Diagnosis, Model, load_model
 from mammoshape.diagnosis.image_doubts import image_doubts
 from mammoshape.diagnosis.words import suggested_words
-from mammoshape.doubts import absurd_spacing
+from mammoshape.doubts import RECTANGLE, absurd_spacing
 from mammoshape.errors import InputError
 from mammoshape.features import measure
 from mammoshape.features.catalogue import (
@@ -119,6 +119,8 @@ class Pipeline:
             row.doubts += image_doubts(image, mass)
         elif absurd:
             row.doubts.append(absurd_spacing(absurd))
+        if self.model and mass.crop.all():
+            row.doubts.append(RECTANGLE)
         if self.model is None:
             diagnosis = Diagnosis(math.nan, "", row.all_doubts())
         elif absurd and not row.keys() >= set(self.model.features):  # it needs millimetres

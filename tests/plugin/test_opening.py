@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 import tifffile
 from pydicom.uid import generate_uid
 
@@ -36,6 +37,10 @@ def square(left, top, side):
 
 def test_what_is_not_ours_is_left_to_other_readers(tmp_path):
     save(tmp_path / "photo.png", np.random.default_rng(0).integers(0, 255, (20, 20, 3), "u1"))
+    scan = np.random.default_rng(0).integers(0, 900, (3, 4, 30, 30), "u2")
+    tifffile.imwrite(tmp_path / "cells.tif", scan, imagej=True, metadata={"axes": "TZYX"})
+    for name in ("ct.nii.gz", "ct.nrrd"):
+        sitk.WriteImage(sitk.GetImageFromArray(scan[0]), tmp_path / name)
     texts = {
         "map.geojson": '{"type": "FeatureCollection"}',
         "settings.json": "{}",
@@ -80,6 +85,26 @@ def test_overlapping_outlines_both_stay_whole(viewer, image, open_in, tmp_path):
         [1600, 0, 400],
         [0, 100],
     ]
+
+
+def test_outlines_opened_first_do_not_take_the_next_image(ui, window, scan, truth, press):
+    ui.add("Measure")
+    ms.save(ms.analyze(None, truth == 1, None), path := scan.with_name("m.seg.nrrd"))
+    labels, image = ui.open(path), ui.open(scan)
+    press(ui.measure)
+    assert "area_mm2" not in labels.features
+    ui.measure.image.value = image
+    press(ui.measure)
+    assert labels.scale.tolist() == [0.1, 0.1]
+    assert labels.features["area_mm2"].tolist() == [pytest.approx((truth == 1).sum() / 100)]
+
+
+def test_a_flat_mask_goes_on_the_slice_on_show(viewer, open_in, tmp_path):
+    mask = disc(20, (90, 90))
+    open_in(viewer, save_dicom(tmp_path / "a.dcm", dicom(np.stack([picture(mask)] * 5))))
+    viewer.dims.set_current_step(0, 3)
+    (labels,) = open_in(viewer, save(tmp_path / "m.png", mask))
+    assert labels.data.any(axis=(1, 2)).tolist() == [False, False, False, True, False]
 
 
 def test_boxes_from_a_file_are_outlined_in_analyze(ui, window, scan):

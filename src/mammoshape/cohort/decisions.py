@@ -10,7 +10,7 @@ from pydantic import AfterValidator
 
 from mammoshape.cohort.format_1 import on_todays_pixels
 from mammoshape.errors import InputError
-from mammoshape.exam.assessing import outline_of
+from mammoshape.exam.assessing import image_of, outline_of
 from mammoshape.exam.edits import is_one_place, recalibrated
 from mammoshape.exam.manifest import read_manifest
 from mammoshape.exam.mark import Decision, Mark, MaskFile
@@ -152,7 +152,7 @@ def _likeness(old: View, before: Before | None, view: View, mark: Mark) -> tuple
 
 def _place(view: View, mark: Mark) -> Box | None:
     try:
-        return outline_of(mark, view.image(mark.frame), Pipeline.load(None)).box
+        return outline_of(mark, image_of(view, mark), Pipeline.load(None)).box
     except InputError:
         return None
 

@@ -19,7 +19,7 @@ from mammoshape.cohort.review import (
 from mammoshape.cohort.run_record import RESULTS_FILE, results_folder
 from mammoshape.errors import InputError, reading
 from mammoshape.exam.manifest import open_manifest, read_manifest
-from mammoshape.exam.study import SUFFIX, read_study
+from mammoshape.exam.study import SUFFIX, Study, read_study
 from mammoshape.exam.view import View, marks_in, views_of
 from mammoshape.io.files import file_sha256
 
@@ -61,7 +61,8 @@ def read_source(path: Path) -> Source:
         notes = [run.change_notice] if run.is_outdated else []
         return Source(run.views, file.absolute(), sha256, run.segmenter, notes)
     if path.suffix.lower() == SUFFIX:
-        return Source(_as_cohort(path), file.absolute(), sha256)
+        study = read_study(path)
+        return Source(_as_cohort(study, path), file.absolute(), sha256, notes=_unmeasured(study))
     manifest = open_manifest(path)
     return Source(manifest.views, file.absolute(), sha256, notes=manifest.notes)
 
@@ -82,10 +83,18 @@ def review_source(folder: Path) -> Source:
     return Source(views_of(rows), folder / MANIFEST)
 
 
-def _as_cohort(path: Path) -> list[View]:
+def _unmeasured(study: Study) -> list[str]:
+    return [
+        f"The labels of '{layer.name}' were never measured, so they are left out."
+        for layer in study.layers
+        if layer.role == "other" and layer.labels
+    ]
+
+
+def _as_cohort(study: Study, path: Path) -> list[View]:
     views, uses = [], Counter[str]()
     pseudonyms: dict[str, str] = {}
-    for view in read_study(path).views:
+    for view in study.views:
         if view.tagged_patient and not view.patient:  # no table carries a tag, but folds need it
             pseudonym = pseudonyms.setdefault(view.person, f"patient-{view.fingerprint[:8]}")
             view = replace(view, patient=pseudonym, tagged_patient="")

@@ -14,7 +14,7 @@ from mammoshape.exam.study import SUFFIX, Study
 from mammoshape.exam.view import View
 from mammoshape.fingerprints import pixel_hash
 from mammoshape.io.images import is_image_file
-from mammoshape.io.outlines import is_outline_file, looks_like_mask
+from mammoshape.io.outlines import holds_outlines, is_outline_file, looks_like_mask
 from mammoshape.io.outlines.pictures import mask_size
 from mammoshape.pipeline import Pipeline
 from mammoshape.sample import synthetic_mammogram
@@ -44,15 +44,19 @@ def _image_layers(path: Path) -> list[LayerData]:
 def is_ours(path: Path) -> bool:
     """Whether it is a study, a grey image, a mask or an annotation file."""
     is_study = path.suffix.lower() == SUFFIX
-    return is_study or is_outline_file(path) or is_image_file(path) or looks_like_mask(path)
+    return is_study or holds_outlines(path) or is_image_file(path) or looks_like_mask(path)
 
 
-def file_layers(path: Path, view: View | None, grid: dict[str, Any]) -> list[LayerData]:
-    """An image, or what the file marks on the view that is on show."""
+def file_layers(path: Path, view: View | None, grid: dict[str, Any], frame: int) -> list[LayerData]:
+    """An image, or what the file marks on the view and the slice that are on show."""
     if is_outline_file(path):
-        return outline_layers(path, view, grid)
+        return outline_layers(path, view, grid, frame)
     if not is_image_file(path):
-        return outline_layers(path, view, grid) if looks_like_mask(path) else _image_layers(path)
+        return (
+            outline_layers(path, view, grid, frame)
+            if looks_like_mask(path)
+            else _image_layers(path)
+        )
     if view and _SMALLEST_MASK < mask_size(path) / math.prod(view.shape[-2:]) <= 1:
-        return outline_layers(path, view, grid)
+        return outline_layers(path, view, grid, frame)
     return _image_layers(path)

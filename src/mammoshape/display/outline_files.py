@@ -8,6 +8,7 @@ import numpy as np
 
 from mammoshape.display.studies import ARRIVAL, Arrival
 from mammoshape.display.views import LayerData, box_looks, middle_image, vertices_of
+from mammoshape.errors import InputError
 from mammoshape.exam.boxes import Placed
 from mammoshape.exam.painting import as_labels
 from mammoshape.exam.view import View
@@ -15,20 +16,29 @@ from mammoshape.io.limits import check_size
 from mammoshape.io.outlines import Annotation, annotations_in
 from mammoshape.mass import Box, Mass, Shape
 
-PROMPTS = "prompts"
+# Roles of arriving layers: boxes to outline, and outlines that nothing ties to any image.
+PROMPTS, ALONE = "prompts", "alone"
 
 _Numbered = dict[int, tuple[int | None, Mass]]
 
 
-def outline_layers(path: Path, view: View | None, grid: dict[str, Any]) -> list[LayerData]:
-    """Labels and boxes that belong to this view. Without one, the labels are just large enough."""
+def outline_layers(
+    path: Path, view: View | None, grid: dict[str, Any], on_show: int
+) -> list[LayerData]:
+    """Labels and boxes that belong to this view. Without one, the labels are just large enough.
+
+    What names no slice of a stack goes on the one that is `on_show`.
+    """
     found = annotations_in(path, middle_image(view) if view else None, every_frame=True)
+    if view is None and any(isinstance(each.where, Box) for each in found):
+        raise InputError(f"{path.name} holds boxes. Open their image first.")
     shape = view.shape if view else _shape_around(found)
     name, view_id = path.name.partition(".")[0] or path.name, view.id if view else None
-    frames = [(each.frame or 0) if len(shape) > 2 else None for each in found]
+    frames = [on_show if each.frame is None else each.frame for each in found]
     numbers = _numbers(found)
     masses, boxes = _Numbered(), []
-    for each, number, frame in zip(found, numbers, frames, strict=True):
+    for each, number, named in zip(found, numbers, frames, strict=True):
+        frame = named if len(shape) > 2 else None
         if isinstance(each.where, Box):
             boxes.append(Placed(each.where, frame))
         else:
@@ -39,7 +49,7 @@ def outline_layers(path: Path, view: View | None, grid: dict[str, Any]) -> list[
     for part in _without_overlaps(masses, shape):
         options = {"name": name, "opacity": 0.35, **grid}
         options["features"] = {"index": list(part), "name": [names[number] for number in part]}
-        options["metadata"] = {ARRIVAL: Arrival("other", view_id=view_id)}
+        options["metadata"] = {ARRIVAL: Arrival("other" if view else ALONE, view_id=view_id)}
         layers.append((as_labels(part, shape), options, "labels"))
     if boxes:
         options = {"name": f"{name} boxes", "shape_type": "rectangle", **box_looks(shape), **grid}
@@ -49,10 +59,7 @@ def outline_layers(path: Path, view: View | None, grid: dict[str, Any]) -> list[
 
 
 def _shape_around(found: list[Annotation]) -> Shape:
-    sizes = (
-        (where.y1, where.x1) if isinstance(where, Box) else where.image_shape
-        for where in (each.where for each in found)
-    )
+    sizes = (each.where.image_shape for each in found if isinstance(each.where, Mass))
     plane, last = np.max(list(sizes), axis=0).tolist(), max(each.frame or 0 for each in found)
     return (last + 1, *plane) if last else tuple(plane)
 

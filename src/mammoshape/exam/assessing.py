@@ -6,11 +6,20 @@ from mammoshape.errors import InputError
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import View
 from mammoshape.finding import Finding
-from mammoshape.io.outlines import read_annotation
+from mammoshape.io.outlines import frame_of, read_annotation
 from mammoshape.mammogram import Mammogram
 from mammoshape.mass import Box, Mass
+from mammoshape.origins import TRACED
 from mammoshape.pipeline import Pipeline
 from mammoshape.prompts import Prompt
+
+
+def image_of(view: View, mark: Mark) -> Mammogram | None:
+    """A mark that names no slice of its stack lies where its mask file says."""
+    frame = mark.frame
+    if frame is None and mark.mask and view.has_image and len(view.read().shape) > 2:
+        frame = frame_of(mark.mask.path, view.image(0), mark.mask.outline)
+    return view.image(frame)
 
 
 def outline_of(mark: Mark, image: Mammogram | None, pipeline: Pipeline) -> Mass:
@@ -29,7 +38,8 @@ def _given(mark: Mark, image: Mammogram | None) -> Mass | Prompt:
         found = read_annotation(mark.mask.path, image, mark.mask.outline)
         if isinstance(found, Box):
             return found
-        return replace(found, origin=mark.mask.origin, doubts=(*mark.mask.doubts, *found.doubts))
+        origin = found.origin if mark.mask.origin == TRACED else mark.mask.origin
+        return replace(found, origin=origin, doubts=(*mark.mask.doubts, *found.doubts))
     if mark.prompt is None:
         raise InputError("It has neither a box nor an outline.")
     return mark.prompt
@@ -38,7 +48,7 @@ def _given(mark: Mark, image: Mammogram | None) -> Mass | Prompt:
 def finding_of(view: View, mark: Mark, pipeline: Pipeline) -> Finding:
     if not view.has_image and view.aspect != 1:
         raise InputError(f"'{view.name}' has non-square pixels: set its units, or an image.")
-    image = view.image(mark.frame)
+    image = image_of(view, mark)
     given = _given(mark, image)
     mass, prompt = pipeline.outline(image, given), given if isinstance(given, Box) else mark.prompt
     return pipeline.assess(image, mass, prompt, None if image else view.spacing)
@@ -49,7 +59,7 @@ def with_outlines_loaded(view: View, pipeline: Pipeline) -> tuple[View, dict[str
     view, problems = view.read(), {}
     for mark in view.marks:
         try:
-            image = view.image(mark.frame)
+            image = image_of(view, mark)
             mass, frame = outline_of(mark, image, pipeline), image.frame if image else None
             view = view.with_mark(replace(mark, mass=mass, frame=frame, stored=None))
         except InputError as error:

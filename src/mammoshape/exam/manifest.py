@@ -1,6 +1,7 @@
 """Manifests: a table with one mass a row."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -79,7 +80,7 @@ def row_as_mark(name: str, table: NamedTable, line: int, folder: Path) -> Marked
         spacing_source=GIVEN,
         patient=_given(cells, "patient"),
         date=parse_date(_given(cells, "date"), table.day_first),
-        side=parse_side(_given(cells, "side")),
+        side=parse_side(_given(cells, "side")) or _side_of_view(_given(cells, "view")),
         projection=_given(cells, "view").upper(),
     )
     mark = Mark(
@@ -94,6 +95,12 @@ def row_as_mark(name: str, table: NamedTable, line: int, folder: Path) -> Marked
         problem=problem,
     )
     return view, mark
+
+
+def _side_of_view(text: str) -> str:
+    """Such as `RCC` or `Left MLO`. `LM` is a projection, and names no side."""
+    match = re.fullmatch(r"(l|r|left|right)[\W_]*(cc|mlo|ml|lm|xccl)", text, re.IGNORECASE)
+    return parse_side(match[1]) if match else ""
 
 
 def _box(corners: list[float]) -> Box:

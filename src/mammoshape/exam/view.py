@@ -2,6 +2,7 @@
 
 import datetime
 import functools
+import re
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -23,6 +24,7 @@ MarkKey: TypeAlias = tuple[str, str]  # the view's id, and the mark's
 
 # Sources of a spacing that is not the file's own.
 GIVEN, SET_BY_USER = "given", "set in napari"
+_NOBODY = ("anon", "anonymous", "anonymized", "anonymised", "removed")
 _SIDES = {"l": "L", "left": "L", "r": "R", "right": "R"}
 
 
@@ -56,7 +58,8 @@ class View:
     @property
     def person(self) -> str:
         """Equal for the views of one patient, and empty if the patient is unknown."""
-        return (self.patient or self.tagged_patient).casefold()
+        name = (self.patient or self.tagged_patient).casefold()
+        return "" if name in _NOBODY else re.sub(r"^(\d+)\.0$", r"\1", name)  # as pandas writes 7
 
     @property
     def has_image(self) -> bool:

@@ -18,7 +18,7 @@ from mammoshape.export.dicom_source import (
     new_series,
 )
 from mammoshape.export.formats import Findings
-from mammoshape.origins import Automatic, Origin, Traced
+from mammoshape.origins import Automatic, Origin, Traced, origin_note
 from mammoshape.segmentation import SEGMENTERS
 
 
@@ -55,7 +55,7 @@ def _segment(number: int, name: str, origin: Origin, side: str) -> Any:
     if side:
         modifier = hd.sr.CodedConcept.from_code(LATERALITY[side])
         segment.AnatomicRegionSequence[0].AnatomicRegionModifierSequence = [modifier]
-    segment.SegmentDescription = f"Outline: {origin}"
+    segment.SegmentDescription = origin_note(origin)
     return segment
 
 

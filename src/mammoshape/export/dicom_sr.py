@@ -27,6 +27,7 @@ from mammoshape.export.sharing import without_folders
 from mammoshape.features import learned
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.finding import Finding
+from mammoshape.origins import origin_note
 
 _SCHEME = "99MAMMOSHAPE"
 _STANDARD = {
@@ -79,7 +80,7 @@ def _group(name: str, finding: Finding, source: Source) -> Any:
     }
     frames = [source.frame_number] if source.frame_number else None
     image = source.sop_class, source.header.SOPInstanceUID, frames
-    texts = [_text(codes.DCM.Comment, f"Outline: {finding.mass.origin}")]
+    texts = [_text(codes.DCM.Comment, origin_note(finding.mass.origin))]
     group: Any
     try:
         polygon = polygon_of(finding.mass)

@@ -14,8 +14,9 @@ from mammoshape.export.formats import Findings
 from mammoshape.export.outlines import common_shape, frame_of, overlap_error, paint
 from mammoshape.io.outlines.grids import grid_of
 from mammoshape.io.outlines.target import Target
-from mammoshape.io.outlines.volumes import check_volume_size
+from mammoshape.io.outlines.volumes import ORIGIN_TAG, check_volume_size
 from mammoshape.mammogram import Array
+from mammoshape.origins import Origin
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class _Segment:
     value: int
     layer: int
     extent: tuple[int, ...]
+    origin: Origin
 
 
 def segmentation_nrrd(findings: Findings) -> bytes:
@@ -95,7 +97,7 @@ def _painted(findings: Findings) -> tuple[list[Array], list[_Segment], Array]:
             if paint(layers[layer][frame], finding.mass, value):
                 break
         extent = box.x0, box.x1 - 1, box.y0, box.y1 - 1, frame, frame
-        segments.append(_Segment(name, value, layer, extent))
+        segments.append(_Segment(name, value, layer, extent, finding.mass.origin))
     return layers, segments, grid_of(target, first.spacing).affine()
 
 
@@ -118,6 +120,7 @@ def _segment_lines(number: int, segment: _Segment) -> list[str]:
         "LabelValue": segment.value,
         "Layer": segment.layer,
         "Name": "".join(c if c.isprintable() and c != "\\" else " " for c in segment.name),
+        "Tags": f"{ORIGIN_TAG}:{segment.origin}|",
     }
     return [f"Segment{number}_{key}:={value}" for key, value in fields.items()]
 

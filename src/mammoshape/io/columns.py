@@ -20,9 +20,9 @@ NAMES = {
     "outline": "",
     "frame": "slice slice_index frame_index",
     "spacing_mm": "pixel_spacing_mm pixel_size_mm pixel_spacing mm_per_pixel spacing",
-    "label": "pathology diagnosis histology class",
+    "label": "pathology diagnosis histology cancer class",
     "patient": "patient_id patient_number patient_no patient_nr patient_code pat_id pid subject_id "
-    "subject participant_id participant mrn patient_name",
+    "subject participant_id participant mrn patient_uid empi_anon patient_name case_id",
     "lesion": "lesion_id lesion_number lesion_no abnormality_id",
     "side": "laterality image_laterality breast_side left_or_right_breast left_right",
     "view": "projection view_position image_view",
@@ -49,7 +49,8 @@ BOXES = {
             "left top": "top left and size",
             "x y": "top left and size",
         }.items()
-        for size in ("width height", "w h")
+        # A plain width and height beside another size are the image's.
+        for size in ("boxwidth boxheight", "bboxwidth bboxheight", "w h", "width height")
     },
 }
 # Where a table's `label` is not pathology, its cells go here.
@@ -93,6 +94,7 @@ def named(table: Table) -> NamedTable:
         candidates = _candidates(ours, typed)
         if ours == "label":
             candidates = [name for name in candidates if _is_pathology(result, name, taken)]
+            candidates = _surest_label_first(result, candidates)
         if candidates:
             taken[ours] = name = candidates[0]
             _check_twins(result, name, table.header)
@@ -172,6 +174,12 @@ def _is_pathology(table: NamedTable, name: str, taken: dict[str, str]) -> bool:
             f"Took '{name}' for the mass's value in its mask, as pyradiomics does. If it is "
             "pathology, write benign and malignant in it."
         )
+    elif are_mask_values and set(codes) == {1}:
+        table.notes.append(
+            f"'{name}' is 1 in every row, which means malignant. If it is the mass's value in its "
+            "mask, name the column 'outline'."
+        )
+        return True
     elif codes and max(codes) > 1:
         table.notes.append(
             f"'{name}' holds other numbers than 0 and 1, such as {max(codes)}, so it is not taken "
@@ -181,6 +189,28 @@ def _is_pathology(table: NamedTable, name: str, taken: dict[str, str]) -> bool:
         return True
     _copy(table, name, OTHER_LABEL, rename=True)
     return False
+
+
+def _surest_label_first(table: NamedTable, names: list[str]) -> list[str]:
+    """A detector's `label` is its class: a word such as `mass`, or a number."""
+    if len(names) < 2:
+        return names
+    first = names[0]
+    for other in names[1:]:
+        pairs = [(row[first], row[other]) for row in table.rows.values()]
+        differing = [
+            (a, b) for a, b in pairs if {*map(known_label, (a, b))} == {"benign", "malignant"}
+        ]
+        is_unknown = not any(known_label(a) for a, _ in pairs) and any(
+            known_label(b) for _, b in pairs
+        )
+        if is_unknown or any(a[0].isdigit() and not b[0].isdigit() for a, b in differing):
+            if _plain(first) == "label":
+                _copy(table, first, OTHER_LABEL, rename=True)
+            return [other]
+        if differing:
+            table.notes.append(f"'{other}' contradicts '{first}', which was taken for pathology.")
+    return names
 
 
 def _take_box(table: NamedTable, names: list[str], meaning: str) -> bool:

@@ -14,7 +14,8 @@ from mammoshape.mammogram import Array, Mammogram, Spacing
 class ImageFile:
     """A file's frames, each decoded when it is asked for. Only a stack has more than one.
 
-    If it `has_channels`, only its pixels tell whether it is grey.
+    If it `has_channels`, only its pixels tell whether it is grey. If it `has_other_axes`, its
+    frames run along several, such as a microscope's depths, channels and times.
     """
 
     path: Path
@@ -22,6 +23,7 @@ class ImageFile:
     decode: Callable[[int], Mammogram]
     has_channels: bool = False
     is_of_one_size: bool = True
+    has_other_axes: bool = False
 
     def frame(self, number: int | None = None) -> Mammogram:
         with reading(self.path):

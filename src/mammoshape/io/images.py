@@ -77,7 +77,7 @@ def is_image_file(path: str | PathLike[str]) -> bool:
             file.frame(file.frames // 2)
     except Exception:
         return False
-    return True
+    return not file.has_other_axes
 
 
 def is_dicom(path: Path) -> bool:

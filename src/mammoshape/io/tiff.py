@@ -28,6 +28,7 @@ def open_tiff(path: Path) -> ImageFile:
         _check_pages(sum(depths))
         for page in pages:
             check_size((page.imagelength, page.imagewidth), sum(depths))
+        axes = set(tiff.series[0].axes) - set("YXS")
         places = [
             (p.index, z) for p, depth in zip(pages, depths, strict=True) for z in range(depth)
         ]
@@ -47,7 +48,8 @@ def open_tiff(path: Path) -> ImageFile:
             return Mammogram(upright(_shown(samples, page), orientation_of(page)))
 
     has_channels = any(p.samplesperpixel > 2 or p.photometric == PHOTOMETRIC.PALETTE for p in pages)
-    return ImageFile(path, len(places), decode, has_channels, len(set(map(_shape, pages))) == 1)
+    is_of_one_size, has_other_axes = len(set(map(_shape, pages))) == 1, len(axes) > 1
+    return ImageFile(path, len(places), decode, has_channels, is_of_one_size, has_other_axes)
 
 
 def orientation_of(page: Any) -> int:

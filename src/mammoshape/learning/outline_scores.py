@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from mammoshape import fingerprints
 from mammoshape.cohort.batches import Failure, Progress, run_marks
 from mammoshape.errors import InputError
-from mammoshape.exam.assessing import outline_of
+from mammoshape.exam.assessing import image_of, outline_of
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.rows import place_columns
 from mammoshape.exam.view import Marked, View
@@ -126,7 +126,7 @@ def _edge_points(mask: Array) -> Array:
 def _score_mark(
     segmenters: Sequence[str], file_names: FileNames, view: View, mark: Mark
 ) -> tuple[list[Row], set[str]]:
-    image = view.image(mark.frame)
+    image = image_of(view, mark)
     if image is None or not (mark.mask or mark.mass or mark.stored):
         raise InputError("The row needs an image and a mask.")
     truth = outline_of(mark, image, Pipeline.load(None))

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from mammoshape.cohort.batches import IN_THIS_PROCESS, Failure, run_marks
-from mammoshape.exam.assessing import outline_of
+from mammoshape.exam.assessing import image_of, outline_of
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import Marked, View
 from mammoshape.features import boundary, subject_of
@@ -85,7 +85,7 @@ def rdm_and_xrdm_microseconds(marks: Sequence[Marked], pipeline: Pipeline) -> tu
     """The median time of each from a ready contour; XRDM's includes finding its points."""
 
     def time_both(view: View, mark: Mark) -> list[float]:
-        subject, _ = subject_of(None, outline_of(mark, view.image(mark.frame), pipeline))
+        subject, _ = subject_of(None, outline_of(mark, image_of(view, mark), pipeline))
         outline(subject)
         ready, times = subject.steps, []
         for function in (boundary.rdm, boundary.xrdm):

@@ -38,11 +38,13 @@ def reader_for(path: Path, viewer: ViewerModel | None) -> Callable[[], list[Laye
         if study.model is None and any(results.diagnosis for results in study.results):
             warn("The saved results' model is gone or has changed, so they are computed anew.")
         return lambda: _study_layers(study, path)
-    view, grid = None, {}
+    view, grid, frame = None, {}, 0
     if binding and (image := binding.scene.image) is not None:
         with contextlib.suppress(InputError):  # a photograph is on show, and takes no outlines
             view, grid = binding.tile(image).view, grids.grid_of(image)
-    return lambda: file_layers(path, view, grid)
+            point = image.world_to_data(binding.scene.viewer.dims.point)
+            frame = min(max(round(float(point[0])), 0), view.shape[0] - 1)
+    return lambda: file_layers(path, view, grid, frame)
 
 
 def _study_layers(study: Study, path: Path) -> list[LayerData]:

@@ -13,7 +13,6 @@ from mammoshape.errors import InputError, as_path, reading
 from mammoshape.io.images import AnyImage, as_image
 from mammoshape.io.outlines import detection
 from mammoshape.io.outlines.choosing import Choices
-from mammoshape.io.outlines.detection import SUFFIXES
 from mammoshape.io.outlines.outline import Outline
 from mammoshape.io.outlines.pictures import mask_size
 from mammoshape.io.outlines.target import Target
@@ -21,9 +20,10 @@ from mammoshape.mammogram import Mammogram
 from mammoshape.mass import Box, Mass
 
 __all__ = [
-    "SUFFIXES",
     "Annotation",
     "annotations_in",
+    "frame_of",
+    "holds_outlines",
     "is_outline_file",
     "looks_like_mask",
     "read_annotation",
@@ -104,6 +104,28 @@ def is_outline_file(path: str | PathLike[str]) -> bool:
         return detection.reader_of(Path(path)) is not None
     except Exception:
         return False
+
+
+def holds_outlines(path: Path) -> bool:
+    """The same, but not for a scan in a volume format, or a report without regions."""
+    if not is_outline_file(path):
+        return False
+    try:
+        if detection.reader_of(path) in ("nifti", "nrrd_files", "dicom_sr"):
+            with _reading(path):
+                _outlines(path, None)
+    except InputError:
+        return False
+    return True
+
+
+def frame_of(path: Path, image: Mammogram | None, outline: str | None) -> int | None:
+    """The slice of the image's stack that this outline lies on, if it lies on only one."""
+    with _reading(path):
+        outlines = _outlines(path, image)
+    everywhere = Choices(outlines, None)
+    frames = {item.frame for item in everywhere.matching(outline)}
+    return frames.pop() if len(frames) == 1 else None
 
 
 def looks_like_mask(path: str | PathLike[str]) -> bool:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import defaultdict
+from dataclasses import replace
 
 from mammoshape.doubts import Doubt
 from mammoshape.errors import InputError
@@ -40,9 +41,11 @@ class Choices:
         # Overlapping segments lie in layers, and each layer counts from 1.
         self._is_layered = any(len(same) > 1 for key, same in self._keys[0].items() if key)
 
+    def matching(self, outline: str | int | None) -> list[Outline]:
+        return self._matches(wanted) if (wanted := _as_text(outline)) else self.counted
+
     def picked(self, outline: str | int | None) -> Outline:
-        wanted = re.sub(r"^(\d+)\.0$", r"\1", "" if outline is None else str(outline).strip())
-        matches = self._matches(wanted) if wanted else self.counted
+        wanted, matches = _as_text(outline), self.matching(outline)
         if len(matches) == 1:
             return matches[0]
         if not self.counted:
@@ -73,6 +76,7 @@ class Choices:
                     "its box was drawn on {} pixels, but the image is {}.".format(*sizes)
                 )
             return where
+        where = replace(where, origin=item.origin)
         if self.asides:
             names = ", ".join(f"'{aside.name}'" for aside in self.asides[:5])
             message = f"The file's points and lines ({names}) are not outlines, and were left out."
@@ -101,12 +105,22 @@ class Choices:
 
     def _is_position(self, number: str) -> bool:
         """Not if it may mean a label that is absent, or an outline on another slice."""
+        if any(
+            item.name.isdecimal() and place != int(item.name) <= len(self.counted)
+            for item, place in self._positions.items()
+            if item.value is None
+        ):
+            return False  # or two numbers would pick one outline, and none another
         if number in self._names or len(self._values) > len(self.counted):
             return False
         return self._is_layered or min(self._values, default=math.inf) > _LABEL_NUMBERS
 
     def _at(self, position: int) -> list[Outline]:
         return self.counted[position - 1 : position] if position else []
+
+
+def _as_text(outline: str | int | None) -> str:
+    return re.sub(r"^(\d+)\.0$", r"\1", "" if outline is None else str(outline).strip())
 
 
 def _is_named_mass(item: Outline) -> bool:

@@ -10,7 +10,7 @@ from mammoshape.errors import InputError
 from mammoshape.io.limits import MAX_TEXT_BYTES
 from mammoshape.io.outlines import figures
 from mammoshape.io.outlines.detection import CVAT_MEMBER, text_of
-from mammoshape.io.outlines.image_names import Sheet, Sheets
+from mammoshape.io.outlines.image_names import Sheet, Sheets, check_named_image, is_picture_name
 from mammoshape.io.outlines.outline import Outline, kept, shape_of
 from mammoshape.io.outlines.target import Target
 
@@ -20,6 +20,10 @@ def read(path: Path, target: Target) -> list[Outline]:
     root, sheets = _parsed(path)
     if root.find("track") is None:
         return sheets.outlines_of(target.path, path)
+    if is_picture_name(
+        source := root.findtext("meta/*/source") or root.findtext("meta/source", "")
+    ):
+        check_named_image(source, target.path, path)
     shapes = [(t, s) for t in root.findall("track") for s in t if s.get("outside") != "1"]
     last = max((int(shape.attrib["frame"]) for _, shape in shapes), default=0)
     target.check_depth(int(root.findtext("meta/*/size") or 0))

@@ -13,13 +13,9 @@ from mammoshape.io.limits import check_text_size
 from mammoshape.io.outlines.outline import kept
 from mammoshape.io.outlines.target import dicom_header
 
-SUFFIXES = (
-    *(".seg.nrrd", ".nrrd", ".nii.gz", ".nii", ".seg.dcm", ".roi", ".zip"),
-    *(".json", ".geojson", ".xml", ".csv", ".txt", ".overlay"),
-)
 FORMATS = (
-    "Mask pictures, NRRD, NIfTI, DICOM SEG, COCO, LabelMe, VIA, GeoJSON, CVAT, Pascal VOC, YOLO, "
-    "ImageJ, OsiriX, DDSM and napari's shapes are read."
+    "Mask pictures, NRRD, NIfTI, DICOM SEG and SR, COCO, LabelMe, VIA, GeoJSON, CVAT, "
+    "Pascal VOC, YOLO, ImageJ, OsiriX, DDSM and napari's shapes are read."
 )
 CVAT_MEMBER = "annotations.xml"
 GEOMETRIES = ("Polygon", "MultiPolygon", "GeometryCollection")
@@ -45,6 +41,8 @@ def reader_of(path: Path) -> str | None:
         return reader
     if is_dicom(path):
         tags = dicom_header(path)
+        if "ContentSequence" in tags and tags.get("Modality") == "SR":
+            return "dicom_sr"
         return "dicom_seg" if "SegmentSequence" in tags and "Rows" in tags else None
     return None
 

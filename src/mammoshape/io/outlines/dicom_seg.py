@@ -16,6 +16,7 @@ from mammoshape.io.outlines.outline import Outline
 from mammoshape.io.outlines.placing import Placement, aligned, frame_at, placement_of
 from mammoshape.io.outlines.target import Target
 from mammoshape.mammogram import Array
+from mammoshape.origins import TRACED, Automatic, Origin, noted_origin
 
 _OTHER_IMAGE = "it has no outline for this image"
 
@@ -24,6 +25,7 @@ def read(path: Path, target: Target) -> list[Outline]:
     """One outline for each segment on each frame, named by the segment's label."""
     dataset, count = read_dataset(path)
     names = {item.SegmentNumber: str(item.SegmentLabel) for item in dataset.SegmentSequence}
+    origins = {item.SegmentNumber: _origin(item) for item in dataset.SegmentSequence}
     grid, outlines = grids.grid_of(target), []
     for number in range(count):
         sources = _sources(dataset, number)
@@ -39,13 +41,23 @@ def read(path: Path, target: Target) -> list[Outline]:
         pixels, placement, frames = _laid(pixels, dataset, number, sources, grid, target)
         for segment, mass in masses_in(_labels(pixels, dataset, number)).items():
             moved = placement.moved(mass, target.shape) if placement and target.shape else mass
-            outline = Outline(names.get(segment, str(segment)), Ready(moved))
+            name, origin = names.get(segment, str(segment)), origins.get(segment, TRACED)
+            outline = Outline(name, Ready(moved), origin=origin)
             if dataset.SegmentationType == "LABELMAP":
                 outline = replace(outline, value=segment, alias="1" if len(names) == 1 else "")
             outlines += [replace(outline, frame=frame) for frame in frames]
     if not outlines:
         raise InputError(f"{_OTHER_IMAGE}.")
     return outlines
+
+
+def _origin(segment: Dataset) -> Origin:
+    """Editors call what a person painted semiautomatic too, so that type says nothing."""
+    if noted := noted_origin(str(segment.get("SegmentDescription", ""))):
+        return noted
+    if segment.get("SegmentAlgorithmType") == "AUTOMATIC":
+        return Automatic(str(segment.get("SegmentAlgorithmName") or "unnamed").casefold(), 1)
+    return TRACED
 
 
 def _uid(target: Target) -> str:

@@ -15,6 +15,7 @@ from mammoshape.io.outlines.outline import Outline
 _ENDINGS = re.compile(r"(\.(png|jpe?g|jp2|tiff?|bmp|p[gpn]m|gif|webp|dcm|dicom|ima|ljpeg))+$")
 # Names that the images of every patient have, so that only their folder tells them apart.
 _COMMON_NAME = re.compile(r"(l|r|left|right)?[-_ ]?(cc|mlo)[-_ ]?(l|r)?|1-\d+|0+")
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # Label Studio puts it before each name
 
 
 @dataclass(frozen=True)
@@ -28,15 +29,16 @@ class Sheet:
 class Sheets:
     def __init__(self, sheets: Iterable[Sheet]) -> None:
         self._all = list(sheets)
-        self._by_stem = defaultdict(list)
+        self._by_stem, self._uploaded = defaultdict(list), defaultdict(list)
         for sheet in self._all:
-            self._by_stem[_stem(sheet.image)].append(sheet)
+            self._by_stem[stem := _stem(sheet.image)].append(sheet)
+            self._uploaded[_UPLOAD_PREFIX.sub("", stem)].append(sheet)
 
     def outlines_of(self, image: Path | None, file: Path) -> list[Outline]:
         """The outlines of the entry whose path ends most like the image's."""
         if image is None:
             return [outline for sheet in self._all for outline in sheet.outlines]
-        namesakes = self._by_stem.get(_stem(image.name), [])
+        namesakes = self._by_stem.get(stem := _stem(image.name)) or self._uploaded.get(stem, [])
         scores = [_likeness(sheet.image, image) for sheet in namesakes]
         top = max(scores, default=None)
         best = [sheet for sheet, score in zip(namesakes, scores, strict=True) if score == top]
@@ -63,8 +65,8 @@ def check_named_image(named: str, image: Path | None, file: Path) -> None:
     if stem in (_stem(named), _stem(file.stem)) and not _is_another(renamed, image, file):
         return
     raise InputError(
-        f"it has no outline for this image, but for {named}. If they are the same, put the file "
-        "beside the image, under the image's name."
+        f"it has no outline for this image, {image.name}, but for {named}. If they are the same, "
+        "put the file beside the image, under the image's name."
     )
 
 
@@ -74,6 +76,17 @@ def check_namesake(image: Path | None, file: Path) -> None:
         raise InputError(f"it has no outline for this image, but for {file.stem}{image.suffix}.")
     if image and _is_different(file.with_suffix(image.suffix), image):
         raise InputError("it has no outline for this image, but for the one that lies beside it.")
+    if image and _are_numbered_apart(file.absolute().parent.name, image.absolute().parent.name):
+        raise InputError(f"it has no outline for this image, but for one in {file.parent.name}.")
+
+
+def is_picture_name(name: str) -> bool:
+    return bool(_ENDINGS.search(_folded(name)))
+
+
+def _are_numbered_apart(one: str, other: str) -> bool:
+    """As the folders of two patients are."""
+    return one != other and re.sub(r"\d+", "0", one) == re.sub(r"\d+", "0", other)
 
 
 def _folded(name: str) -> str:
@@ -109,8 +122,8 @@ def _is_another(named: str, image: Path, file: Path) -> bool:
     if pairs and not differing:
         return False
     if differing:
-        listed, own = (re.sub(r"\d+", "0", name) for name in differing[0])
-        if listed == own or (differing[0] == pairs[0] and _COMMON_NAME.fullmatch(_stem(named))):
+        has_common_name = differing[0] == pairs[0] and _COMMON_NAME.fullmatch(_stem(named))
+        if has_common_name or _are_numbered_apart(*differing[0]):
             return True
     # An absolute path is not followed, because it may lead to a network share.
     places = [] if PureWindowsPath(named).anchor else [file.parent / folder]

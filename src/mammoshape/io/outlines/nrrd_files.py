@@ -16,9 +16,12 @@ from mammoshape.errors import InputError
 from mammoshape.io.outlines.grids import affine_of
 from mammoshape.io.outlines.outline import Outline
 from mammoshape.io.outlines.target import Target
-from mammoshape.io.outlines.volumes import Volume, check_volume_size, outlines_of
+from mammoshape.io.outlines.volumes import ORIGIN_TAG, Volume, check_volume_size, outlines_of
 from mammoshape.mammogram import Array
 from mammoshape.mass import Shape
+from mammoshape.origins import TRACED, Origin, parse_origin
+
+_Place = tuple[int, int]  # a segment's layer and value
 
 _MAX_HEADER_BYTES = 10_000_000
 _UNPACKERS: dict[str, Any] = {
@@ -43,13 +46,14 @@ def read(path: Path, target: Target) -> list[Outline]:
         size = [sizes[axis] for axis in spatial] + [1] * (3 - len(spatial))
         layers = math.prod(sizes[axis] for axis in others)
         voxels = _voxels(header, file, size, layers).transpose(*others, *spatial)
-    names = _segments(header)
+    names, origins = _segments(header)
     volume = Volume(
         voxels.reshape(layers, *size),
         _affine(header, spatial),
         names,
         _reference(header),
         tuple(map(int, header.get("Segmentation_ReferenceImageExtentOffset", "").split()[:2])),
+        origins,
     )
     return outlines_of(volume, target)
 
@@ -111,9 +115,9 @@ def _affine(header: dict[str, Any], spatial: list[int]) -> Array:
     return affine_of(steps * signs, origin * signs)
 
 
-def _segments(header: dict[str, Any]) -> dict[tuple[int, int], str]:
+def _segments(header: dict[str, Any]) -> tuple[dict[_Place, str], dict[_Place, Origin]]:
     """Before version 4.11, Slicer gave each segment a layer of its own and stated neither."""
-    names = {}
+    names, origins = {}, {}
     for number in itertools.count():
         key = f"Segment{number}_"
         if f"{key}ID" not in header and f"{key}Name" not in header:
@@ -121,7 +125,9 @@ def _segments(header: dict[str, Any]) -> dict[tuple[int, int], str]:
         layer = header.get(f"{key}Layer", 0 if f"{key}LabelValue" in header else number)
         place = int(layer), int(header.get(f"{key}LabelValue", 1))
         names[place] = header.get(f"{key}Name") or header[f"{key}ID"]
-    return names
+        if tag := re.search(f"{ORIGIN_TAG}:([^|]*)", header.get(f"{key}Tags", "")):
+            origins[place] = parse_origin(tag[1]) or TRACED
+    return names, origins
 
 
 def _reference(header: dict[str, Any]) -> Shape | None:

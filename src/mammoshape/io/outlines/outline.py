@@ -9,6 +9,7 @@ from typing import TypeVar
 from mammoshape.io.files import revision
 from mammoshape.io.outlines.figures import Figure
 from mammoshape.mass import Shape
+from mammoshape.origins import TRACED, Origin
 
 Content = TypeVar("Content")
 
@@ -26,6 +27,7 @@ class Outline:
     frame: int | None = None
     value: int | None = None
     alias: str = ""
+    origin: Origin = TRACED
 
 
 def shape_of(rows: float | str | None, columns: float | str | None) -> Shape | None:

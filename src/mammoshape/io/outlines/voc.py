@@ -1,6 +1,6 @@
 """Pascal VOC XML, as LabelImg, CVAT and Roboflow write it."""
 
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from xml.etree.ElementTree import Element, fromstring
 
 from mammoshape.io.outlines import figures
@@ -12,7 +12,9 @@ from mammoshape.io.outlines.target import Target
 
 def read(path: Path, target: Target) -> list[Outline]:
     root = fromstring(text_of(path).lstrip())
-    check_named_image(root.findtext("filename", "").strip(), target.path, path)
+    name, whole, folder = (root.findtext(tag, "").strip() for tag in ("filename", "path", "folder"))
+    place = PureWindowsPath(whole).parent if whole else PureWindowsPath(folder)
+    check_named_image(name and str(place / name), target.path, path)
     shape = shape_of(root.findtext("size/height"), root.findtext("size/width"))
     return [
         Outline(item.findtext("name", "").strip() or str(number), _figure(item), shape)

@@ -15,8 +15,10 @@ from mammoshape.io.outlines.placing import Aligned, Placement, aligned, frame_at
 from mammoshape.io.outlines.target import Target
 from mammoshape.mammogram import Array
 from mammoshape.mass import Shape
+from mammoshape.origins import TRACED, Origin
 
 MAX_LAYERS = 1000
+ORIGIN_TAG = "Mammoshape.Origin"  # among the tags of a Slicer segment
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,7 @@ class Volume:
     names: Mapping[tuple[int, int], str] = field(default_factory=dict)
     reference: Shape | None = None
     offset: tuple[int, ...] = ()
+    origins: Mapping[tuple[int, int], Origin] = field(default_factory=dict)
 
 
 def check_volume_size(sizes: list[int], layers: int, item_size: int) -> None:
@@ -59,7 +62,9 @@ def outlines_of(volume: Volume, target: Target) -> list[Outline]:
                 assert isinstance(outline.figure, Ready)
                 mass = placement.moved(outline.figure.mass, target.shape)
                 outline = replace(outline, figure=Ready(mass))
-            outlines.append((order.get((layer, outline.value or 0), len(order)), outline))
+            key = layer, outline.value or 0
+            outline = replace(outline, origin=volume.origins.get(key, TRACED))
+            outlines.append((order.get(key, len(order)), outline))
     if not outlines:
         raise InputError("The mask is empty on this image.")
     return [outline for _, outline in sorted(outlines, key=lambda pair: pair[0])]

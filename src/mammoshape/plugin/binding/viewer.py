@@ -10,7 +10,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 from psygnal import Signal
 
-from mammoshape.display.outline_files import PROMPTS
+from mammoshape.display.outline_files import ALONE, PROMPTS
 from mammoshape.display.studies import ARRIVAL, Arrival
 from mammoshape.errors import InputError
 from mammoshape.exam import painting
@@ -117,6 +117,8 @@ class Binding:
         self._release(layer)
         self.scene.unsure.discard(layer)
         self.scene.homes[layer] = image
+        if image is not None and grids.fits(layer, image):
+            grids.place_on(layer, image)
         self.scene.choose(layer)
         if tied:
             key = self.marks_layer(layer, marks).key
@@ -176,6 +178,8 @@ class Binding:
         if study and view_id and view_id not in self.workspace.views:
             with self.telling_of_another_model():
                 open_study(self.workspace, study)
+        if arrival.role == ALONE:
+            self.scene.homes[layer] = None
         tile = self.tile_of(view_id)
         if tile is None and view_id and arrival.role in ("image", "marks"):
             tile = self.add_tile(layer, view_id)

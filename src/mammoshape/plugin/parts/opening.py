@@ -37,7 +37,9 @@ def open_as_layers(panel: Panel, path: Path, is_recovered: bool = False) -> None
         if opened := panel.workspace.views.keys() - before:
             viewer.reset_view()
         elif any(kind == "labels" for _, _, kind in layers):
-            panel.say(f"Opened {path.name} as labels, which Measure and Classify analyse.")
+            image = panel.scene.image
+            place = "without an image" if image is None else f"on '{image.name}'"
+            panel.say(f"Opened {path.name} as labels {place}. Measure and Classify analyse them.")
         if is_recovered:
             panel.session.safety.take_over(path, opened)
 
