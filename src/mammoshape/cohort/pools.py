@@ -73,7 +73,7 @@ def cluster_pool(address: str) -> Iterator[Pool]:
         client = distributed.Client(address, timeout=10)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach the scheduler at {address}: {error}") from None
-    with _without_tracebacks("distributed.client"), client:
+    with _without_tracebacks(), client:
         try:
             width = max(sum(client.nthreads().values()), 1)
             yield Pool(lambda: client.get_executor(pure=False), distributed.KilledWorker, width)
@@ -87,17 +87,21 @@ def cluster_pool(address: str) -> Iterator[Pool]:
 
 
 @contextmanager
-def _without_tracebacks(name: str) -> Iterator[None]:
-    """Dask logs one for each try to reconnect, and we say the cause in a line."""
+def _without_tracebacks() -> Iterator[None]:
+    """Dask, Tornado and asyncio log one for whatever was under way. We say the cause in a line."""
 
     def is_plain(record: logging.LogRecord) -> bool:
         return not record.exc_info
 
-    logging.getLogger(name).addFilter(is_plain)
+    handlers = [*filter(None, [logging.lastResort])]
+    handlers += [h for name in ("distributed", "tornado") for h in logging.getLogger(name).handlers]
+    for handler in handlers:
+        handler.addFilter(is_plain)
     try:
         yield
     finally:
-        logging.getLogger(name).removeFilter(is_plain)
+        for handler in handlers:
+            handler.removeFilter(is_plain)
 
 
 def _prepare_worker() -> None:
