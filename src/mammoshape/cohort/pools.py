@@ -94,7 +94,8 @@ def _without_tracebacks() -> Iterator[None]:
         return not record.exc_info
 
     handlers = [*filter(None, [logging.lastResort])]
-    handlers += [h for name in ("distributed", "tornado") for h in logging.getLogger(name).handlers]
+    for name in ("distributed", "distributed.client", "tornado", "tornado.application"):
+        handlers += logging.getLogger(name).handlers
     for handler in handlers:
         handler.addFilter(is_plain)
     try:
