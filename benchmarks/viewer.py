@@ -22,14 +22,14 @@ SHAPE = (5000, 3500)
 LEFT = Qt.MouseButton.LeftButton
 
 
-def wait_for(widget) -> float:
-    """Run the event loop until the widget is idle; return its longest turn, in ms."""
+def wait_for(widget, is_done=None) -> float:
+    """Run the event loop until the widget is idle, or `is_done`; return its longest turn, in ms."""
     longest = 0.0
     while True:
         start = time.perf_counter()
         QApplication.processEvents()
         longest = max(longest, time.perf_counter() - start)
-        if not widget.busy:
+        if is_done() if is_done else not widget.busy:
             return 1000 * longest
         time.sleep(0.001)
 
@@ -59,6 +59,10 @@ def draw_boxes(viewer: napari.Viewer, pixels: np.ndarray, boxes: list[ms.Box]) -
         y, x = (np.array([row, column]) * 0.035 - camera.center[-2:]) * camera.zoom
         return QPoint(round(canvas.width() / 2 + x), round(canvas.height() / 2 + y))
 
+    def diagnosed() -> int:
+        table = widget.bench.masses().layer.features
+        return table["p_malignant"].count() if "p_malignant" in table else 0
+
     for number, box in enumerate(boxes, 1):
         QTest.mousePress(canvas, LEFT, pos=on_canvas(box.y0, box.x0))
         for _ in range(2):
@@ -66,9 +70,9 @@ def draw_boxes(viewer: napari.Viewer, pixels: np.ndarray, boxes: list[ms.Box]) -
             idle(0.3)
         start = time.perf_counter()
         QTest.mouseRelease(canvas, LEFT, pos=end)
-        longest = wait_for(widget)
+        longest = wait_for(widget, lambda number=number: diagnosed() == number)
         elapsed = 1000 * (time.perf_counter() - start)
-        assert len(widget.bench.masses().layer.features) == number
+        longest = max(longest, wait_for(widget))  # while the recovery copy is written
         print(f"box {number}: {elapsed:.0f} ms to the diagnosis; longest turn {longest:.0f} ms")
         idle(0.5)
     viewer.layers.clear()

@@ -1,5 +1,6 @@
 """Make the manual's pictures from the real plugin: xvfb-run python docs/scripts/screenshot.py"""
 
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -11,6 +12,8 @@ from qtpy.QtWidgets import QApplication
 import mammoshape as ms
 from mammoshape.plugin.demo import PLUGIN, show_demo
 
+# So that the pictures do not offer anyone's unsaved work.
+os.environ["MAMMOSHAPE_RECOVERY"] = (recovery := tempfile.TemporaryDirectory()).name
 viewer = napari.Viewer(title="Mammoshape")
 viewer.window.resize(1366, 768)
 
