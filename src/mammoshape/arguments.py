@@ -6,7 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from mammoshape.errors import InputError, as_array
+from mammoshape.checks import as_array
+from mammoshape.errors import InputError
 from mammoshape.io.images import AnyImage, as_image
 from mammoshape.io.outlines import read_annotation, read_mask
 from mammoshape.mammogram import Array, Mammogram

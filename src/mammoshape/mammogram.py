@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from mammoshape.errors import InputError, as_array, as_number
+from mammoshape.checks import as_array, as_number
+from mammoshape.errors import InputError
 
 Array: TypeAlias = NDArray[Any]
 Spacing: TypeAlias = tuple[float, float]

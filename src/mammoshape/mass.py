@@ -9,8 +9,9 @@ from typing import Self, TypeAlias
 import cv2
 import numpy as np
 
+from mammoshape.checks import as_number
 from mammoshape.doubts import Doubt
-from mammoshape.errors import InputError, as_number
+from mammoshape.errors import InputError
 from mammoshape.mammogram import Array
 from mammoshape.mask_values import labels_in, window_of
 from mammoshape.origins import TRACED, Automatic, Corrected, Origin

@@ -11,7 +11,8 @@ import numpy as np
 import onnxruntime
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from mammoshape.errors import InputError, as_number, check_format, reading
+from mammoshape.checks import as_number
+from mammoshape.errors import InputError, check_format, reading
 from mammoshape.mammogram import Array
 from mammoshape.origins import Traced
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft
 from scipy.special import expit
 
-from mammoshape.errors import as_whole_number
+from mammoshape.checks import as_whole_number
 from mammoshape.imaging import blurred
 from mammoshape.mammogram import Array, Mammogram
 from mammoshape.mass import Box, Mass

@@ -4,11 +4,12 @@ import math
 from os import PathLike
 from typing import TYPE_CHECKING
 
+from mammoshape.checks import as_path, as_whole_number
 from mammoshape.cohort.analysis import analyzed
 from mammoshape.cohort.finished import NUMERIC
 from mammoshape.cohort.settings import Settings
 from mammoshape.cohort.sources import read_source
-from mammoshape.errors import InputError, as_path, as_whole_number
+from mammoshape.errors import InputError
 from mammoshape.exam.view import Exam, exams_of
 from mammoshape.features.catalogue import Selection
 from mammoshape.io.files import OutputFolder

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
+from mammoshape.checks import as_path
 from mammoshape.doubts import NOT_TRACED, Doubt
-from mammoshape.errors import InputError, as_path, reading
+from mammoshape.errors import InputError, reading
 from mammoshape.features import FeatureRow
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.io.files import revision

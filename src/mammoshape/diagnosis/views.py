@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit, logit
 
-from mammoshape.errors import InputError, as_array
+from mammoshape.checks import as_array
+from mammoshape.errors import InputError
 from mammoshape.mammogram import Array
 
 _SURE = 1e-3  # KNN gives probabilities of exactly 0 and 1

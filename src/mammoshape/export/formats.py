@@ -10,7 +10,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from mammoshape.errors import InputError, as_path, choose
+from mammoshape.checks import as_path
+from mammoshape.errors import InputError, choose
 from mammoshape.finding import Finding
 from mammoshape.io.files import OutputFolder
 from mammoshape.mammogram import Mammogram

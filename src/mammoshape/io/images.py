@@ -5,7 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
-from mammoshape.errors import as_path, as_whole_number, reading
+from mammoshape.checks import as_path, as_whole_number
+from mammoshape.errors import reading
 from mammoshape.io.image_file import ImageFile
 from mammoshape.io.pictures import open_picture
 from mammoshape.mammogram import Array, Mammogram, Spacing

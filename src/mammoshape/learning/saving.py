@@ -9,7 +9,8 @@ import pandas as pd
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from mammoshape.errors import InputError, as_path
+from mammoshape.checks import as_path
+from mammoshape.errors import InputError
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import View
 from mammoshape.features import FeatureRow

@@ -11,7 +11,8 @@ from mammoshape.arguments import (
     as_image,
     as_mass,
 )
-from mammoshape.errors import InputError, as_array, as_number
+from mammoshape.checks import as_array, as_number
+from mammoshape.errors import InputError
 from mammoshape.imaging import blurred, signed_distance, unit_range
 from mammoshape.mammogram import Array
 from mammoshape.mass import Box, Mass

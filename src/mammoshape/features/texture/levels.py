@@ -8,8 +8,9 @@ from typing import Protocol
 
 import numpy as np
 
+from mammoshape.checks import as_array
 from mammoshape.compiled import compiled
-from mammoshape.errors import InputError, as_array
+from mammoshape.errors import InputError
 from mammoshape.features import sources
 from mammoshape.features.declaration import Feature, Subject, Undefined, declare, shared
 from mammoshape.mammogram import Array

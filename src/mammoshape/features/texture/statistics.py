@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from mammoshape.checks import as_array
 from mammoshape.compiled import compiled
-from mammoshape.errors import InputError, as_array
+from mammoshape.errors import InputError
 from mammoshape.features import sources
 from mammoshape.features.declaration import Subject, declare
 from mammoshape.features.texture.levels import features_of, grey_values

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mammoshape.errors import InputError, as_path, reading
+from mammoshape.checks import as_path
+from mammoshape.errors import InputError, reading
 from mammoshape.io.images import AnyImage, as_image
 from mammoshape.io.outlines import detection
 from mammoshape.io.outlines.choosing import Choices
