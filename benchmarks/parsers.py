@@ -7,6 +7,7 @@ from timing import DATA, print_row  # isort: skip
 
 import gzip
 import json
+import logging
 import random
 import re
 import resource
@@ -125,13 +126,15 @@ def fuzz_outlines(folder: Path, rounds: int) -> None:
     )
 
     scan = ms.read_image(DATA / "formats/dicom/tomosynthesis-4-frames.dcm", frame=2)
-    ms.save(ms.analyze(scan, np.pad(np.ones((28, 28)), 50), None), folder / "a.seg.dcm")
+    finding = ms.analyze(scan, np.pad(np.ones((28, 28)), 50), None)
 
-    def read_segmentation(content: bytes) -> object:
-        (folder / "b.seg.dcm").write_bytes(content)
-        return annotations_in(folder / "b.seg.dcm", scan)
+    def read_dicom(content: bytes) -> object:
+        (folder / "b.dcm").write_bytes(content)
+        return annotations_in(folder / "b.dcm", scan)
 
-    fuzz("DICOM SEG", (folder / "a.seg.dcm").read_bytes(), read_segmentation, rounds)
+    for name, path in {"SEG": folder / "a.seg.dcm", "SR": folder / "a.sr.dcm"}.items():
+        ms.save(finding, path)
+        fuzz(f"DICOM {name}", path.read_bytes(), read_dicom, rounds)
 
 
 def fuzz_images(folder: Path, rounds: int) -> None:
@@ -200,6 +203,7 @@ def main(folder: Path, rounds: int) -> None:
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
     warnings.filterwarnings("ignore", module="pydicom")  # about each damaged tag
+    logging.getLogger("tifffile").disabled = True
     signal.signal(signal.SIGALRM, too_slow)
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(scratch), int(sys.argv[1]) if len(sys.argv) > 1 else 2000)
