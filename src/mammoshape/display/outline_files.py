@@ -34,16 +34,15 @@ def outline_layers(
         raise InputError(f"{path.name} holds boxes. Open their image first.")
     shape = view.shape if view else _shape_around(found)
     name, view_id = path.name.partition(".")[0] or path.name, view.id if view else None
-    frames = [on_show if each.frame is None else each.frame for each in found]
-    numbers = _numbers(found)
-    masses, boxes = _Numbered(), []
-    for each, number, named in zip(found, numbers, frames, strict=True):
-        frame = named if len(shape) > 2 else None
+    masses, boxes, names = _Numbered(), [], {}
+    for each, number in zip(found, _numbers(found), strict=True):
+        frame, names[number] = None, each.name
+        if len(shape) > 2:
+            frame = on_show if each.frame is None else each.frame
         if isinstance(each.where, Box):
             boxes.append(Placed(each.where, frame))
         else:
             masses[number] = frame, each.where
-    names = {number: each.name for each, number in zip(found, numbers, strict=True)}
 
     layers: list[LayerData] = []
     for part in _without_overlaps(masses, shape):

@@ -11,8 +11,15 @@ from mammoshape.doubts import outline_doubts_in
 from mammoshape.errors import InputError
 from mammoshape.exam.lesions import is_joinable
 from mammoshape.exam.mark import Mark, MaskFile
-from mammoshape.exam.view import GIVEN, Marked, View, parse_side, views_of
-from mammoshape.io.cells import known_label, parse_date, parse_frame, parse_position, parse_spacing
+from mammoshape.exam.view import GIVEN, Marked, View, views_of
+from mammoshape.io.cells import (
+    known_label,
+    parse_date,
+    parse_frame,
+    parse_position,
+    parse_side,
+    parse_spacing,
+)
 from mammoshape.io.columns import NamedTable, has_columns, named
 from mammoshape.io.tables import is_missing, read_table
 from mammoshape.mass import CORNERS, Box

@@ -14,7 +14,7 @@ import numpy as np
 from mammoshape.errors import InputError
 from mammoshape.exam.mark import OWN, Mark
 from mammoshape.fingerprints import pixel_hash
-from mammoshape.io.cells import parse_date
+from mammoshape.io.cells import parse_date, parse_side
 from mammoshape.io.files import revision
 from mammoshape.io.images import ImageFile, open_image
 from mammoshape.mammogram import Mammogram, Spacing, Tags
@@ -25,7 +25,6 @@ MarkKey: TypeAlias = tuple[str, str]  # the view's id, and the mark's
 # Sources of a spacing that is not the file's own.
 GIVEN, SET_BY_USER = "given", "set in napari"
 _NOBODY = ("anon", "anonymous", "anonymized", "anonymised", "removed")
-_SIDES = {"l": "L", "left": "L", "r": "R", "right": "R"}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -178,10 +177,6 @@ def views_of(rows: Iterable[Marked]) -> list[View]:
         replace(view, marks=tuple(marks), last_number=len(marks))
         for view, marks in gathered.values()
     ]
-
-
-def parse_side(text: str) -> str:
-    return _SIDES.get(text.strip().casefold(), "")
 
 
 def middle_hash(pixels: Any, shape: Shape) -> str:

@@ -24,13 +24,14 @@ from pydicom.valuerep import DA, TM, format_number_as_ds, validate_value
 from mammoshape.diagnosis import RESEARCH_ONLY
 from mammoshape.errors import InputError
 from mammoshape.export.formats import Findings
+from mammoshape.io.cells import parse_side
+from mammoshape.io.dicom_header import frame_groups
 from mammoshape.io.images import is_dicom
 
 PRODUCT = "napari-mammoshape"
 MASS, BREAST = Code("4147007", "SCT", "Mass"), codes.SCT.Breast
 LATERALITY = {"L": codes.SCT.Left, "R": codes.SCT.Right}
 
-_SIDES = {"L": "L", "LEFT": "L", "R": "R", "RIGHT": "R"}
 _UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID")
 # An archive files an export by these, so they are never changed.
 _IDENTITY = ("PatientID", "PatientName")
@@ -126,11 +127,9 @@ def _is_dicom_file(path: Path) -> bool:
 def _tags_of_slice(path: Path, frame: int) -> Dataset:
     """The header, with what a stack says of this slice at the top level."""
     tags = pydicom.dcmread(path, stop_before_pixels=True, force=True)
-    shared = tags.get("SharedFunctionalGroupsSequence") or []
-    own = (tags.get("PerFrameFunctionalGroupsSequence") or [])[frame : frame + 1]
     if frame:  # a position at the top level is the first slice's
         tags.pop("ImagePositionPatient", None)
-    for groups in (*shared, *own):
+    for groups in frame_groups(tags, frame):
         for name in _FRAME_GROUPS:
             for group in groups.get(name) or []:
                 tags.update(group)
@@ -184,10 +183,10 @@ def _sound_text(tags: Dataset, keyword: str) -> str:
 def _side(tags: Dataset, given: str) -> str:
     """The header's side, or else the one that the image was given."""
     stated = tags.get("FrameLaterality") or tags.get("ImageLaterality") or tags.get("Laterality")
-    stated, given = (_SIDES.get(str(text).strip().upper(), "") for text in (stated, given))
+    stated, given = parse_side(str(stated)), parse_side(given)
     if stated and given and stated != given:
         raise InputError(f"The image's side is given as {given}, but its header says {stated}.")
-    return str(stated or given)
+    return stated or given
 
 
 def _items_in(dataset: Dataset) -> list[Dataset]:

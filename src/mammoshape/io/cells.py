@@ -16,6 +16,7 @@ from mammoshape.mammogram import Spacing, as_spacing
 _BENIGN = ("benign", "b", "0", "false", "benign without callback", "benign mass")
 _MALIGNANT = ("malignant", "malign", "m", "1", "true", "malignant mass", "cancer", "carcinoma")
 _LABELS = dict.fromkeys(_BENIGN, "benign") | dict.fromkeys(_MALIGNANT, "malignant")
+_SIDES = {"l": "L", "left": "L", "r": "R", "right": "R"}
 _MAYBE_THOUSANDS = re.compile(r"[1-9]([.,])\d{3}")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?\d\d")
 
@@ -31,6 +32,11 @@ def parse_label(text: str) -> str:
     if not (label := known_label(text)):
         raise InputError(f"The label '{text}' is neither benign nor malignant.")
     return label
+
+
+def parse_side(text: str) -> str:
+    """`L`, `R`, or empty for anything else."""
+    return _SIDES.get(text.strip().casefold(), "")
 
 
 def decimal_marks(numbers: Iterable[str]) -> str:

@@ -41,15 +41,20 @@ def code(header: Dataset, keyword: str) -> str:
     return str(header.get(keyword) or "").strip().upper()
 
 
+def frame_groups(dataset: Dataset, frame: int) -> list[Dataset]:
+    """The functional groups that all frames share, and then this frame's own."""
+    shared = dataset.get("SharedFunctionalGroupsSequence") or []
+    own = (dataset.get("PerFrameFunctionalGroupsSequence") or [])[frame : frame + 1]
+    return [*shared, *own]
+
+
 def frame_header(dataset: Dataset, frame: int) -> Dataset:
     """What the file says of one frame's geometry and grey values."""
     header = Dataset()
     header.file_meta = dataset.file_meta
     header.update(dataset[0x0018_0000:0x0029_0000])
     header.PresentationLUTShape = code(dataset, "PresentationLUTShape")
-    shared = dataset.get("SharedFunctionalGroupsSequence") or []
-    own = (dataset.get("PerFrameFunctionalGroupsSequence") or [])[frame : frame + 1]
-    for groups in (*shared, *own):
+    for groups in frame_groups(dataset, frame):
         for name in _FRAME_GROUPS:
             for group in groups.get(name) or []:
                 header.update(group)
@@ -59,15 +64,15 @@ def frame_header(dataset: Dataset, frame: int) -> Dataset:
 
 
 def tags_of(dataset: Dataset) -> Tags:
-    sides = (
-        dataset.get("ImageLaterality"),
-        dataset.get("Laterality"),
-        frame_header(dataset, 0).get("FrameLaterality"),
+    side = (
+        dataset.get("ImageLaterality")
+        or dataset.get("Laterality")
+        or frame_header(dataset, 0).get("FrameLaterality")
     )
     return Tags(
         patient=str(dataset.get("PatientID") or ""),
         date=str(dataset.get("StudyDate") or ""),
-        side=str(next(filter(None, sides), "")),
+        side=str(side or ""),
         projection=str(dataset.get("ViewPosition") or ""),
     )
 
