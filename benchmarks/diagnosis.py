@@ -23,7 +23,7 @@ def zoomed(scene: Scene, zoom: float, how: int) -> Scene:
 
 
 def steadiness() -> None:
-    cohort = scenes("mias")
+    cohort = scenes("mias/outlines.csv")
     changes = {
         "gain and offset": lambda s: with_pixels(s, lambda p, _: p * 13.7 + 900),
         "mirrored": mirrored,

@@ -3,13 +3,12 @@
 Dice is measured on mini-MIAS, and on the CBIS-DDSM patients whom `auto` did not learn from.
 """
 
-from timing import DATA, per_mass, print_row, real_masses  # isort: skip
+from timing import per_mass, print_row, real_masses, unseen  # isort: skip
 
 import functools
 import sys
-import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -17,17 +16,18 @@ import peers
 from scipy.stats import spearmanr
 
 import mammoshape as ms
-from mammoshape.exam.manifest import read_manifest
 from mammoshape.exam.view import marks_in
-from mammoshape.learning.outline_scores import overlap
+from mammoshape.imaging import signed_distance
+from mammoshape.learning.outline_scores import box_for, overlap
 from mammoshape.mammogram import Array
 from mammoshape.sample import mass_shadow, power_law_texture
+from mammoshape.segmentation import SEGMENTERS
 
 
 @dataclass(frozen=True)
 class Scene:
     pixels: Array
-    box: ms.Box
+    box: ms.Box | ms.Point
     truth: ms.Mass
 
 
@@ -35,20 +35,15 @@ Segment = Callable[[Array, ms.Box], ms.Mass]
 RANDOM = np.random.default_rng(0)
 
 
-def scenes(cohort: str) -> list[Scene]:
-    boxes, outlines = (
-        marks_in(read_manifest(DATA / cohort / f"{n}.csv")) for n in ("boxes", "outlines")
-    )
-    return [
-        Scene(
-            ms.read_image(str(view.file).replace("/images/", "/images-soft/")).pixels,
-            mark.prompt,
-            ms.read_mask(truth.mask.path),
-        )
-        for (view, mark), (_, truth) in zip(boxes, outlines, strict=True)
-        # The same rule as in training/segmenter.py.
-        if cohort == "mias" or zlib.crc32(view.patient.encode()) % 100 < 15
-    ]
+def scenes(manifest: str) -> list[Scene]:
+    """The outlined masses of unseen patients, each with a seeded loose box."""
+    made = []
+    for view, mark in marks_in(unseen(manifest)):
+        if mark.mask:
+            truth = ms.read_mask(mark.mask.path)
+            box = box_for(replace(mark, prompt=None), truth)
+            made.append(Scene(view.image().pixels, box, truth))
+    return made
 
 
 def with_slack(scene: Scene, slack: float | Array) -> Scene:
@@ -79,18 +74,24 @@ def cut(scene: Scene) -> Scene:
     return Scene(scene.pixels[:, start:], ms.Box(0, box.y0, box.x1 - start, box.y1), truth)
 
 
+def clicked(scene: Scene) -> Scene:
+    """Anywhere in the inner half of the mass's depth. The image has no spacing."""
+    depth = signed_distance(np.pad(scene.truth.crop, 1))[1:-1, 1:-1]
+    y, x = RANDOM.choice(np.argwhere(depth <= depth.min() / 2)).tolist()
+    return replace(scene, box=ms.Point(scene.truth.box.x0 + x, scene.truth.box.y0 + y))
+
+
 CHANGES: dict[str, Callable[[Scene], Scene]] = {
-    "loose box": lambda s: s,
     "tight box": lambda s: with_slack(s, 0),
-    "box 50% larger": lambda s: with_slack(s, 0.25),
-    "50% slack on each side": lambda s: with_slack(s, 0.5),
+    "loose box": lambda s: s,
+    "wide box": lambda s: with_slack(s, RANDOM.uniform(0.3, 0.6, 4)),
+    "one click": clicked,
     "gamma 2": lambda s: with_pixels(s, lambda p, _: p**2),
     "noise, 0.3 of the box's deviation": lambda s: with_pixels(
         s, lambda p, sd: p + RANDOM.normal(0, 0.3 * sd, p.shape)
     ),
     "4 times finer": lambda s: zoomed(s, 4),
     "4 times coarser": lambda s: zoomed(s, 1 / 4),
-    "8 times coarser": lambda s: zoomed(s, 1 / 8),
     "cut by the image's edge": cut,
 }
 
@@ -109,6 +110,14 @@ def agreement(segment: Segment, cohort: list[Scene]) -> float:
     return float(
         np.mean([dice(segment(a.pixels, a.box), segment(b.pixels, b.box)) for a, b in pairs])
     )
+
+
+def area_ratio(segment: Segment, cohort: list[Scene]) -> float:
+    wide, tight = (
+        [segment(s.pixels, s.box).area for s in map(CHANGES[name], cohort)]
+        for name in ("wide box", "tight box")
+    )
+    return float(np.median(np.divide(wide, tight)))
 
 
 def after_clicks(scene: Scene, clicks: int) -> float:
@@ -153,7 +162,8 @@ def spicules(kinds: dict[str, list[Scene]]) -> None:
 
 def main() -> None:
     kinds = {kind: generated(kind) for kind in ("round", "lobulated", "spiculated")}
-    cohorts = [scenes("cbis-train"), scenes("mias"), [s for kind in kinds.values() for s in kind]]
+    real = [scenes(name) for name in ("cbis-films/masses.csv", "mias/outlines.csv")]
+    cohorts = [*real, [scene for kind in kinds.values() for scene in kind]]
     print_row(
         "Dice of auto",
         *(
@@ -164,12 +174,11 @@ def main() -> None:
     for name, change in CHANGES.items():
         print_row(name, *(mean_dice(ms.segment, cohort, change) for cohort in cohorts))
     print_row("between two loose boxes", *(agreement(ms.segment, cohort) for cohort in cohorts))
+    print_row("area, wide over tight", *(area_ratio(ms.segment, cohort) for cohort in cohorts))
     print_row("after three clicks", *(np.mean([after_clicks(s, 3) for s in c]) for c in cohorts))
     spicules(kinds | {"all three": cohorts[2]})
 
-    methods = {
-        name: functools.partial(ms.segment, method=name) for name in ("auto", "polar", "sobel")
-    }
+    methods = {name: functools.partial(ms.segment, method=name) for name in SEGMENTERS}
     large, step = real_masses(4), 1
     if "--sam" in sys.argv:
         methods["SAM 2.1 tiny"], large, step = peers.sam(), large[:1], 15

@@ -1,14 +1,19 @@
 """Other tools, set to do the same work: pip install scikit-image nyxus pyradiomics-cuda"""
 
+import io
 import logging
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeAlias
 
+import cv2
 import numpy as np
 
 import mammoshape as ms
 from mammoshape.imaging import resized, unit_range
 from mammoshape.mammogram import Array
+from mammoshape.modelfile import NetworkFile
 
 Peer: TypeAlias = Callable[[Array, Array], object]
 TEXTURE_CLASSES = ("firstorder", "glcm", "glrlm", "glszm", "ngtdm", "gldm")
@@ -76,3 +81,26 @@ def sam() -> Callable[[Array, ms.Box], ms.Mass]:
         return ms.Mass.from_crop(logits > 0, (window.y0, window.x0), pixels.shape)
 
     return segment
+
+
+def yolo() -> Callable[[Array], object]:
+    """YOLO11n at 1,024 pixels with its resizing, in ONNX Runtime: pip install ultralytics
+
+    Its weights are untrained, which costs the same.
+    """
+    os.environ["YOLO_OFFLINE"] = "true"
+    import torch
+    from ultralytics.nn.tasks import DetectionModel
+
+    file, network = io.BytesIO(), DetectionModel("yolo11n.yaml", nc=1, verbose=False).eval().fuse()
+    network.model[-1].export = True
+    torch.onnx.export(network, (torch.zeros(1, 3, 1024, 1024),), file, dynamo=False)
+    graph = NetworkFile(Path("yolo11n.onnx"), file.getvalue()).run
+
+    def search(pixels: Array) -> object:
+        zoom = 1024 / max(pixels.shape)
+        small = unit_range(cv2.resize(pixels, None, None, zoom, zoom, cv2.INTER_LINEAR))
+        square = np.pad(small, [(0, 1024 - side) for side in small.shape])
+        return graph(np.stack([square] * 3)[None])
+
+    return search

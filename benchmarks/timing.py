@@ -6,6 +6,7 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ITK_GLOBAL_DEFAULT_
     os.environ[variable] = "1"
 
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -14,9 +15,12 @@ import cv2
 import numpy as np
 
 import mammoshape as ms
-from mammoshape.exam.manifest import read_manifest
-from mammoshape.exam.view import marks_in
+from mammoshape.exam.manifest import open_manifest, read_manifest
+from mammoshape.exam.view import View, marks_in
 from mammoshape.mammogram import Array
+
+sys.path.append(str(Path(__file__).parents[1] / "training"))
+from films import HELD_OUT, fold_of
 
 cv2.setNumThreads(1)
 DATA = Path(os.environ["MAMMOSHAPE_DATA"])
@@ -47,6 +51,12 @@ def real_masses(zoom: int, count: int = 20) -> list[tuple[Array, Array]]:
         if len(pairs) == count:
             break
     return pairs
+
+
+def unseen(manifest: str) -> list[View]:
+    """The images of a manifest under `DATA` whose patients no bundled network learnt from."""
+    views = open_manifest(DATA / manifest, allow_unmarked=True).views
+    return [view for view in views if "mias" in manifest or fold_of(view) == HELD_OUT]
 
 
 def per_mass(work: Callable[[Array, Array], object], pairs: list[tuple[Array, Array]]) -> float:

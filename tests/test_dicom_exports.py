@@ -215,7 +215,7 @@ def test_a_mass_that_is_not_assessable_has_a_reason_and_no_probability(tmp_path)
     assert "learned_malignancy" in finding.features
     assert "learned_" not in dump
     assert '"prediction")=(not_assessable,' in dump
-    assert '"reason not assessable")="The box holds no region' in dump
+    assert '"reason not assessable")="There is no region' in dump
     assert NO_MASS.message in [e.value for e in sr.iterall() if e.keyword == "TextValue"]
 
     ms.save(finding, tmp_path / "a.html")

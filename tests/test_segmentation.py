@@ -21,7 +21,7 @@ from drawing import (
     save,
 )
 
-METHODS = ["auto", "polar", "sobel"]
+METHODS = ["auto", "polar", "levelset", "sobel"]
 SHAPES = {
     "disc": raster(ellipse_curve(40, 40), margin=60),
     "oval": raster(rotated(ellipse_curve(60, 35), 0.5), margin=60),

@@ -1,89 +1,69 @@
-"""The diagnosis network: two ImageNet networks from timm's weights, for grey images, cut short."""
+"""ImageNet networks from timm, for grey images, cut short. Each is pinned to one commit."""
 
+import timm
 import torch
-from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-RESNET, EFFICIENTNET = "timm/resnet18.a1_in1k", "timm/efficientnet_b0.ra_in1k"
+RESNET, EFFICIENTNET = "resnet18.a1_in1k", "efficientnet_b0.ra_in1k"
+_COMMITS = {
+    RESNET: "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    EFFICIENTNET: "1b5383e5f79cc0f7fc067e372f8f26a5fa73f26a",
+}
 
 
-class Weights:
-    """Builds layers from named tensors, which give their sizes too."""
-
-    def __init__(self, model: str, stem: str) -> None:
-        self.tensors = load_file(hf_hub_download(model, "model.safetensors"))
-        self.tensors[f"{stem}.weight"] = self.tensors[f"{stem}.weight"].sum(1, keepdim=True)
-
-    def has(self, name: str) -> bool:
-        return f"{name}.weight" in self.tensors
-
-    def conv(self, name: str, stride: int = 1) -> nn.Module:
-        after, before, kernel, _ = self.tensors[f"{name}.weight"].shape
-        groups, bias = after if name.endswith("_dw") else 1, f"{name}.bias" in self.tensors
-        layer = nn.Conv2d(before * groups, after, kernel, stride, kernel // 2, 1, groups, bias)
-        return self._loaded(layer, name)
-
-    def norm(self, name: str) -> nn.Module:
-        return self._loaded(nn.BatchNorm2d(len(self.tensors[f"{name}.weight"])), name)
-
-    def _loaded(self, layer: nn.Module, name: str) -> nn.Module:
-        layer.load_state_dict({key: self.tensors[f"{name}.{key}"] for key in layer.state_dict()})
-        return layer
+def credit(*names: str) -> str:
+    sources = (f"timm/{name} at {_COMMITS[name][:8]}" for name in names)
+    return f"It starts from {' and '.join(sources)} (Apache 2.0)."
 
 
-class BasicBlock(nn.Module):
-    def __init__(self, w: Weights, name: str) -> None:
+def _pretrained(name: str, **options: object) -> nn.Module:
+    pinned = {"hf_hub_id": f"timm/{name}@{_COMMITS[name]}"}
+    return timm.create_model(name, True, pretrained_cfg_overlay=pinned, **{"in_chans": 1} | options)
+
+
+def resnet_stages(channels: int = 1, drop_path: float = 0) -> nn.Module:
+    """It gives maps of 64, 64, 128 and 256 channels, at strides 2, 4, 8 and 16."""
+    options = {"in_chans": channels, "drop_path_rate": drop_path, "out_indices": (0, 1, 2, 3)}
+    return _pretrained(RESNET, features_only=True, **options)
+
+
+def slim_stages(channels: int = 1) -> nn.Module:
+    """Without the finest stage's second block, which takes a sixth of the time."""
+    stages = resnet_stages(channels, drop_path=0.05)
+    del stages.layer1[1]
+    return stages
+
+
+def convolution(before: int, after: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
+    layer = nn.Conv2d(before, after, kernel, stride, (kernel - 1) // 2, bias=False)
+    return nn.Sequential(layer, nn.BatchNorm2d(after), nn.ReLU(inplace=True))
+
+
+class Merge(nn.Module):
+    """One step of a decoder: a coarse map is enlarged and joined with a finer one."""
+
+    def __init__(self, coarse: int, fine: int, after: int) -> None:
         super().__init__()
-        stride = 2 if w.has(f"{name}.downsample.0") else 1
-        first = w.conv(f"{name}.conv1", stride), w.norm(f"{name}.bn1"), nn.ReLU(inplace=True)
-        self.body = nn.Sequential(*first, w.conv(f"{name}.conv2"), w.norm(f"{name}.bn2"))
-        self.skip = nn.Sequential()
-        if stride > 1:
-            self.skip.extend([w.conv(f"{name}.downsample.0", 2), w.norm(f"{name}.downsample.1")])
+        self.coarse, self.fine = (convolution(width, after, kernel=1) for width in (coarse, fine))
+        self.joined = convolution(after, after)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return (self.skip(x) + self.body(x)).relu()
-
-
-class MobileBlock(nn.Module):
-    def __init__(self, w: Weights, name: str, stride: int) -> None:
-        super().__init__()
-        expands = w.has(f"{name}.conv_pwl")
-        norms = (w.norm(f"{name}.bn{i}") for i in (1, 2, 3))
-        wide = [w.conv(f"{name}.conv_pw"), next(norms), nn.SiLU()] if expands else []
-        self.widen = nn.Sequential(*wide, w.conv(f"{name}.conv_dw", stride), next(norms), nn.SiLU())
-        squeeze, excite = (w.conv(f"{name}.se.conv_{part}") for part in ("reduce", "expand"))
-        self.gate = nn.Sequential(nn.AdaptiveAvgPool2d(1), squeeze, nn.SiLU(), excite, nn.Sigmoid())
-        self.narrow = nn.Sequential(w.conv(f"{name}.conv_pw{'l' * expands}"), next(norms))
-
-    def forward(self, x: Tensor) -> Tensor:
-        wide = self.widen(x)
-        result = self.narrow(wide * self.gate(wide))
-        return x + result if x.shape == result.shape else result
+    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
+        enlarged = functional.interpolate(self.coarse(coarse), scale_factor=2.0)
+        return self.joined(enlarged + self.fine(fine))
 
 
 def resnet(outputs: int) -> nn.Module:
     """The first three of four stages."""
-    w = Weights(RESNET, "conv1")
-    stem = w.conv("conv1", 2), w.norm("bn1"), nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, 1)
-    blocks = (BasicBlock(w, f"layer{stage}.{i}") for stage in (1, 2, 3) for i in (0, 1))
-    return nn.Sequential(*stem, *blocks, nn.Dropout2d(0.2), nn.Conv2d(256, outputs, 1))
+    return nn.Sequential(*resnet_stages().values(), nn.Dropout2d(0.2), nn.Conv2d(256, outputs, 1))
 
 
 def efficientnet(outputs: int) -> nn.Module:
     """The first six of seven stages."""
-    w = Weights(EFFICIENTNET, "conv_stem")
-    stages = ((1, 1), (2, 2), (2, 2), (3, 2), (3, 1), (4, 2))
-    blocks = (
-        MobileBlock(w, f"blocks.{stage}.{i}", 1 if i else stride)
-        for stage, (count, stride) in enumerate(stages)
-        for i in range(count)
-    )
+    whole = _pretrained(EFFICIENTNET)
     neck = nn.Conv2d(192, 384, 1, bias=False), nn.BatchNorm2d(384), nn.SiLU()
-    stem = w.conv("conv_stem", 2), w.norm("bn1"), nn.SiLU()
-    return nn.Sequential(*stem, *blocks, *neck, nn.Dropout2d(0.2), nn.Conv2d(384, outputs, 1))
+    body = whole.conv_stem, whole.bn1, *whole.blocks[:6]
+    return nn.Sequential(*body, *neck, nn.Dropout2d(0.2), nn.Conv2d(384, outputs, 1))
 
 
 class Pair(nn.Module):

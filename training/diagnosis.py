@@ -1,68 +1,151 @@
-"""Train the diagnosis network and the `default` model. Two cores, about half an hour.
+"""Train the diagnosis network on pathology, BI-RADS words, and what is not a mass.
 
-    python training/diagnosis.py WORK_FOLDER
+python training/diagnosis.py MANIFEST... --detector FILE --out FOLDER [--crops MANIFEST...]
 
-MAMMOSHAPE_DATA names the folder of cohorts. The work folder keeps each fold's network, so a second
-run only repeats the quick last stage.
+The folder gets a network for each fold, which has not seen that fold's patients. The bundled
+segmenter draws the outlines. Rows of several manifests with one id are copies of one mass.
 """
 
-import argparse
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-import default_model
-import joblib
-import network
+import backbones
+import fitting
+import numpy as np
 import recipe
 import torch
+from films import FOLDS, Film, fold_of, read_crops, read_films
+from scenes import Aim, Scenes
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-import mammoshape as ms
-from mammoshape.exam.manifest import read_manifest
-from mammoshape.exam.view import Marked, marks_in
+from mammoshape.exam.mark import Mark
 from mammoshape.features import learned
-from mammoshape.io.files import write_atomically
-from mammoshape.modelfile import NetworkCard, model_bytes
+from mammoshape.mammogram import Array
+from mammoshape.modelfile import NetworkCard, read_model
+from mammoshape.segmentation.glance import Place, bundled_network
+from mammoshape.segmentation.segmenters import USUAL_SLACK
+from mammoshape.segmentation.settling import place_of, settled
 
-EPOCHS = 18
-
-
-def fit_network(marks: list[Marked], path: Path, epochs: int) -> None:
-    lessons = []
-    for view, mark in marks:
-        sharp, soft = (
-            recipe.near_mass(x, ms.read_mask(mark.mask.path))
-            for x in recipe.copies(view, ["images-soft"])
-        )
-        # The sharp copy twice, since users' images are sharper than either.
-        lessons.append(network.Lesson([sharp, sharp, soft], network.targets_of(mark)))
-    example = torch.zeros(4, 1, learned.SIDE, learned.SIDE)
-    graph = recipe.to_onnx(network.fit(lessons, epochs), example, ["maps"])
-    write_atomically(
-        path, model_bytes(graph, NetworkCard(name="network", training_data=recipe.CBIS_SOURCE))
-    )
+# The network's outputs are its features, then two that only help it learn.
+LIKENESS = len(learned.FEATURES) - 1
+_OUTPUTS = len(learned.FEATURES) + 2
+_LABELLED, _UNLABELLED, _OTHERS = 28, 1, 3  # in a batch
+_SIDE_TASKS = 1 / 3
+_NOT_MALIGNANT = 0.3  # how much it counts that a place without a mass is no cancer
+_REFERENCE_SHARE = 0.4  # users also bring traced outlines
+_EARLY_SHARE, _EARLY_SIDE = 0.55, 80  # the first steps see smaller squares, at half the cost
 
 
-def fit_networks(work: Path, epochs: int) -> None:
-    """One for each fold, without its patients, and one on all."""
-    marks = marks_in(read_manifest(recipe.data_folder() / "cbis-train/outlines.csv"))
-    folds = recipe.folds_of(marks)
-    jobs = {"all": marks} | {
-        f"fold-{fold}": [pair for pair, other in zip(marks, folds, strict=True) if other != fold]
-        for fold in sorted(set(folds))
-    }
-    joblib.Parallel(-1)(
-        joblib.delayed(fit_network)(part, work / f"{name}.onnx", epochs)
-        for name, part in jobs.items()
-        if not (work / f"{name}.onnx").exists()
-    )
+@dataclass
+class Lesson:
+    """One mass. Each copy is a film with two places: of the given outline, and of ours."""
+
+    fold: int
+    targets: Array
+    copies: list[tuple[Film, Place, Place]] = field(default_factory=list)
+
+
+def targets_of(mark: Mark) -> Array:
+    """NaN where the radiologists recorded nothing."""
+    words = [
+        word.upper() in text.split("-") if (text := mark.cells.get(f"birads_{kind}")) else np.nan
+        for kind, kind_words in learned.WORDS.items()
+        for word in kind_words
+    ]
+    malignant = mark.label == "malignant" if mark.label else np.nan
+    category = mark.cells.get("birads_assessment")
+    suspicion = (int(category) == 5, int(category) >= 4) if category else (np.nan, np.nan)
+    return np.float32([malignant, *words, 1, *suspicion])
+
+
+def lessons_in(films: Sequence[Film]) -> list[Lesson]:
+    lessons: dict[str, Lesson] = {}
+    places: dict[tuple[object, str], Place] = {}
+    for film in films:
+        for region in film.masses:
+            mark, key = region.mark, (film.view.file, region.mark.id)
+            lesson = lessons.setdefault(mark.id, Lesson(fold_of(film.view), targets_of(mark)))
+            if key not in places:
+                box = region.mass.box.loosened(USUAL_SLACK).clipped(film.grey.shape)
+                places[key] = place_of(settled(film.image, box, box, bundled_network()[0]), box, 1)
+            given = Place.of_mass(region.mass, 1) if region.outlined else places[key]
+            lesson.copies.append((film, given, places[key]))
+    return list(lessons.values())
+
+
+class Examples:
+    def __init__(self, scenes: Scenes, lessons: Sequence[Lesson]) -> None:
+        self.scenes, self.random, self.side = scenes, scenes.random, learned.SIDE
+        self.labelled = [each for each in lessons if not np.isnan(each.targets[0])]
+        self.unlabelled = [each for each in lessons if np.isnan(each.targets[0])]
+
+    def aim(self) -> Aim:
+        extent = learned.EXTENT * np.exp(self.random.normal(0, 0.08))
+        return Aim(self.side, extent, self.random.normal(0, 0.04, 2))
+
+    def mass(self, lesson: Lesson) -> Array:
+        film, given, ours = self.scenes.pick(lesson.copies)
+        place, aim = given if self.random.random() < _REFERENCE_SHARE else ours, self.aim()
+        return self._seen(aim.cut(film.grey, place.centre, place.across), aim)
+
+    def any_mass(self) -> Array:
+        """Of unknown pathology: from another system, or generated."""
+        if self.unlabelled and self.random.random() < 0.5:
+            return self.mass(self.scenes.pick(self.unlabelled))
+        return self._seen(self.scenes.generated_mass(aim := self.aim())[0], aim)
+
+    def other(self) -> Array:
+        return self._seen(self.scenes.no_mass(aim := self.aim(), hard=0.25)[0], aim)
+
+    def _seen(self, image: Array, aim: Aim) -> Array:
+        return learned.as_input(self.scenes.finished(image, image, aim, coarse=0.28)[0])
+
+
+def train(examples: Examples, steps: int) -> backbones.Pair:
+    random, lessons = examples.random, examples.labelled
+    members = [backbones.resnet(_OUTPUTS), backbones.efficientnet(_OUTPUTS)]
+    rounds = range(steps * _LABELLED // len(lessons) + 1)
+    order = np.concatenate([random.permutation(len(lessons)) for _ in rounds])
+    any_mass, other = np.full((2, _OUTPUTS), np.nan, np.float32)
+    any_mass[LIKENESS], other[LIKENESS], other[0] = 1, 0, 0
+    weights = torch.tensor([1] + [_SIDE_TASKS] * (_OUTPUTS - 1))
+    weights = weights.repeat(_LABELLED + _UNLABELLED + _OTHERS, 1)
+    weights[-_OTHERS:, 0] = _NOT_MALIGNANT
+
+    def loss_at(step: int) -> Tensor:
+        examples.side = _EARLY_SIDE if step < _EARLY_SHARE * steps else learned.SIDE
+        chosen = [lessons[i] for i in order[step * _LABELLED : (step + 1) * _LABELLED]]
+        images = [examples.mass(lesson) for lesson in chosen]
+        images += [examples.any_mass() for _ in range(_UNLABELLED)]
+        images += [examples.other() for _ in range(_OTHERS)]
+        rows = [x.targets for x in chosen] + [any_mass] * _UNLABELLED + [other] * _OTHERS
+        inputs, targets = fitting.as_batch(images), torch.tensor(np.array(rows))
+        with fitting.fast_precision():
+            answers = [member(inputs).float().mean((2, 3)) for member in members]
+        losses = sum(cross_entropy(x, targets.nan_to_num(), reduction="none") for x in answers)
+        return (losses * ~targets.isnan() * weights).mean(0).sum()
+
+    fitting.fit(nn.ModuleList(members), loss_at, steps, rate=2.5e-3)
+    return backbones.Pair(members, len(learned.FEATURES))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("--epochs", type=int, default=EPOCHS)
+    parser = recipe.parser(__doc__, steps=640, crops=True, detector=True)
+    parser.add_argument("--folds", type=int, nargs="*", default=range(FOLDS))
     arguments = parser.parse_args()
-    fit_networks(arguments.work, arguments.epochs)
-    default_model.bundle(arguments.work)
+    folder, random = arguments.out, fitting.start(arguments.seed)
+    films, crops = read_films(arguments.manifests), read_crops(arguments.crops)
+    lessons = lessons_in(crops + films)
+    scenes = Scenes(films, read_model(arguments.detector, NetworkCard)[0], random)
+    for fold in arguments.folds:
+        kept = [film for film in films + crops if fold_of(film.view) != fold]
+        own = scenes.only(kept, fitting.start(arguments.seed))
+        network = train(Examples(own, [x for x in lessons if x.fold != fold]), arguments.steps)
+        model = fitting.to_onnx(network, torch.zeros(4, 1, learned.SIDE, learned.SIDE), ["maps"])
+        arguments.out = folder / f"fold-{fold}.onnx"
+        started_from = backbones.RESNET, backbones.EFFICIENTNET
+        recipe.save(fitting.halved(model), "network", kept, arguments, *started_from)
 
 
 if __name__ == "__main__":

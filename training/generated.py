@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mammoshape.imaging import blurred, filled, resized
+from mammoshape.imaging import blurred, filled, resized, sampled
 from mammoshape.mammogram import Array
 from mammoshape.sample import power_law_texture
 
@@ -16,7 +16,7 @@ def log_uniform(random: Generator, low: float, high: float) -> float:
     return float(np.exp(random.uniform(np.log(low), np.log(high))))
 
 
-def generated_mass(random: Generator) -> tuple[Array, Array]:
+def generated_mass(random: Generator, side: int = SIDE) -> tuple[Array, Array]:
     """A mass's coverage of each pixel, and its shadow, both in 0..1."""
     kind = random.choice(["smooth", "lobed", "star", "spiculated"], p=[0.25, 0.2, 0.2, 0.35])
     body = _body(kind, random)
@@ -24,12 +24,12 @@ def generated_mass(random: Generator) -> tuple[Array, Array]:
     if kind == "star":
         polygons.append(_points(body * (1 + _star(random))))
     elif kind == "spiculated":
-        polygons += _spicules(body, random)
+        polygons += spicules(body, random)
     stretch = np.array([1, log_uniform(random, 0.5, 1) if random.random() < 0.5 else 1])
-    scale = 0.22 * SIDE / np.abs(np.concatenate(polygons) * stretch).max()
-    layers = [filled(2 * p * stretch * scale + SIDE, (2 * SIDE, 2 * SIDE)) for p in polygons]
+    scale = 0.22 * side / np.abs(np.concatenate(polygons) * stretch).max()
+    layers = [filled(2 * p * stretch * scale + side, (2 * side, 2 * side)) for p in polygons]
     core, cover = (
-        resized(m.astype(np.float32), (SIDE, SIDE)) for m in (layers[0], np.max(layers, 0))
+        resized(m.astype(np.float32), (side, side)) for m in (layers[0], np.max(layers, 0))
     )
 
     radius = np.sqrt(core.sum() / np.pi)
@@ -43,6 +43,18 @@ def generated_mass(random: Generator) -> tuple[Array, Array]:
     shadow = (flat * cover * fading + (1 - flat) * dome).astype(np.float32)
     softest = 0.2 if kind in ("smooth", "lobed") else 0.08
     return cover, blurred(shadow, max(radius * log_uniform(random, 0.01, softest), 0.3))
+
+
+def spicules_around(mask: Array, random: Generator) -> Array:
+    """Coverage in 0..1 of spicules that start at the margin of a mass."""
+    inside = np.argwhere(mask > 0.5)
+    centre, radius = inside.mean(0), np.sqrt(len(inside) / np.pi)
+    rays = centre[:, None, None] + _points(np.ones(1)).T[..., None] * np.arange(0.5, 2 * radius)
+    body = np.maximum(sampled(mask, *rays).sum(1) / radius, 0.3)
+    fine = np.zeros([2 * side for side in mask.shape], np.uint8)
+    for border in spicules(body, random):
+        fine |= filled(2 * (border * radius + centre) + 0.5, fine.shape)
+    return resized(fine.astype(np.float32), mask.shape)
 
 
 def generated_tissue(random: Generator) -> Array:
@@ -80,12 +92,12 @@ def _star(random: Generator) -> Array:
     return log_uniform(random, 0.15, 1.3) * tooth ** log_uniform(random, 0.8, 5)
 
 
-def _spicules(body: Array, random: Generator) -> list[Array]:
+def spicules(body: Array, random: Generator) -> list[Array]:
     count, longest = random.integers(3, 28), log_uniform(random, 0.25, 1.5)
     width, taper = log_uniform(random, 0.05, 0.22), log_uniform(random, 0.5, 2)
     scatter, wander = random.uniform(0.1, 1), random.uniform(0, 0.25) * (random.random() < 0.5)
     along = np.linspace(0, 1, 12)
-    spicules = []
+    borders = []
     for place in (np.arange(count) + scatter * random.uniform(-1, 1, count)) / count % 1:
         index = int(place * len(_ANGLES))
         outward = np.exp(1j * _ANGLES[index])
@@ -96,5 +108,5 @@ def _spicules(body: Array, random: Generator) -> list[Array]:
         )
         side = 1j * heading * (width * random.uniform(0.7, 1.3) * (1 - along) ** taper + 0.005)
         border = np.r_[spine + side, (spine - side)[::-1]]
-        spicules.append(np.column_stack([border.imag, border.real]))
-    return spicules
+        borders.append(np.column_stack([border.imag, border.real]))
+    return borders

@@ -1,111 +1,137 @@
-"""Train the `auto` segmenter on a manifest with images and masks. One core, about 20 minutes.
+"""Train the outlining network on manifests of whole images with masks.
 
-python training/segmenter.py $MAMMOSHAPE_DATA/cbis-train/outlines.csv --also images-soft
+python training/segmenter.py MANIFEST... --detector FILE --out FILE [--crops MANIFEST]
 """
 
-import argparse
-import functools
-import zlib
-from pathlib import Path
+from collections.abc import Sequence
 
+import backbones
+import fitting
 import numpy as np
-import onnx
 import recipe
 import torch
-from outline_examples import Examples
-from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
-from unet import UNet
+from films import Film, for_training, read_crops, read_films
+from generated import log_uniform
+from numpy.random import Generator
+from scenes import Aim, Scenes
+from torch import Tensor, nn
+from torch.nn import functional
 
-import mammoshape as ms
-from mammoshape import fingerprints
-from mammoshape.exam.manifest import read_manifest
-from mammoshape.exam.mark import Mark
-from mammoshape.exam.view import Marked, View, marks_in
-from mammoshape.io.files import write_atomically
-from mammoshape.learning.outline_scores import box_for, overlap
-from mammoshape.modelfile import BUNDLED, NetworkCard, model_bytes, read_model
-from mammoshape.segmentation import Segmenter
-from mammoshape.segmentation.framing import FLIPS
-from mammoshape.segmentation.network import SIDE
-from mammoshape.segmentation.network import network as outline_with
+from mammoshape.mammogram import Array
+from mammoshape.modelfile import NetworkCard, read_model
+from mammoshape.segmentation.glance import EXTENT, OTHER_KINDS, SIDE, network_input
 
-HELD_OUT_PERCENT = 15
-_SCENES = 8
-_LEARNING_RATE = 4e-3
+# In a batch.
+_MASSES, _OTHERS = 20, 12
+_GENERATED_SHARE, _CROPS_SHARE = 0.13, 0.2
+_HARD_SHARE = 0.6
 
 
-def is_held_out(view: View, mark: Mark) -> bool:
-    return zlib.crc32((view.patient or mark.id).encode()) % 100 < HELD_OUT_PERCENT
+class Outliner(nn.Module):
+    """Gives logits of the mass at half the input's size, and logits of what the place shows."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        # The way from the centre, which convolutions could not tell otherwise.
+        axis = torch.linspace(-1, 1, SIDE // 4)
+        y, x = torch.meshgrid(axis, axis, indexing="ij")
+        self.register_buffer("place", torch.stack([y, x, torch.hypot(y, x) - 0.7])[None])
+        self.placing = nn.Conv2d(3, 64, 1)
+        self.stages = backbones.slim_stages(channels=2)
+        widths = (256, 128, 96), (96, 64, 48), (48, 64, 16)
+        self.merges = nn.ModuleList(backbones.Merge(*each) for each in widths)
+        self.pixels_head = nn.Conv2d(16, 1, 1)
+        self.kinds_head = nn.Sequential(nn.Dropout(0.2), nn.Linear(512, 1 + len(OTHER_KINDS)))
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        stages = self.stages
+        half = stages.act1(stages.bn1(stages.conv1(image)))
+        quarter = stages.layer1(stages.maxpool(half) + self.placing(self.place))
+        eighth = stages.layer2(quarter)
+        x = stages.layer3(eighth)
+        kinds = self.kinds_head(torch.cat([x.mean((2, 3)), x[:, :, 2:4, 2:4].mean((2, 3))], 1))
+        for merge, finer in zip(self.merges, (eighth, quarter, half), strict=True):
+            x = merge(x, finer)
+        return self.pixels_head(x), kinds
 
 
-def fit(examples: Examples, steps: int) -> UNet:
-    network = UNet().to(memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _LEARNING_RATE, steps, pct_start=0.1)
-    for step in range(steps):
-        scenes = zip(*(examples.scene() for _ in range(_SCENES)), strict=True)
-        images, masks = (torch.tensor(np.concatenate(part)) for part in scenes)
-        with recipe.fast_precision():
-            logits, presence = network(images.contiguous(memory_format=torch.channels_last))
-        logits, has_mass = logits.float()[:, 0], (masks.amax((1, 2)) > 0).float()
-        inside = logits.sigmoid()
-        dice = 2 * (inside * masks).sum((1, 2)) / ((inside + masks).sum((1, 2)) + 1)
-        pixels = cross_entropy(logits, masks, reduction="none").mean((1, 2))
-        loss = ((pixels + 1 - dice) * has_mass).mean()
-        loss = loss + 0.1 * cross_entropy(presence.float()[:, 0], has_mass)
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        schedule.step()
-        if step % 1000 == 0:
-            print(f"step {step}: loss {loss.item():.3f}", flush=True)
+def random_aim(random: Generator, side: int = SIDE) -> Aim:
+    """As from a box of any slack, a click or an outline. The size is only a rough hint."""
+    if random.random() < 0.55:
+        zoom, scatter = np.exp(random.normal(0.02, 0.22)), 0.07
+    else:
+        zoom, scatter = log_uniform(random, 0.55, 2.2), 0.17
+    return Aim(side, EXTENT * zoom, random.normal(0, scatter, 2).clip(-0.36, 0.36))
+
+
+class Examples:
+    def __init__(self, scenes: Scenes, crops: Sequence[Film]) -> None:
+        self.scenes, self.random = scenes, scenes.random
+        self.on_films, self.on_crops = (
+            [(film, region) for film in films for region in film.masses if region.outlined]
+            for films in (scenes.films, crops)
+        )
+
+    def real_mass(self, aim: Aim) -> tuple[Array, Array]:
+        use_crop = self.on_crops and self.random.random() < _CROPS_SHARE
+        film, region = self.scenes.pick(self.on_crops if use_crop else self.on_films)
+        return self.scenes.real_mass(film, region, aim)
+
+    def mass(self) -> tuple[Array, Array]:
+        aim, is_generated = random_aim(self.random), self.random.random() < _GENERATED_SHARE
+        scene = self.scenes.generated_mass(aim) if is_generated else self.real_mass(aim)
+        image, mask = self.scenes.finished(*scene, aim, coarse=0.25)
+        return network_input(image), mask
+
+    def other(self) -> tuple[Array, int]:
+        aim = random_aim(self.random)
+        image, kind = self.scenes.no_mass(aim, _HARD_SHARE)
+        return network_input(self.scenes.finished(image, image, aim, coarse=0.25)[0]), kind
+
+
+def outline_loss(logits: Tensor, masks: Tensor, weights: Tensor | None = None) -> Tensor:
+    inside = logits.sigmoid()
+    dice = 2 * (inside * masks).sum((1, 2, 3)) / ((inside + masks).sum((1, 2, 3)) + 1)
+    errors = functional.binary_cross_entropy_with_logits(logits, masks, weights)
+    return 2 * errors + 1 - dice.mean()
+
+
+def train(examples: Examples, steps: int) -> Outliner:
+    network = Outliner()
+    is_mass = torch.tensor([0.99] * _MASSES + [0.01] * _OTHERS)
+
+    def loss_at(step: int) -> Tensor:
+        masses, masks = zip(*(examples.mass() for _ in range(_MASSES)), strict=True)
+        others, other_kinds = zip(*(examples.other() for _ in range(_OTHERS)), strict=True)
+        with fitting.fast_precision():
+            logits, kinds = network(fitting.as_batch(masses + others))
+        masks, kinds = functional.avg_pool2d(fitting.as_batch(masks), 2), kinds.float()
+        return (
+            outline_loss(logits[:_MASSES].float(), masks)
+            + 0.4 * functional.binary_cross_entropy_with_logits(kinds[:, 0], is_mass)
+            + 0.05 * functional.cross_entropy(kinds[_MASSES:, 1:], torch.tensor(other_kinds))
+        )
+
+    fitting.fit(network, loss_at, steps, rate=2e-3)
     return network
 
 
-def complete_card(path: Path, marks: list[Marked], folders: list[str]) -> None:
-    """Add the fingerprints of the training images, and Dice on the others' last image folder."""
-    graph, card = read_model(path, NetworkCard)
-    segmenter = Segmenter("auto", functools.partial(outline_with, graph=graph))
-    scores, prints = [], set()
-    for view, mark in marks:
-        truth, copies = ms.read_mask(mark.mask.path), recipe.copies(view, folders)
-        if is_held_out(view, mark):
-            found = ms.segment(copies[-1], box_for(mark, truth), segmenter)
-            scores.append(overlap(found, truth, (1, 1))[0])
-        else:
-            prints.update(*(fingerprints.of_pixels(ms.Mammogram(x), truth) for x in copies))
-    figures = {"held-out masses": len(scores), "mean Dice from loose boxes": np.mean(scores)}
-    note = f"It learnt from {100 - HELD_OUT_PERCENT}% of the patients, and from generated masses."
-    card = card.model_copy(
-        update={"figures": figures, "notes": (note,), "fingerprints": tuple(sorted(prints))}
-    )
-    write_atomically(path, model_bytes(onnx.load(path), card))
-    print(figures)
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("manifest", type=Path)
-    parser.add_argument("--also", nargs="*", default=[], help="folders with copies of the images")
-    parser.add_argument("--source", default=recipe.CBIS_SOURCE, help="the data's credit")
-    parser.add_argument("--steps", type=int, default=14000)
-    parser.add_argument("--out", type=Path, default=BUNDLED / "segmenter.onnx")
+    parser = recipe.parser(__doc__, steps=4200, crops=True, detector=True)
     arguments = parser.parse_args()
-    recipe.use_one_thread()
-    torch.manual_seed(0)
-
-    marks = marks_in(read_manifest(arguments.manifest))
-    real = [
-        recipe.near_mass(pixels, ms.read_mask(mark.mask.path))
-        for view, mark in marks
-        if not is_held_out(view, mark)
-        for pixels in recipe.copies(view, arguments.also)
+    random = fitting.start(arguments.seed)
+    films = for_training(read_films(arguments.manifests))
+    crops = for_training(read_crops(arguments.crops))
+    examples = Examples(
+        Scenes(films, read_model(arguments.detector, NetworkCard)[0], random), crops
+    )
+    network = train(examples, arguments.steps)
+    model = fitting.to_onnx(network, torch.zeros(1, 2, SIDE, SIDE), ["logits", "kinds"], free=(0,))
+    batches = [
+        np.array([draw()[0] for draw in (examples.mass, examples.other) * 8]) for _ in range(24)
     ]
-    network = fit(Examples(real, np.random.default_rng(0)), arguments.steps)
-    graph = recipe.to_onnx(network, torch.zeros(len(FLIPS), 2, SIDE, SIDE), ["logits", "presence"])
-    card = NetworkCard(name="segmenter", training_data=arguments.source)
-    write_atomically(arguments.out, model_bytes(graph, card))  # safe before the scoring
-    complete_card(arguments.out, marks, arguments.also)
+    model = fitting.quantised(model, batches)
+    recipe.save(model, "segmenter", films + crops, arguments, backbones.RESNET)
 
 
 if __name__ == "__main__":

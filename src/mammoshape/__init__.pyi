@@ -1,5 +1,6 @@
 from .cohort.api import analyze_cohort as analyze_cohort
 from .cohort.api import read_exams as read_exams
+from .detection import detect as detect
 from .diagnosis import Model as Model
 from .diagnosis import load_model as load_model
 from .diagnosis.views import joint_probability as joint_probability
@@ -17,6 +18,8 @@ from .mammogram import Mammogram as Mammogram
 from .mass import Box as Box
 from .mass import Mass as Mass
 from .pipeline import analyze as analyze
+from .prompts import Detection as Detection
+from .prompts import Point as Point
 from .sample import synthetic_mammogram as synthetic_mammogram
 from .segmentation import segment as segment
 from .segmentation.correction import correct as correct

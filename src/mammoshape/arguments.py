@@ -24,7 +24,9 @@ def as_prompt(box: object) -> Prompt:
     if isinstance(box, Prompt):
         return box
     if not _is_four_values(box):
-        raise InputError("A box is an ms.Box, or the four numbers x0, y0, x1, y1.")
+        raise InputError(
+            "A box is an ms.Box, or the four numbers x0, y0, x1, y1. A click is an ms.Point."
+        )
     return Box(*np.asarray(box, object).tolist())
 
 
@@ -33,7 +35,9 @@ def as_mass(mass: object, image: Mammogram | None = None) -> Mass:
     if isinstance(mass, str | PathLike):
         return read_mask(mass, image)
     if isinstance(mass, Prompt) or _is_four_values(mass):
-        raise InputError("This is a box, not an outline. Outline its mass with ms.segment first.")
+        raise InputError(
+            "This is a box or a point, not an outline. Outline its mass with ms.segment first."
+        )
     if not isinstance(mass, Mass):
         mass = Mass.from_mask(as_array(mass, "A mass is an ms.Mass, a mask or the path of one."))
     return mass.fitted_to(image.pixels) if image else mass

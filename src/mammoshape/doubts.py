@@ -1,7 +1,7 @@
 """What can be wrong with a result. Code compares a doubt's code, never its sentence."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,18 @@ class Doubt:
     blocks: bool = False
 
 
-NO_MASS = Doubt("no-mass", "The box holds no region like a mass.", blocks=True)
+NO_MASS = Doubt("no-mass", "There is no region like a mass here.", blocks=True)
+LOOKS_LIKE = {
+    kind: Doubt(kind, f"It looks like {words}.", blocks=True)
+    for kind, words in {
+        "tissue": "normal tissue",
+        "muscle": "the pectoral muscle",
+        "nipple": "the nipple or the skin",
+        "calcification": "a lone calcification",
+        "label": "a label, a marker or the film's edge",
+    }.items()
+}
+OVERRULED = Doubt("overruled", "A person has said that it is a mass.")
 UNSURE_OUTLINE = Doubt("unsure-outline", "The outline is doubtful: check it.")
 BOX_OFF_IMAGE = Doubt("box-off-image", "The box is partly off the image.")
 COVERED = Doubt("covered", "Another mass covers part of this one.")
@@ -41,7 +52,18 @@ COLOURED = Doubt(
 ABSURD_SPACING = "absurd-spacing"
 
 # These arise while outlining, so measuring the same pixels again cannot bring them back.
-OUTLINE_DOUBTS = (NO_MASS, UNSURE_OUTLINE, BOX_OFF_IMAGE, COVERED)
+OUTLINE_DOUBTS = (NO_MASS, *LOOKS_LIKE.values(), UNSURE_OUTLINE, BOX_OFF_IMAGE, COVERED)
+# These are a network's opinion, which yields to a person's.
+_OPINIONS = {doubt.code for doubt in (NO_MASS, *LOOKS_LIKE.values(), UNLIKE_TRAINING)}
+
+
+def can_be_overruled(doubt: Doubt) -> bool:
+    return doubt.blocks and doubt.code in _OPINIONS
+
+
+def yielding(doubts: Iterable[Doubt]) -> list[Doubt]:
+    """For a mass that a person vouches for: the same doubts, of which no opinion blocks."""
+    return [replace(doubt, blocks=False) if can_be_overruled(doubt) else doubt for doubt in doubts]
 
 
 def absurd_spacing(reason: str) -> Doubt:

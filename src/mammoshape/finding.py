@@ -1,13 +1,14 @@
 """All that is known of one analysed mass, and what it was computed from."""
 
+import math
 from dataclasses import dataclass, field
 
 from mammoshape import fingerprints
-from mammoshape.diagnosis import Model
+from mammoshape.diagnosis import NOT_ASSESSABLE, Model
 from mammoshape.diagnosis.explanation import Explanation, explain_mass
 from mammoshape.doubts import Doubt, codes_of
 from mammoshape.errors import InputError
-from mammoshape.features import FeatureRow
+from mammoshape.features import FeatureRow, learned
 from mammoshape.io.tables import Row
 from mammoshape.mammogram import Mammogram, Spacing
 from mammoshape.mass import CORNERS, Box, Mass
@@ -22,6 +23,8 @@ MEANINGS = {
     "prediction": "The class at the model's threshold.",
     "suggested_shape": "The likeliest BI-RADS shape word, and its probability.",
     "suggested_margin": "The likeliest BI-RADS margin word, and its probability.",
+    "p_mass": "The detector's probability that there is a mass here at all.",
+    "overruled": "A person said that this is a mass, which the networks may not have seen.",
     "p_lesion": "The joint probability of the views of this lesion.",
     "warning": "Doubts about this mass, and why any value is missing.",
     "outline_origin": "Who made the outline: a segmenter, a person after it, or a person alone.",
@@ -36,7 +39,8 @@ class Finding:
 
     `words` has the probability of each BI-RADS `shape` and `margin` word, likeliest first.
     `box` is the one that was outlined, or else the outline's bounds. `spacing` is the one that was
-    used, and `pixel_size` says it in words, with its source.
+    used, and `pixel_size` says it in words, with its source. `p_mass` is the detector's, if one
+    found the mass.
     """
 
     mass: Mass = field(repr=False)
@@ -50,6 +54,7 @@ class Finding:
     spacing: Spacing | None = field(repr=False)
     pixel_size: str = field(repr=False)
     model: Model | None = field(repr=False)
+    p_mass: float | None = None
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -80,8 +85,18 @@ class Finding:
         row |= dict(zip(CORNERS, self.box.corners, strict=True))
         row |= {"pixel_size": self.pixel_size, "outline_origin": str(self.mass.origin)}
         row |= model_columns(self.model)
+        if self.p_mass is not None:
+            row["p_mass"] = self.p_mass
         prints = fingerprints.as_cell(self.features.fingerprints)
         return row | {"doubts": codes_of(self.doubts), "fingerprints": prints}
+
+
+def for_the_screen(row: Row) -> Row:
+    """A mass that is not assessable shows no probability, which would be read as a diagnosis."""
+    if row.get("prediction") != NOT_ASSESSABLE:
+        return row
+    hidden = ("p_malignant", "explanation", *(feature.name for feature in learned.FEATURES))
+    return {name: math.nan if name in hidden else cell for name, cell in row.items()}
 
 
 def model_columns(model: Model | None) -> Row:

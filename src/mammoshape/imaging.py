@@ -23,6 +23,14 @@ def unit_range(pixels: Array) -> Array:
     return np.asarray(shifted, np.float32)
 
 
+def numbers_in_unit_range(pixels: Array) -> Array:
+    """As `unit_range`, but pixels that are not numbers count as the darkest, and constant as 0."""
+    if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
+        pixels = np.where(finite, pixels, pixels[finite].min() if finite.any() else 0)
+    grey = unit_range(pixels)
+    return np.zeros_like(grey) if np.isnan(grey[0, 0]) else grey
+
+
 def resized(pixels: Array, shape: tuple[int, int]) -> Array:
     """Resample to `shape`, averaging along an axis that shrinks so that noise does not alias."""
     rows, columns = shape
@@ -76,10 +84,7 @@ def framed(pixels: Array, centre: Array, extent: Array, side: int) -> Array:
     top, left = np.floor(centre - extent / 2).astype(int) - 2
     bottom, right = np.ceil(centre + extent / 2).astype(int) + 2
     box = Box(left, top, right, bottom).clipped(pixels.shape)
-    window = pixels[box.slices]
-    if window.dtype.kind == "f" and not (finite := np.isfinite(window)).all():
-        window = np.where(finite, window, window[finite].min() if finite.any() else 0)
-    window = np.nan_to_num(unit_range(window), copy=False)
+    window = numbers_in_unit_range(pixels[box.slices])
 
     rows, columns = (
         math.ceil(n * min(side / e, 1)) for n, e in zip(box.shape, extent, strict=True)

@@ -55,6 +55,14 @@ class Box:
         return math.prod(self.shape)
 
     @property
+    def centre(self) -> tuple[float, float]:
+        """(x, y), where whole numbers are pixel centres."""
+        return (self.x0 + self.x1 - 1) / 2, (self.y0 + self.y1 - 1) / 2
+
+    def holds(self, x: float, y: float) -> bool:
+        return self.x0 <= x + 0.5 < self.x1 and self.y0 <= y + 0.5 < self.y1
+
+    @property
     def slices(self) -> tuple[slice, slice]:
         return slice(self.y0, self.y1), slice(self.x0, self.x1)
 

@@ -3,15 +3,17 @@
 import functools
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Self, TypeAlias, TypeVar
 
 import numpy as np
 import onnxruntime
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
-from mammoshape.checks import as_number
+from mammoshape.checks import as_number, as_path
 from mammoshape.errors import InputError, check_format, reading
 from mammoshape.mammogram import Array
 from mammoshape.origins import Traced
@@ -28,6 +30,7 @@ BUNDLED = Path(__file__).parent / "bundled"
 THRESHOLDS = np.arange(101) / 100
 PERCENTILES = np.arange(0, 101, 5)
 _CARD_KEY = "mammoshape.card"
+_BLANK_CARD = json.dumps({"format_version": FORMAT_VERSION, "name": "", "training_data": ""})
 
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Graph: TypeAlias = Callable[[Array], list[Array]]
@@ -81,13 +84,17 @@ class Profile(CardPart):
 
 
 class NetworkCard(CardPart):
-    """What a model learnt from. `figures` are measured on data that it did not learn from."""
+    """What a model learnt from. `figures` are measured on data that it did not learn from.
+
+    `constants` were fitted after the network, and are used with it.
+    """
 
     format_version: int = FORMAT_VERSION
     name: str
     training_data: str
     notes: tuple[str, ...] = ()
     figures: dict[str, float] = {}
+    constants: dict[str, FiniteFloat] = {}
     fingerprints: tuple[str, ...] = Field((), repr=False)
 
 
@@ -141,11 +148,72 @@ def model_content(path: Path) -> bytes:
 
 
 @functools.cache
-def bundled_sha256(name: str) -> str:
-    return hashlib.sha256((BUNDLED / f"{name}.onnx").read_bytes()).hexdigest()
+def bundled_sha256(*names: str) -> str:
+    """Of one bundled file, or of several after each other."""
+    content = b"".join((BUNDLED / f"{name}.onnx").read_bytes() for name in names)
+    return hashlib.sha256(content).hexdigest()
+
+
+def version_of(sha256: str) -> int:
+    """The version of whatever depends on a network follows from the network's hash."""
+    return int(sha256[:7], 16)
+
+
+@dataclass(frozen=True)
+class NetworkFile:
+    """A segmenter or a detector, which needs no card. Workers get its content, not its path."""
+
+    path: Path
+    content: bytes = field(repr=False)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        with reading(path):
+            file = cls(path.absolute(), model_content(path))
+            _parse_network(file.content)
+        return file
+
+    @classmethod
+    def named(cls, kind: str, name: object, others: Iterable[str]) -> Self:
+        """From what a user typed in place of one of the `others`."""
+        if not isinstance(name, str | PathLike) or not (path := as_path(name)).is_file():
+            choices = ", ".join(others)
+            raise InputError(f"Unknown {kind} '{name}'. Choose from: {choices}, or an ONNX file.")
+        return cls.read(path)
+
+    @functools.cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
+
+    @property
+    def fingerprints(self) -> tuple[str, ...]:
+        return _parse_network(self.content)[1].fingerprints
+
+    @property
+    def constants(self) -> dict[str, float]:
+        return _parse_network(self.content)[1].constants
+
+    def run(self, batch: Array) -> list[Array]:
+        try:
+            return [np.asarray(each, np.float32) for each in _parse_network(self.content)[0](batch)]
+        except Exception as error:
+            problem = f"{self.path.name} does not take an input of shape {batch.shape}."
+            raise InputError(f"{problem} The manual says what it must take.") from error
+
+
+@functools.lru_cache(maxsize=4)
+def _parse_network(content: bytes) -> tuple[Graph, NetworkCard]:
+    graph, text = _parse_graph(content)
+    return graph, _parse_card(text or _BLANK_CARD, NetworkCard)
 
 
 def parse_model(content: bytes, kind: type[AnyCard]) -> tuple[Graph, AnyCard]:
+    graph, text = _parse_graph(content)
+    return graph, _parse_card(text, kind)
+
+
+def _parse_graph(content: bytes) -> tuple[Graph, str | None]:
+    """The graph, and the text of its card."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # cohorts are spread over processes instead
     options.log_severity_level = 4
@@ -153,12 +221,11 @@ def parse_model(content: bytes, kind: type[AnyCard]) -> tuple[Graph, AnyCard]:
         session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
     except Exception:
         raise InputError("it is damaged, or not an ONNX model.") from None
-    card = _parse_card(session.get_modelmeta().custom_metadata_map.get(_CARD_KEY), kind)
 
     def run(batch: Array) -> list[Array]:
         return list(session.run(None, {session.get_inputs()[0].name: batch.astype(np.float32)}))
 
-    return run, card
+    return run, session.get_modelmeta().custom_metadata_map.get(_CARD_KEY)
 
 
 def _parse_card(text: str | None, kind: type[AnyCard]) -> AnyCard:

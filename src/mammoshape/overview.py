@@ -60,8 +60,11 @@ def overview_of(
         notices = [run.change_notice] if run.is_outdated else []
         return folder / "report.html", _overview(run, notices, jobs, progress), notices
     source, model, notices = read_source(path), None, []
-    if path.suffix.lower() == SUFFIX and (model := read_study(path).model) is None:
-        notices.append("The study's model is gone or has changed. 'default' is used instead.")
+    if path.suffix.lower() == SUFFIX:
+        if (model := (study := read_study(path)).model) is None:
+            notices.append("The study's model is gone or has changed. 'default' is used instead.")
+        elif study.has_outdated_diagnoses:
+            notices.append("The study's model has changed since, so its results are computed anew.")
     settings = Settings(Pipeline.load(model or "default"))
     with tempfile.TemporaryDirectory() as temporary:
         run = run_in(Path(temporary), source, settings, jobs, progress)

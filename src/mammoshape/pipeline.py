@@ -19,7 +19,14 @@ from mammoshape.arguments import (
 from mammoshape.diagnosis import NOT_ASSESSABLE, Diagnosis, Model, load_model
 from mammoshape.diagnosis.image_doubts import image_doubts
 from mammoshape.diagnosis.words import suggested_words
-from mammoshape.doubts import RECTANGLE, absurd_spacing
+from mammoshape.doubts import (
+    NO_MASS,
+    OVERRULED,
+    RECTANGLE,
+    absurd_spacing,
+    can_be_overruled,
+    yielding,
+)
 from mammoshape.errors import InputError
 from mammoshape.features import measure
 from mammoshape.features.catalogue import (
@@ -41,8 +48,10 @@ from mammoshape.mammogram import (
 )
 from mammoshape.mass import Mass
 from mammoshape.modelfile import bundled_sha256
-from mammoshape.prompts import Prompt, bounds
-from mammoshape.segmentation import Segmenter, as_segmenter, segment
+from mammoshape.origins import TRACED
+from mammoshape.prompts import Prompt, box_of, p_mass_of
+from mammoshape.segmentation import AnySegmenter, Segmenter, as_segmenter, segment
+from mammoshape.segmentation.declining import reasons_to_decline
 
 
 @dataclass(frozen=True)
@@ -57,7 +66,7 @@ class Pipeline:
     def load(
         cls,
         model: Model | str | PathLike[str] | None = "default",
-        segmenter: str | Segmenter = "auto",
+        segmenter: AnySegmenter = "auto",
         features: Selection | None = None,
         threshold: float | None = None,
     ) -> Self:
@@ -100,7 +109,7 @@ class Pipeline:
         if not isinstance(where, Prompt):
             return as_mass(where, image)
         if image is None:
-            raise InputError("A box needs an image.")
+            raise InputError("A box or a point needs an image.")
         return segment(image, where, self.segmenter)
 
     def assess(
@@ -109,8 +118,12 @@ class Pipeline:
         mass: Mass,
         prompt: Prompt | None = None,
         spacing: Spacing | None = None,
+        overruled: bool = False,
     ) -> Finding:
-        """Measure and diagnose an outline. `spacing` overrides the image's."""
+        """Measure and diagnose an outline. `spacing` overrides the image's.
+
+        `overruled` says that a person takes it for a mass, whatever the networks say.
+        """
         image = image and image.with_spacing(spacing)
         spacing, source, absurd = _believed_spacing(image, mass, spacing)
         row = measure(image, mass, self.measured, spacing=spacing)
@@ -121,6 +134,10 @@ class Pipeline:
             row.doubts.append(absurd_spacing(absurd))
         if self.model and mass.crop.all():
             row.doubts.append(RECTANGLE)
+        if self.model and image and mass.origin == TRACED and NO_MASS not in mass.doubts:
+            row.doubts += yielding(reasons_to_decline(image, mass))
+        if overruled and any(map(can_be_overruled, row.doubts)):
+            row.doubts = [*yielding(row.doubts), OVERRULED]
         if self.model is None:
             diagnosis = Diagnosis(math.nan, "", row.all_doubts())
         elif absurd and not row.keys() >= set(self.model.features):  # it needs millimetres
@@ -135,10 +152,11 @@ class Pipeline:
             doubts=diagnosis.doubts,
             words=suggested_words(row) if self.model and diagnosis.is_assessable else {},
             image=image,
-            box=bounds(prompt) if prompt else mass.box,
+            box=box_of(prompt, mass),
             spacing=spacing,
             pixel_size=f"unknown: {absurd}" if absurd else describe_spacing(spacing, source),
             model=self.model,
+            p_mass=p_mass_of(prompt),
         )
 
 
@@ -157,9 +175,9 @@ def _believed_spacing(
 
 @functools.cache
 def measuring_hash() -> str:
-    """Of every feature's version, and of the network behind the learned ones."""
+    """Of every feature's version, and of the network that doubts traced outlines."""
     versions = sorted((feature.name, feature.version) for feature in MEASURER_OF)
-    return hashlib.sha256(repr((versions, bundled_sha256("network"))).encode()).hexdigest()
+    return hashlib.sha256(repr((versions, bundled_sha256("segmenter"))).encode()).hexdigest()
 
 
 def analyze(
@@ -167,17 +185,20 @@ def analyze(
     box: AnyPrompt | AnyMass,
     model: Model | str | PathLike[str] | None = "default",
     *,
-    segmenter: str = "auto",
+    segmenter: AnySegmenter = "auto",
     features: Selection | None = None,
     spacing: float | Spacing | None = None,
+    overrule: bool = False,
 ) -> Finding:
-    """Outline, measure and classify the mass in a box. Give a mask or a `Mass` to keep its outline.
+    """Outline, measure and classify the mass at a `Box`, a `Point` or a `Detection`.
 
-    The finding's features are `shape` and what the model needs, unless `features` names others.
+    Give a mask or a `Mass` to keep its outline. The finding's features are `shape` and what the
+    model needs, unless `features` names others. `overrule` gives a diagnosis even where the
+    networks see no mass, and says so in the finding's doubts.
     """
     pipeline = Pipeline.load(model, segmenter, features)
-    image = None if image is None else as_image(image)
     spacing = None if spacing is None else as_spacing(spacing)
+    image = None if image is None else as_image(image).with_spacing(spacing)
     where = as_where(box, image)
     prompt = where if isinstance(where, Prompt) else None
-    return pipeline.assess(image, pipeline.outline(image, where), prompt, spacing)
+    return pipeline.assess(image, pipeline.outline(image, where), prompt, spacing, overrule)

@@ -5,8 +5,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from mammoshape.checks import as_number
 from mammoshape.mammogram import Array
-from mammoshape.mass import Box
+from mammoshape.mass import Box, Mass
 
 RegionKind: TypeAlias = Literal["rectangle", "ellipse", "polygon"]
 
@@ -44,11 +45,38 @@ class Detection:
     p_mass: float
 
 
-Prompt: TypeAlias = Box | Region | Detection
+@dataclass(frozen=True)
+class Point:
+    """A click on a mass, in pixels from the top left, x across. Whole numbers are pixel centres."""
+
+    x: float
+    y: float
+
+    def __post_init__(self) -> None:
+        for name in ("x", "y"):
+            object.__setattr__(self, name, as_number(getattr(self, name), f"The point's {name}"))
+
+    def __str__(self) -> str:
+        return f"{self.x:g},{self.y:g}"
+
+
+Prompt: TypeAlias = Box | Region | Detection | Point
 
 
 def bounds(prompt: Prompt) -> Box:
+    """Those of a point are its one pixel."""
+    if isinstance(prompt, Point):
+        return Box(prompt.x, prompt.y, prompt.x + 1, prompt.y + 1)  # type: ignore[arg-type]
     return prompt if isinstance(prompt, Box) else prompt.box
+
+
+def box_of(prompt: Prompt | None, mass: Mass) -> Box:
+    """The box that was outlined, or else the outline's bounds."""
+    return mass.box if prompt is None or isinstance(prompt, Point) else bounds(prompt)
+
+
+def p_mass_of(prompt: Prompt | None) -> float | None:
+    return prompt.p_mass if isinstance(prompt, Detection) else None
 
 
 def drawn_prompt(kind: RegionKind, vertices: Array) -> Box | Region:

@@ -170,7 +170,7 @@ def test_tighter_and_looser_are_undoable_corrections(viewer, segmenter, boxes, p
 
 def test_a_box_without_a_mass_is_marked_in_the_table(viewer, segmenter, classifier, boxes, press):
     boxes.add_rectangles(corners(ms.Box(20, 125, 90, 190)))
-    assert "Mass 3: The box holds no region like a mass" in press(segmenter)
+    assert "Mass 3: There is no region like a mass" in press(segmenter)
     press(classifier)
     row = labels_in(viewer).features.iloc[2]
     assert row["prediction"] == "not assessable"

@@ -1,5 +1,6 @@
 """Options and output that the commands share."""
 
+import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,7 +13,14 @@ if TYPE_CHECKING:
     from mammoshape.io.files import OutputFolder
 
 Segmenter: TypeAlias = Annotated[
-    str, typer.Option(metavar="NAME", help="How boxes are outlined: auto, polar or sobel.")
+    str,
+    typer.Option(
+        metavar="NAME|FILE", help="How to outline: auto, polar, levelset, sobel or an ONNX file."
+    ),
+]
+MinPMass: TypeAlias = Annotated[
+    float | None,
+    typer.Option(metavar="P", help="The least p_mass of a mark. By default the detector's."),
 ]
 Threshold: TypeAlias = Annotated[
     float | None,
@@ -74,10 +82,7 @@ def print_table(columns: list[str], rows: list[dict[str, float | str]]) -> None:
     lines = [
         [
             column,
-            *(
-                f"{v:.4g}" if isinstance(v := row.get(column, ""), float) else str(v)
-                for row in rows
-            ),
+            *(_cell(row.get(column, "")) for row in rows),
         ]
         for column in columns
     ]
@@ -85,3 +90,9 @@ def print_table(columns: list[str], rows: list[dict[str, float | str]]) -> None:
     for cells in lines:
         if any(cells[1:]):
             print("  ".join(map(str.ljust, cells, widths)).rstrip())
+
+
+def _cell(value: float | str) -> str:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.4g}"
+    return str(value)

@@ -17,7 +17,7 @@ def evaluate(
     segmenter: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAME|DIR",
+            metavar="NAME|FILE|DIR",
             help="Score this segmenter, or a folder of <id>.png outlines, against the masks. "
             "It may be repeated. With --model, it outlines the boxes instead.",
         ),
@@ -26,14 +26,29 @@ def evaluate(
         Path | None,
         typer.Option(metavar="MANIFEST", help="Boxes by id. By default seeded loose ones."),
     ] = None,
+    detector: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE",
+            help="Score this detector, such as auto, against the boxes or masks. "
+            "A row with only an image is a normal one.",
+        ),
+    ] = None,
+    min_p_mass: common.MinPMass = None,
     threshold: common.Threshold = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Folder for tables and plots.")
     ] = None,
     jobs: common.Jobs = None,
 ) -> None:
-    """Score a model against labels (the default), or segmenters against masks."""
-    if model is None and (segmenter or boxes):
+    """Score a model against labels (the default), segmenters against masks, or a detector."""
+    if detector is not None:
+        if model or segmenter or boxes or threshold is not None:
+            raise InputError("--detector goes alone, or with --min-p-mass for its threshold.")
+        _evaluate_detector(source, detector, min_p_mass, out, jobs)
+    elif min_p_mass is not None:
+        raise InputError("--min-p-mass goes with --detector.")
+    elif model is None and (segmenter or boxes):
         _evaluate_outlines(source, segmenter or ["auto"], boxes, out, jobs)
     elif boxes or len(segmenter or ()) > 1:
         raise InputError("With --model, give one --segmenter at most, and no --boxes.")
@@ -95,3 +110,36 @@ def _evaluate_outlines(
         folder.write("outline-scores.csv", table_bytes(columns_of(rows), rows))
         common.tell_of_files(folder)
     raise typer.Exit(1 if errors else 0)
+
+
+def _evaluate_detector(
+    source: Path, name: str, min_p_mass: float | None, out: Path | None, jobs: int | None
+) -> None:
+    from mammoshape.cohort.sources import read_source
+    from mammoshape.detection import as_detector, as_threshold
+    from mammoshape.export.pages import page
+    from mammoshape.io.tables import columns_of, table_bytes
+    from mammoshape.learning.detection_scores import score_detector
+    from mammoshape.learning.plots import froc_png
+
+    detector = as_detector(name)
+    threshold, cohort = as_threshold(min_p_mass, detector), read_source(source, allow_unmarked=True)
+    names = ["metrics.csv", "detections.csv", "froc.png", "report.html"]
+    folder = common.output_folder(out, names, list(cohort.files()))
+    with common.progress() as progress:
+        scores = score_detector(cohort.views, detector, threshold, jobs, progress)
+    common.tell_some([*scores.failures, *scores.notes, *cohort.notes])
+    print(*scores.lines(), sep="\n")
+    if folder:
+        tables = scores.metric_rows(), scores.detection_rows(folder.root)
+        for file, rows in zip(names, tables, strict=False):
+            folder.write(file, table_bytes(columns_of(rows), rows))
+        if plot := froc_png(scores.froc) if scores.masses else None:
+            folder.write("froc.png", plot)
+        unread = (
+            [f"{len(scores.failures)} images could not be searched."] if scores.failures else []
+        )
+        about = {"name": detector.name, "sha256": detector.sha256, "notes": scores.notes + unread}
+        folder.write("report.html", page("detector.html", lines=scores.lines(), plot=plot, **about))
+        common.tell_of_files(folder)
+    raise typer.Exit(1 if scores.failures else 0)

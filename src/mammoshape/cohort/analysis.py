@@ -123,6 +123,8 @@ def _is_done(entry: Entry | None, files: list[str], staging: Path) -> bool:
 def _record(source: Source, settings: Settings, root: Path, files: list[str]) -> bytes:
     fields, model = settings.record(), settings.pipeline.model
     fields["sha256"]["manifest"] = source.sha256
+    if source.search:
+        fields["settings"]["search"] = source.search
     near, absolute = references(source.path, root) if source.path else (None, None)
     saved = SavedModel.of(model, root) if model else None
     record = RunRecord(

@@ -23,7 +23,7 @@ def analyze_cohort(
     out: str | PathLike[str] | None = None,
     *,
     model: str | PathLike[str] | None = "default",
-    segmenter: str = "auto",
+    segmenter: str | PathLike[str] = "auto",
     features: Selection | None = None,
     threshold: float | None = None,
     save_masks: bool = False,

@@ -56,7 +56,9 @@ def decisions_on(view: View, source: View, folder: Path) -> list[SavedDecision]:
     for mark in view.marks:
         before = _before(source, listed[mark.id]) if mark.id in listed else None
         if before and not mark.decision:
-            if not (about_the_view or mark.reader_label or mark.lesion != before.lesion):
+            is_overruled = mark.overruled and not listed[mark.id].overruled
+            said = mark.reader_label or is_overruled or mark.lesion != before.lesion
+            if not (about_the_view or said):
                 continue
             place = mark.mass.box.corners if mark.mass else None
             before = before.model_copy(update={"place": place})
@@ -166,6 +168,7 @@ def _merged(view: View, mark: Mark, old: View, before: Before | None) -> View:
         view = replace(view, patient=old.patient)
     if before.lesion == now.lesion:
         mark = replace(mark, lesion=decided.lesion)
+    mark = replace(mark, overruled=mark.overruled or decided.overruled)
     if decided.mass:
         prompt = decided.prompt if before.box == now.box else mark.prompt
         mark = replace(mark, mass=decided.mass, stored=None, prompt=prompt)

@@ -21,6 +21,7 @@ from mammoshape.io.columns import named
 from mammoshape.io.file_names import released_name
 from mammoshape.io.tables import Row, Table, parse_number, read_table
 from mammoshape.origins import Automatic
+from mammoshape.segmentation import SEGMENTERS, segmenter_or
 
 NUMERIC = {*BY_COLUMN, "p_malignant", "p_lesion"}
 _NOT_THE_MANIFESTS = {*NUMERIC, *VERDICT, "explanation", "pixel_size"}
@@ -43,7 +44,8 @@ class FinishedRun:
 
     @property
     def segmenter(self) -> str:
-        return str(self.record.settings.get("segmenter", "auto"))
+        """What outlines new boxes: the run's, or `auto` if that was a file and is gone."""
+        return segmenter_or(str(self.record.settings.get("segmenter")), SEGMENTERS["auto"]).source
 
     @property
     def model(self) -> Model | None:

@@ -33,7 +33,7 @@ def entry_key(view: View, mark: Mark) -> bytes:
     files = [revision(path) for path in (view.file, mark.mask and mark.mask.path) if path]
     mass = mark.stored() if mark.stored else mark.mass
     outline = mass and (mass.fingerprint, mass.origin, mass.doubts)
-    said = mark.cells, mark.label, mark.reader_label, mark.lesion, view.patient
+    said = mark.cells, mark.label, mark.reader_label, mark.lesion, mark.overruled, view.patient
     where = view.fingerprint, view.spacing, view.aspect, mark.prompt, mark.frame, outline, files
     return hashlib.sha256(repr((said, where)).encode()).digest()
 

@@ -20,6 +20,7 @@ from mammoshape.io.file_names import FileNames
 from mammoshape.io.tables import Row
 from mammoshape.modelfile import bundled_sha256
 from mammoshape.pipeline import Pipeline
+from mammoshape.segmentation import AnySegmenter
 
 NO_MODEL = "none"
 NOT_EXPORTED = "not-exported"
@@ -49,7 +50,7 @@ class Settings:
     def named(
         cls,
         model: Any,
-        segmenter: str,
+        segmenter: AnySegmenter,
         features: Selection | None,
         threshold: float | None,
         exports: tuple[str, ...] = (),
@@ -66,7 +67,7 @@ class Settings:
             "versions": {name: version(name) for name in _PACKAGES},
             "settings": {
                 "model": model.name if model else NO_MODEL,
-                "segmenter": pipeline.segmenter.name,
+                "segmenter": pipeline.segmenter.source,
                 "features": pipeline.features and ",".join(pipeline.features),
                 "exports": list(self.exports),
                 "threshold": model and model.card.threshold,

@@ -1,7 +1,7 @@
 """Manifests, studies, results folders and reviews, all as views."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -29,6 +29,7 @@ class Source:
     """Views whose marks have unique ids, and the file they are from with its hash as it was read.
 
     `segmenter` is the one that a run's boxes without an outline had. `notes` are for the user.
+    `search` says how the marks were found, if a detector found them.
     """
 
     views: Sequence[View]
@@ -36,14 +37,18 @@ class Source:
     sha256: str | None = None
     segmenter: str = "auto"
     notes: Sequence[str] = ()
+    search: Mapping[str, object] | None = None
 
     def files(self) -> set[Path]:
         masks = (mark.mask.path for view in self.views for mark in view.marks if mark.mask)
         return {path for path in (self.path, *(view.file for view in self.views), *masks) if path}
 
 
-def read_source(path: Path) -> Source:
-    """Read a manifest, a study, a results folder or its table, or a review folder."""
+def read_source(path: Path, allow_unmarked: bool = False) -> Source:
+    """Read a manifest, a study, a results folder or its table, or a review folder.
+
+    With `allow_unmarked`, a manifest may list images that have no mass.
+    """
     if path.is_dir() and is_review(path):
         source = review_source(path)
         kept = Review(path, path, source.views, source.segmenter).kept_views()
@@ -63,7 +68,7 @@ def read_source(path: Path) -> Source:
     if path.suffix.lower() == SUFFIX:
         study = read_study(path)
         return Source(_as_cohort(study, path), file.absolute(), sha256, notes=_unmeasured(study))
-    manifest = open_manifest(path)
+    manifest = open_manifest(path, allow_unmarked=allow_unmarked)
     return Source(manifest.views, file.absolute(), sha256, notes=manifest.notes)
 
 

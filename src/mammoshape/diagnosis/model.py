@@ -74,7 +74,7 @@ class Model:
         ]
         if self.card.segmenter:
             name, version = self.card.segmenter
-            if name not in SEGMENTERS or SEGMENTERS[name].version != version:
+            if name in SEGMENTERS and SEGMENTERS[name].origin.version != version:
                 changed.append(f"the '{name}' segmenter")
         return (f"Retrain this model: {', '.join(changed)} changed since.",) if changed else ()
 

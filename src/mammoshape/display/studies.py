@@ -17,10 +17,16 @@ from mammoshape.exam.saved import SavedMass
 from mammoshape.exam.study import Study, open_study
 from mammoshape.exam.study_format import SavedLayer
 from mammoshape.exam.workspace import Workspace
+from mammoshape.finding import for_the_screen
 from mammoshape.io.limits import check_size
+from mammoshape.io.tables import Row
 from mammoshape.pipeline import Pipeline
 
 ARRIVAL = "mammoshape"
+OUTDATED = (
+    "The model or its networks have changed since this study was saved, so its diagnoses are "
+    "computed anew. The saved ones stay in the table, in the columns that end in _saved."
+)
 
 
 @dataclass(frozen=True)
@@ -59,11 +65,27 @@ def layers_of(study: Study) -> list[LayerData]:
         else:
             data, options, _ = views.marks_layer(view, saved.group)
             theirs = other_columns(pd.DataFrame(saved.columns))
+            if study.has_outdated_diagnoses:
+                theirs = other_columns(with_rows(theirs, _saved_verdicts(study, saved))[0])
             options["features"], ours = with_rows(theirs, workspace.table((view.id, saved.group)))
         arrival = Arrival(saved.role, study, view.id if view else None, saved.group, tuple(ours))
         options |= {"name": saved.name, **grid, **saved.looks, "metadata": {ARRIVAL: arrival}}
         layers.append((data, options, saved.kind))
     return layers
+
+
+def _saved_verdicts(study: Study, layer: SavedLayer) -> dict[int, Row]:
+    """By number, what an earlier model or network said, under names that no result has."""
+    assert layer.view is not None
+    rows = {}
+    for results in study.results:
+        if (results.view, results.group, results.diagnosis) == (layer.view, layer.group, True):
+            for number, mark in study.views[layer.view].group(layer.group).items():
+                if found := results.findings.get(mark.id):
+                    row: Row = {"prediction": found.prediction, "p_malignant": found.p_malignant}
+                    row |= {k: v for k, v in found.features.items() if k.startswith("learned_")}
+                    rows[number] = {f"{k}_saved": v for k, v in for_the_screen(row).items()}
+    return rows
 
 
 def _usual_layers(study: Study) -> list[SavedLayer]:

@@ -51,7 +51,7 @@ def finding_of(view: View, mark: Mark, pipeline: Pipeline) -> Finding:
     image = image_of(view, mark)
     given = _given(mark, image)
     mass, prompt = pipeline.outline(image, given), given if isinstance(given, Box) else mark.prompt
-    return pipeline.assess(image, mass, prompt, None if image else view.spacing)
+    return pipeline.assess(image, mass, prompt, None if image else view.spacing, mark.overruled)
 
 
 def with_outlines_loaded(view: View, pipeline: Pipeline) -> tuple[View, dict[str, str]]:

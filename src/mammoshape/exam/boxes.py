@@ -10,7 +10,8 @@ from mammoshape.exam.mark import OWN, Mark
 from mammoshape.exam.view import View
 from mammoshape.mass import Mass
 from mammoshape.pipeline import Pipeline
-from mammoshape.prompts import Detection, Prompt, bounds
+from mammoshape.prompts import Detection, Point, Prompt, bounds
+from mammoshape.segmentation.segmenters import USUAL_SLACK
 
 
 class Placed(NamedTuple):
@@ -21,14 +22,14 @@ class Placed(NamedTuple):
 
 
 def shapes_of(view: View) -> dict[str, Placed]:
-    """By mark id. A detection is shown as its box."""
-    return {
-        mark.id: Placed(
-            mark.prompt.box if isinstance(mark.prompt, Detection) else mark.prompt, mark.frame
-        )
-        for mark in view.marks
-        if mark.prompt
-    }
+    """By mark id. A detection is shown as its box, and a click as a box around its outline."""
+    return {m.id: Placed(_shape(m.prompt, m.mass), m.frame) for m in view.marks if m.prompt}
+
+
+def _shape(prompt: Prompt, mass: Mass | None) -> Prompt:
+    if isinstance(prompt, Point):
+        return mass.box.loosened(USUAL_SLACK) if mass else bounds(prompt).grown(8, 8)
+    return prompt.box if isinstance(prompt, Detection) else prompt
 
 
 @dataclass
@@ -72,6 +73,14 @@ class Boxing:
                 self._move(self.view.mark(mark_id), shape)
         for shape in added:
             self._add(shape, live)
+        return self
+
+    def add(self, clicked_or_found: Sequence[Placed]) -> "Boxing":
+        """Make a mark of each that gives a new outline."""
+        for shape in clicked_or_found:
+            mark = edits.new_mark(self.view, OWN, prompt=shape.prompt, frame=shape.frame)
+            if mass := self._segment(mark):
+                self._keep(mark, mass)
         return self
 
     def outline(self, again: bool = False) -> "Boxing":
@@ -145,7 +154,8 @@ class Boxing:
             mass = self.pipeline.outline(image, mark.prompt)
             return edits.beside_the_others(self.view, mark, mass)
         except InputError as error:
-            self.problems.append(f"Box {mark.number}: {error}")
+            is_drawn = not isinstance(mark.prompt, Point | Detection)
+            self.problems.append(f"Box {mark.number}: {error}" if is_drawn else str(error))
             return None
 
     def _keep(self, mark: Mark, mass: Mass) -> None:

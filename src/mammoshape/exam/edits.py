@@ -13,7 +13,7 @@ from mammoshape.exam.mark import OWN, Decision, Mark
 from mammoshape.exam.view import SET_BY_USER, View
 from mammoshape.mammogram import Spacing
 from mammoshape.mass import Box, Mass
-from mammoshape.segmentation.correction import Point, correct
+from mammoshape.segmentation.correction import XY, correct
 
 
 def new_mark(view: View, group: str = OWN, number: int | None = None, **fields: Any) -> Mark:
@@ -52,8 +52,8 @@ def beside_the_others(view: View, mark: Mark, mass: Mass) -> Mass:
 def corrected(
     view: View,
     mark_id: str,
-    include: Sequence[Point] = (),
-    exclude: Sequence[Point] = (),
+    include: Sequence[XY] = (),
+    exclude: Sequence[XY] = (),
     looser: float = 0,
 ) -> View:
     mark = view.mark(mark_id)
@@ -64,7 +64,7 @@ def corrected(
     return with_outline(view, mark, mark.mass.changed_to(beside_the_others(view, mark, mass)))
 
 
-def clicked(view: View, frame: int | None, point: Point, include: bool) -> View:
+def clicked(view: View, frame: int | None, point: XY, include: bool) -> View:
     """Bring an (x, y) point into the nearest mass, or out of it."""
     distances = {}
     for mark in view.group(OWN).values():
@@ -84,6 +84,10 @@ def clicked(view: View, frame: int | None, point: Point, include: bool) -> View:
 def labelled(view: View, mark_id: str, label: str) -> View:
     """A person's call. It never replaces pathology."""
     return view.with_mark(replace(view.mark(mark_id), reader_label=label))
+
+
+def overruled(view: View, mark_id: str) -> View:
+    return view.with_mark(replace(view.mark(mark_id), overruled=True))
 
 
 def accepted(view: View, mark_id: str) -> View:

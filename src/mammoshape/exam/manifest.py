@@ -1,10 +1,11 @@
 """Manifests: a table with one mass a row."""
 
+import contextlib
 import math
 import re
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mammoshape.doubts import outline_doubts_in
@@ -21,11 +22,14 @@ from mammoshape.io.cells import (
     parse_spacing,
 )
 from mammoshape.io.columns import NamedTable, has_columns, named
-from mammoshape.io.tables import is_missing, read_table
+from mammoshape.io.tables import is_missing, parse_number, read_table
 from mammoshape.mass import CORNERS, Box
 from mammoshape.origins import TRACED, parse_origin
+from mammoshape.prompts import Detection, Point, Prompt
 
-_EXPECTED = "A manifest needs `image` and `x0,y0,x1,y1`, or `mask`."
+_NO_PLACE = "it needs an image and x0, y0, x1, y1 or x, y, or a mask"
+_YES = ("yes", "y", "true", "1", "1.0", "x")
+_EXPECTED = "A manifest needs `image` with a box `x0,y0,x1,y1` or a click `x,y`, or `mask`."
 
 
 @dataclass(frozen=True)
@@ -40,9 +44,13 @@ def read_manifest(path: Path, allow_empty: bool = False) -> list[View]:
     return open_manifest(path, allow_empty).views
 
 
-def open_manifest(path: Path, allow_empty: bool = False) -> Manifest:
-    """Read every row. A repeated id is an error that names its line."""
-    typed = read_table(path, is_header, _EXPECTED)
+def open_manifest(path: Path, allow_empty: bool = False, allow_unmarked: bool = False) -> Manifest:
+    """Read every row. A repeated id is an error that names its line.
+
+    With `allow_unmarked`, a row with only an image gives a view without marks.
+    """
+    is_wanted = (lambda names: has_columns(names, "image")) if allow_unmarked else is_header
+    typed = read_table(path, is_wanted, _EXPECTED)
     if not typed.rows and not allow_empty:
         raise InputError(f"{path} has no rows below its header.")
     try:
@@ -53,11 +61,25 @@ def open_manifest(path: Path, allow_empty: bool = False) -> Manifest:
     marks = [row_as_mark(ids[line], table, line, folder) for line in table.rows]
     if unjoined := sum(bool(mark.lesion) and not is_joinable(view, mark) for view, mark in marks):
         table.notes.append(f"{unjoined} rows name a lesion but no patient, so they are not joined.")
-    return Manifest(views_of(marks), table.notes)
+    views = views_of(marks)
+    if allow_unmarked:
+        place = (*CORNERS, *table.point_columns, "mask")
+        views = [_without_unmarked_rows(view, place) for view in views]
+    return Manifest(views, table.notes)
+
+
+def _without_unmarked_rows(view: View, place: Collection[str]) -> View:
+    def is_kept(mark: Mark) -> bool:
+        is_marked = any(_given(mark.cells, column) for column in place)
+        return is_marked or not mark.problem.endswith(f"{_NO_PLACE}.")
+
+    return replace(view, marks=tuple(filter(is_kept, view.marks))) if view.file else view
 
 
 def is_header(names: Collection[str]) -> bool:
-    return has_columns(names, "mask") or has_columns(names, "image", "box")
+    return has_columns(names, "mask") or any(
+        has_columns(names, "image", place) for place in ("box", "point")
+    )
 
 
 def row_as_mark(name: str, table: NamedTable, line: int, folder: Path) -> Marked:
@@ -68,16 +90,15 @@ def row_as_mark(name: str, table: NamedTable, line: int, folder: Path) -> Marked
     if _given(cells, "relabelled").casefold() == "yes":
         label, reader_label = "", label
     image, mask = _path(folder, cells, "image"), _mask(folder, cells)
-    box, spacing, frame, problem = None, None, None, ""
+    prompt, spacing, frame, problem = None, None, None, ""
     try:
         if text := _given(cells, "frame"):
             frame = parse_frame(text)
         if text := _given(cells, "spacing_mm"):
             spacing = parse_spacing(text)
-        if image and all(_given(cells, corner) for corner in CORNERS):
-            box = _box([parse_position(cells[corner], table.decimal_marks) for corner in CORNERS])
-        elif mask is None:
-            raise InputError("it needs an image and x0, y0, x1, y1, or a mask")
+        prompt = _prompt(cells, table) if image else None
+        if prompt is None and mask is None:
+            raise InputError(_NO_PLACE)
     except InputError as error:
         problem = f"Line {line}: {str(error).rstrip('.')}."
     view = View(
@@ -92,16 +113,22 @@ def row_as_mark(name: str, table: NamedTable, line: int, folder: Path) -> Marked
     )
     mark = Mark(
         name,
-        prompt=box,
+        prompt=prompt,
         mask=mask,
         frame=frame,
         label=label,
         reader_label=reader_label,
         lesion=_given(cells, "lesion"),
+        overruled=_given(cells, "overruled").casefold() in _YES,
         cells=cells,
         problem=problem,
     )
     return view, mark
+
+
+def is_unsure(mark: Mark) -> bool:
+    """Whether its row says that it may or may not be a mass."""
+    return _given(mark.cells, "unsure").casefold() in _YES
 
 
 def _side_of_view(text: str) -> str:
@@ -110,10 +137,28 @@ def _side_of_view(text: str) -> str:
     return parse_side(match[1]) if match else ""
 
 
-def _box(corners: list[float]) -> Box:
-    if max(corners) <= 1 and any(corner % 1 for corner in corners):
-        raise InputError("its box is in shares of the image. Give it in pixels")
-    return Box(*(math.floor(corner + 0.5) for corner in corners))
+def _prompt(cells: dict[str, str], table: NamedTable) -> Prompt | None:
+    """A box comes before a click. One with a `p_mass` is a detector's."""
+    if corners := _positions(cells, CORNERS, table, "box"):
+        box = Box(*(math.floor(corner + 0.5) for corner in corners))
+        with contextlib.suppress(InputError):
+            if 0 <= (p_mass := parse_number(_given(cells, "p_mass") or "nan")) <= 1:
+                return Detection(box, p_mass)
+        return box
+    point = _positions(cells, table.point_columns, table, "click")
+    return Point(*point) if point else None
+
+
+def _positions(
+    cells: dict[str, str], columns: Collection[str], table: NamedTable, what: str
+) -> list[float]:
+    """Empty unless all are given."""
+    if not columns or not all(_given(cells, column) for column in columns):
+        return []
+    numbers = [parse_position(cells[column], table.decimal_marks) for column in columns]
+    if max(numbers) <= 1 and any(number % 1 for number in numbers):
+        raise InputError(f"its {what} is in shares of the image. Give it in pixels")
+    return numbers
 
 
 def _mask(folder: Path, cells: dict[str, str]) -> MaskFile | None:
@@ -142,7 +187,7 @@ def _ids(rows: dict[int, dict[str, str]]) -> dict[int, str]:
     return {line: name for name, line in lines.items()}
 
 
-def _given(cells: dict[str, str], column: str) -> str:
+def _given(cells: Mapping[str, str], column: str) -> str:
     text = cells.get(column, "")
     return "" if is_missing(text) else text
 

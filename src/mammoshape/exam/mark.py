@@ -36,6 +36,7 @@ class Mark:
     which the mark has the value `number`.
 
     `label` is pathology, which only a table gives, and `reader_label` is a person's own call.
+    `overruled` says that a person takes it for a mass, whatever the networks say.
     Marks with the same `lesion` show one mass. A mark from a manifest has its row's `position`, its
     `cells` as they were typed, and the `problem` that keeps it from being analysed, if any.
     """
@@ -52,6 +53,7 @@ class Mark:
     reader_label: str = ""
     lesion: str = ""
     decision: Decision = ""
+    overruled: bool = False
     position: int | None = None
     cells: Mapping[str, str] = field(default_factory=dict)
     problem: str = ""
@@ -76,5 +78,5 @@ class Mark:
     @property
     def holds_work(self) -> bool:
         """Whether it says something of one particular mass, which must never pass to another."""
-        said = self.best_label or self.lesion or self.decision
+        said = self.best_label or self.lesion or self.decision or self.overruled
         return bool(said) or self.is_listed or self.keeps_its_outline

@@ -12,7 +12,7 @@ from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import View
 from mammoshape.mammogram import Array
 from mammoshape.mass import Mass, Shape, masses_by_label
-from mammoshape.prompts import bounds
+from mammoshape.prompts import Point, bounds
 
 # The pixels of each number in a labels image: their frame, if it is a stack, and where on it.
 Painted: TypeAlias = Mapping[int, tuple[int | None, Mass]]
@@ -92,9 +92,9 @@ def _with_hidden_part(whole: Mass, shown: Mass | None, painted: Mass) -> Mass:
 
 
 def _erased(view: View, mark: Mark) -> View:
-    if mark.prompt is None and not mark.is_listed:
+    if isinstance(mark.prompt, Point | None) and not mark.is_listed:
         return view.without_mark(mark)
-    return view.with_mark(replace(mark, mass=None, decision=""))
+    return view.with_mark(replace(mark, mass=None, decision="", overruled=False))
 
 
 def _traced(view: View, group: str, number: int, frame: int | None, mass: Mass) -> View:

@@ -8,7 +8,7 @@ from mammoshape.exam.view import View
 from mammoshape.io.files import relative_path
 from mammoshape.io.tables import Row
 from mammoshape.mass import CORNERS, Mass
-from mammoshape.prompts import Detection, bounds
+from mammoshape.prompts import Detection, Point, bounds
 
 
 def mark_columns(view: View, mark: Mark) -> Row:
@@ -20,6 +20,7 @@ def mark_columns(view: View, mark: Mark) -> Row:
         "patient": view.patient,
         "lesion": mark.lesion,
         "review": mark.decision,
+        "overruled": "yes" if mark.overruled else "",
     }
     row: Row = {name: cell for name, cell in cells.items() if cell}
     if isinstance(mark.prompt, Detection):
@@ -36,7 +37,9 @@ def place_columns(view: View, mark: Mark, folder: Path | None) -> Row:
         row["image"] = view.name
     if mark.frame is not None:
         row["frame"] = mark.frame
-    if mark.prompt:
+    if isinstance(mark.prompt, Point):
+        row |= {"x": mark.prompt.x, "y": mark.prompt.y}
+    elif mark.prompt:
         row |= dict(zip(CORNERS, bounds(mark.prompt).corners, strict=True))
     return row
 

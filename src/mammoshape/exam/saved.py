@@ -21,7 +21,7 @@ from mammoshape.io.limits import check_size
 from mammoshape.mass import Box, Mass, Shape
 from mammoshape.modelfile import Share
 from mammoshape.origins import Traced, parse_origin
-from mammoshape.prompts import Detection, Prompt, Region, RegionKind, bounds
+from mammoshape.prompts import Detection, Point, Prompt, Region, RegionKind, bounds, p_mass_of
 
 Coordinate = Annotated[float, Field(gt=-1e9, lt=1e9)]
 Length = Annotated[float, Field(gt=0, lt=1e9)]
@@ -59,21 +59,29 @@ class SavedMass(Part):
 
 
 class SavedPrompt(Part):
-    """A box. A drawn shape also has its kind and vertices, and a detection its probability."""
+    """A box. A drawn shape also has its kind and vertices, and a detection its probability.
+
+    A click has its `point`, as (x, y).
+    """
 
     box: Corners
     kind: RegionKind = "rectangle"
     vertices: tuple[tuple[Coordinate, Coordinate], ...] = ()
     p_mass: Share | None = None
+    point: tuple[Coordinate, Coordinate] | None = None
 
     @classmethod
     def of(cls, prompt: Prompt) -> Self:
         box = bounds(prompt).corners
+        if isinstance(prompt, Point):
+            return cls(box=box, point=(prompt.x, prompt.y))
         if isinstance(prompt, Region):
             return cls(box=box, kind=prompt.kind, vertices=prompt.vertices)
-        return cls(box=box, p_mass=prompt.p_mass if isinstance(prompt, Detection) else None)
+        return cls(box=box, p_mass=p_mass_of(prompt))
 
     def to_prompt(self) -> Prompt:
+        if self.point:
+            return Point(*self.point)
         if self.vertices:
             if len(self.vertices) < 3 or (self.kind != "polygon" and len(self.vertices) != 4):
                 raise InputError("a shape is damaged.")
@@ -109,6 +117,7 @@ class SavedMark(Part):
     reader_label: str = ""
     lesion: str = ""
     decision: Decision = ""
+    overruled: bool = False
     cells: dict[str, str] = {}
     problem: str = ""
 
@@ -199,6 +208,10 @@ class SavedModel(Part):
             if model.sha256 == self.sha256:
                 return model
         return None
+
+    def successor(self) -> Model | None:
+        """Today's bundled model of this name, at the same threshold."""
+        return load_model(self.source, self.threshold) if self.source in BUNDLED_MODELS else None
 
 
 def holds_its_image(view: View) -> bool:

@@ -33,7 +33,7 @@ from mammoshape.io.files import referenced, write_atomically
 from mammoshape.io.limits import MAX_TEXT_BYTES, check_text_size
 from mammoshape.mammogram import is_believable
 from mammoshape.pipeline import measuring_hash
-from mammoshape.segmentation import SEGMENTERS
+from mammoshape.segmentation import segmenter_or
 
 SUFFIX = ".mammoshape"
 _INDEX = "study.json"
@@ -44,8 +44,8 @@ OfAView = TypeVar("OfAView", SavedResults, SavedLayer)
 class Study:
     """`results` and `layers` refer to `views` by position.
 
-    `model` is None if it is gone or has changed since. `is_current` says that the findings are
-    those which this release computes.
+    `model` is None if its file is gone or has changed since. `is_current` says that the findings
+    are those which this release computes.
     """
 
     views: Sequence[View]
@@ -54,6 +54,12 @@ class Study:
     results: Sequence[SavedResults] = ()
     layers: Sequence[SavedLayer] = ()
     is_current: bool = True
+
+    @property
+    def has_outdated_diagnoses(self) -> bool:
+        """Whether it holds any that will be computed anew, and may then differ."""
+        has_some = any(each.diagnosis and each.findings for each in self.results)
+        return has_some and not (self.is_current and self.model)
 
 
 def study_of(workspace: Workspace, view_ids: Sequence[str]) -> Study:
@@ -70,14 +76,14 @@ def study_of(workspace: Workspace, view_ids: Sequence[str]) -> Study:
             }
             about = {"view": positions[view_id], "group": group, **vars(request)}
             results.append(SavedResults(**about, findings=findings))
-    return Study(views, workspace.pipeline.model, workspace.pipeline.segmenter.name, results)
+    return Study(views, workspace.pipeline.model, workspace.pipeline.segmenter.source, results)
 
 
 def open_study(workspace: Workspace, study: Study) -> None:
     """Add a study's views with their results, and take up its model."""
     views = _with_lesions_of_their_own(study.views, workspace)
     now = workspace.pipeline
-    segmenter = SEGMENTERS.get(study.segmenter, now.segmenter)
+    segmenter = segmenter_or(study.segmenter, now.segmenter)
     workspace.use(replace(now, model=study.model or now.model, segmenter=segmenter))
     workspace.open(views)
     for results in study.results:
@@ -193,8 +199,9 @@ def read_study(path: Path, ask: Callable[[str], Path | None] | None = None) -> S
                 results = _reset(results, position, findings={})
                 layers = _reset(layers, position, contrast=None)
     model = index.model.to_model(path.parent) if index.model else None
-    is_current = index.measuring_hash == measuring_hash()
-    return Study(views, model, index.segmenter, results, layers, is_current)
+    successor = index.model.successor() if index.model and not model else None
+    is_current = index.measuring_hash == measuring_hash() and not successor
+    return Study(views, model or successor, index.segmenter, results, layers, is_current)
 
 
 def _reset(parts: list[OfAView], view: int, **fields: object) -> list[OfAView]:

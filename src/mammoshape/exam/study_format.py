@@ -10,7 +10,7 @@ from mammoshape.exam.workspace import Task
 from mammoshape.features import FeatureRow
 from mammoshape.finding import Finding
 from mammoshape.mammogram import describe_spacing
-from mammoshape.prompts import bounds
+from mammoshape.prompts import box_of, p_mass_of
 
 FORMAT_VERSION = 2
 
@@ -50,12 +50,13 @@ class SavedFinding(Part):
             doubts=self.doubts,
             words={kind: chances for kind, chances in self.words.items() if chances},
             image=None,
-            box=bounds(mark.prompt) if mark.prompt else mark.mass.box,
+            box=box_of(mark.prompt, mark.mass),
             spacing=view.spacing,
             pixel_size=describe_spacing(
                 view.spacing, view.spacing_source if view.has_image else ""
             ),
             model=task.pipeline.model,
+            p_mass=p_mass_of(mark.prompt),
         )
 
 

@@ -13,7 +13,7 @@ from mammoshape.exam.lesions import joined_views, joint_probabilities
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.rows import mark_columns
 from mammoshape.exam.view import Exam, Marked, MarkKey, View, exams_of
-from mammoshape.finding import Finding
+from mammoshape.finding import Finding, for_the_screen
 from mammoshape.io.tables import Row
 from mammoshape.pipeline import Pipeline
 
@@ -43,7 +43,7 @@ class Task:
         view, mark, mass = self.view, self.mark, self.mark.mass
         image = view.fingerprint, mark.frame, view.spacing, view.spacing_source, view.aspect
         outline = mass and (mass.fingerprint, mass.origin, mass.doubts)
-        return image, outline, mark.prompt, self.pipeline.results_key
+        return image, outline, mark.prompt, mark.overruled, self.pipeline.results_key
 
     def finding(self) -> Finding:
         return finding_of(self.view, self.mark, self.pipeline)
@@ -266,7 +266,7 @@ class Workspace:
 
 def _row(view: View, mark: Mark, finding: Finding, said: Row) -> Row:
     """The verdict comes first, and what people said before what it was computed from."""
-    row, provenance = finding.row(), finding.provenance()
+    row, provenance = for_the_screen(finding.row()), finding.provenance()
     verdict = {name: row[name] for name in ("prediction", "p_malignant") if name in row}
     measured = {k: v for k, v in row.items() if k not in provenance and k != "error"}
     if view.has_image:

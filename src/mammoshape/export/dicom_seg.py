@@ -18,13 +18,14 @@ from mammoshape.export.dicom_source import (
     new_series,
 )
 from mammoshape.export.formats import Findings
+from mammoshape.finding import Finding
 from mammoshape.origins import Automatic, Origin, Traced, origin_note
-from mammoshape.segmentation import SEGMENTERS
+from mammoshape.segmentation.segmenters import SEGMENTERS, Classical
 
 
 def segmentation_of(findings: Findings, source: Source) -> Dataset:
     segments = [
-        _segment(number, name, finding.mass.origin, source.side)
+        _segment(number, name, finding, source.side)
         for number, (name, finding) in enumerate(findings.items(), 1)
     ]
     masks = np.stack([finding.mass.to_mask() for finding in findings.values()], axis=-1)[None]
@@ -43,14 +44,17 @@ def segmentation_of(findings: Findings, source: Source) -> Dataset:
     return dataset
 
 
-def _segment(number: int, name: str, origin: Origin, side: str) -> Any:
-    """A person drew the box, so even an untouched outline is semiautomatic."""
+def _segment(number: int, name: str, finding: Finding, side: str) -> Any:
+    """Even an untouched outline is semiautomatic if a person gave its box or click."""
+    origin = finding.mass.origin
     about = number, label(name), codes.SCT.MorphologicallyAbnormalStructure, MASS
     if isinstance(origin, Traced):
         segment = hd.seg.SegmentDescription(*about, "MANUAL", anatomic_regions=[BREAST])
     else:
+        is_unaided = isinstance(origin, Automatic) and finding.p_mass is not None
+        kind = "AUTOMATIC" if is_unaided else "SEMIAUTOMATIC"
         segment = hd.seg.SegmentDescription(
-            *about, "SEMIAUTOMATIC", _algorithm(origin), anatomic_regions=[BREAST]
+            *about, kind, _algorithm(origin), anatomic_regions=[BREAST]
         )
     if side:
         modifier = hd.sr.CodedConcept.from_code(LATERALITY[side])
@@ -63,8 +67,7 @@ def _algorithm(origin: Origin) -> Any:
     if not isinstance(origin, Automatic):
         family = codes.DCM.ManualProcessing
         return hd.AlgorithmIdentificationSequence(PRODUCT, family, version(PRODUCT))
-    segmenter = SEGMENTERS.get(origin.segmenter)
-    is_classical = segmenter is not None and segmenter.weights is None
+    is_classical = isinstance(SEGMENTERS.get(origin.segmenter), Classical)
     family = codes.DCM.EdgeDetection if is_classical else codes.DCM.ArtificialIntelligence
     name = label(f"{PRODUCT} {origin.segmenter}")
     return hd.AlgorithmIdentificationSequence(name, family, str(origin.version))

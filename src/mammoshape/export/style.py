@@ -7,6 +7,7 @@ from mammoshape.diagnosis import NOT_ASSESSABLE
 
 # From the Okabe-Ito palette, which stays distinct under the common kinds of colour blindness.
 CLASS_COLOURS = {"benign": "#56B4E9", "malignant": "#E69F00", NOT_ASSESSABLE: "#BBBBBB"}
+SUGGESTION_COLOUR = "#CC79A7"
 KIND_COLOURS = {"plain": "#FFFFFF", "convex": "#D55E00", "concave": "#0072B2"}
 
 
@@ -25,6 +26,10 @@ def chance(p_malignant: float) -> str:
 def caption(name: object, prediction: str, p_malignant: float) -> str:
     verdict = f"{name}: {prediction}"
     return verdict if prediction == NOT_ASSESSABLE else f"{verdict}\n{chance(p_malignant)}"
+
+
+def suggestion_caption(name: str, p_mass: float) -> str:
+    return f"{name}? {min(p_mass, 0.99):.2f}"
 
 
 def summary(number: int, row: Mapping[str, Any]) -> str:

@@ -11,11 +11,11 @@ from mammoshape.arguments import (
     as_image,
     as_mass,
 )
-from mammoshape.doubts import AT_EDGE, Doubt, absurd_spacing
+from mammoshape.doubts import AT_EDGE, Doubt, absurd_spacing, yielding
 from mammoshape.features.catalogue import MEASURER_OF, Selection, names_in, select
 from mammoshape.features.declaration import Measurer, Subject, Undefined
 from mammoshape.mammogram import Spacing, as_spacing, why_absurd
-from mammoshape.origins import Origin
+from mammoshape.origins import TRACED, Origin
 
 
 class FeatureRow(dict[str, float]):
@@ -82,7 +82,8 @@ def measure(
             row[column] = value = float(values[position])
             if math.isnan(value):
                 row.reasons[column] = reason
-    row.doubts, row.origin = subject.doubts, subject.mass.origin
+    row.origin = subject.mass.origin
+    row.doubts = yielding(subject.doubts) if row.origin == TRACED else subject.doubts
     if subject.image is not None:
         row.fingerprints = fingerprints.at_a_glance(subject.image)
     return row

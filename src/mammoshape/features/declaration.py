@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 from mammoshape.doubts import Doubt
 from mammoshape.mammogram import Array, Spacing
 from mammoshape.mass import Mass
+from mammoshape.modelfile import bundled_sha256, version_of
 
 Result = TypeVar("Result")
 
@@ -54,12 +55,20 @@ def shared(step: Callable[[Subject], Result]) -> Callable[[Subject], Result]:
 
 @dataclass(frozen=True)
 class Feature:
-    """What a column means. Raise `version` whenever its values change."""
+    """What a column means. Raise `revision` whenever its values change.
+
+    The values of one that names a bundled `network` change with that file instead.
+    """
 
     name: str
     meaning: str
     unit: str = ""
-    version: int = 1
+    revision: int = 1
+    network: str = ""
+
+    @property
+    def version(self) -> int:
+        return version_of(bundled_sha256(self.network)) if self.network else self.revision
 
     def heading(self, column: str) -> str:
         """A table heading, such as `area (mm²)`, for this feature's column in mm or in pixels."""

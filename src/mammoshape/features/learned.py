@@ -1,10 +1,8 @@
 """The image network's outputs, as features that any classifier can use."""
 
 import functools
-import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from scipy.special import expit
 
@@ -16,26 +14,28 @@ from mammoshape.mammogram import Array, Spacing
 from mammoshape.mass import Mass
 from mammoshape.modelfile import BUNDLED, Graph, NetworkCard, read_model
 from mammoshape.segmentation.framing import mirrored, standardised, unmirrored
+from mammoshape.segmentation.glance import Place
 
 WORDS = {
     "shape": ("round", "oval", "lobulated", "irregular", "architectural_distortion"),
     "margin": ("circumscribed", "obscured", "microlobulated", "ill_defined", "spiculated"),
 }
 SIDE = 112
-_EXTENT = 1.9  # the input's side, in equivalent diameters of the mass
+EXTENT = 1.9  # the input's side, in equivalent diameters of the mass
 MIN_LIKENESS = 0.5
 
+_Output = functools.partial(Feature, network="network")
 FEATURES = (
-    Feature("learned_malignancy", "The network's malignancy score, as uncalibrated log odds."),
+    _Output("learned_malignancy", "The network's malignancy score, as uncalibrated log odds."),
     *(
-        Feature(
+        _Output(
             f"learned_{word}",
             f"The network's probability that the BI-RADS {kind} is {word.replace('_', ' ')}.",
         )
         for kind, words in WORDS.items()
         for word in words
     ),
-    Feature("learned_likeness", "The network's probability that this is a mass on a mammogram."),
+    _Output("learned_likeness", "The network's probability that this is a mass on a mammogram."),
 )
 
 
@@ -54,14 +54,16 @@ def bundled_network() -> tuple[Graph, NetworkCard]:
 
 def field_of_view(mass: Mass, pixel: Spacing) -> tuple[Array, Array]:
     """The centre and extent, in pixels, of the physical square that the network sees."""
-    moments = cv2.moments(np.ascontiguousarray(mass.crop).view(np.uint8), binaryImage=True)
-    centre = np.array([moments["m01"], moments["m10"]]) / moments["m00"] + 0.5
-    diameter = 2 * math.sqrt(moments["m00"] * math.prod(pixel) / math.pi)
-    return np.add(centre, (mass.box.y0, mass.box.x0)), _EXTENT * diameter / np.array(pixel)
+    place = Place.of_mass(mass, aspect := pixel[0] / pixel[1])
+    return place.centre, EXTENT * place.across / np.array([aspect, 1])
 
 
 def network_input(pixels: Array, centre: Array, extent: Array) -> Array:
-    return standardised(framed(pixels, centre, extent, SIDE), SIDE // 7)
+    return as_input(framed(pixels, centre, extent, SIDE))
+
+
+def as_input(square: Array) -> Array:
+    return standardised(square, len(square) // 7)
 
 
 def read(graph: Graph, seen: Array) -> Reading:

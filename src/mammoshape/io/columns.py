@@ -29,6 +29,8 @@ NAMES = {
     "date": "study_date exam_date acquisition_date",
     "outline_origin": "",
     "doubts": "",
+    "overruled": "overrule",
+    "unsure": "",
 }
 # The four columns of a box, and what they hold. Each may also start with `box` or `bbox`.
 BOXES = {
@@ -53,6 +55,8 @@ BOXES = {
         for size in ("boxwidth boxheight", "bboxwidth bboxheight", "w h", "width height")
     },
 }
+# The two columns of a click.
+POINTS = ("clickx clicky", "pointx pointy", "x y")
 # Where a table's `label` is not pathology, its cells go here.
 OTHER_LABEL = "manifest_label"
 # These keep their spelling, beside a copy under our name.
@@ -71,6 +75,7 @@ class NamedTable:
     notes: list[str] = field(default_factory=list)
     decimal_marks: str = ""
     day_first: bool = True
+    point_columns: tuple[str, ...] = ()
 
     def column(self, name: str) -> list[str]:
         """The cells that are not empty."""
@@ -78,9 +83,10 @@ class NamedTable:
 
 
 def has_columns(header: Iterable[str], *wanted: str) -> bool:
-    """Whether a header has these under any of their names. `box` stands for its four."""
+    """Whether a header has these under any of their names. `box` and `point` stand for theirs."""
     typed = _by_plain_name(header)
-    return all(_box_in(typed) if name == "box" else _candidates(name, typed) for name in wanted)
+    several = {"box": _box_in(typed), "point": _point_in(typed)}
+    return all(several[name] if name in several else _candidates(name, typed) for name in wanted)
 
 
 def named(table: Table) -> NamedTable:
@@ -103,7 +109,9 @@ def named(table: Table) -> NamedTable:
             )
     others = [f"'{name}' for {ours}" for ours, name in taken.items() if column_key(name) != ours]
     names, meaning = _box_in(typed) or ([], "")
-    numbers = (cell for name in (*names, "spacing_mm") for cell in result.column(name))
+    result.point_columns = _point_in(typed)
+    numeric = *names, *result.point_columns, "spacing_mm"
+    numbers = (cell for name in numeric for cell in result.column(name))
     result.decimal_marks = decimal_marks(numbers)
     if names and _take_box(result, names, meaning):
         others.append(f"{', '.join(map(repr, names))} for the box's {meaning}")
@@ -137,6 +145,15 @@ def _box_in(typed: dict[str, str]) -> tuple[list[str], str] | None:
             if all(prefix + name in typed for name in names.split()):
                 return [typed[prefix + name] for name in names.split()], meaning
     return None
+
+
+def _point_in(typed: dict[str, str]) -> tuple[str, ...]:
+    """`x` and `y` may be a corner of the box instead."""
+    of_the_box, _ = _box_in(typed) or ([], "")
+    for names in map(str.split, POINTS):
+        if all(name in typed and typed[name] not in of_the_box for name in names):
+            return tuple(typed[name] for name in names)
+    return ()
 
 
 def _check_twins(table: NamedTable, name: str, header: list[str]) -> None:

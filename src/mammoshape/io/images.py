@@ -15,6 +15,7 @@ __all__ = [
     "AnyImage",
     "ImageFile",
     "as_image",
+    "has_image_signature",
     "is_dicom",
     "is_image_file",
     "is_tiff",
@@ -29,6 +30,7 @@ _OTHER_SIGNATURES = (*_TIFF_SIGNATURES, b"\x89PNG", b"\xff\xd8\xff", b"BM", b"P5
 # Without a preamble, DICOM starts with an early tag of group 2 or 8, in either byte order,
 # and then a value representation or a short length.
 _FIRST_ELEMENT = re.compile(rb"([\x02\x08]\0.\0|\0\x08\0.)([A-Z]{2}|.\0\0\0)", re.DOTALL)
+_TABLE_START = re.compile(rb"BM[ -~]{6}|P5\S")
 
 
 def read_image(
@@ -79,6 +81,12 @@ def is_image_file(path: str | PathLike[str]) -> bool:
     except Exception:
         return False
     return not file.has_other_axes
+
+
+def has_image_signature(path: Path) -> bool:
+    """Whether the file starts as an image does. A table may start with two such letters too."""
+    head = _head(path)
+    return is_dicom(path) or (head.startswith(_OTHER_SIGNATURES) and not _TABLE_START.match(head))
 
 
 def is_dicom(path: Path) -> bool:

@@ -26,7 +26,7 @@ from mammoshape.mammogram import Array, Mammogram, Spacing, describe_spacing
 from mammoshape.mass import Box, Mass
 from mammoshape.origins import Automatic
 from mammoshape.pipeline import Pipeline
-from mammoshape.prompts import bounds
+from mammoshape.prompts import Point, bounds
 from mammoshape.segmentation import SEGMENTERS, as_segmenter, segment
 
 BASELINE = "ellipse"
@@ -64,7 +64,7 @@ def score_outlines(
         raise InputError("Scoring outlines needs a manifest with `image` and `mask`.")
     known: set[str] = set()
     for name in segmenters:
-        if name.lower() in SEGMENTERS or not Path(name).is_dir():
+        if not _is_folder(name):
             known.update(as_segmenter(name).training_fingerprints)
     file_names = FileNames(mark.id for _, mark in marks)
     work = functools.partial(_score_mark, (*segmenters, BASELINE), file_names)
@@ -104,7 +104,9 @@ def summarise(rows: Sequence[Row]) -> list[Row]:
 def box_for(mark: Mark, truth: Mass) -> Box:
     """The mark's box, or else the mask's bounds with slack that is random but fixed by the id."""
     slack = np.random.default_rng(zlib.crc32(mark.id.encode())).uniform(0, _MOST_SLACK, 4)
-    box = bounds(mark.prompt) if mark.prompt else truth.box.loosened(slack)
+    box = (
+        truth.box.loosened(slack) if isinstance(mark.prompt, Point | None) else bounds(mark.prompt)
+    )
     return box.clipped(truth.image_shape)
 
 
@@ -135,14 +137,20 @@ def _score_mark(
         raise InputError("Its outline is a segmenter's own, which is no reference.")
     box, spacing = box_for(mark, truth), image.spacing
     columns = ["dice", *(f"{score}_{'mm' if spacing else 'px'}" for score in SCORES[1:])]
-    about = place_columns(view, replace(mark, prompt=box), None) | {
+    prompt = mark.prompt if isinstance(mark.prompt, Point) else box
+    about = place_columns(view, replace(mark, prompt=prompt), None) | {
         "pixel_size": describe_spacing(spacing, image.spacing_source),
         "reference_origin": str(truth.origin),
     }
     rows: list[Row] = []
     for name in segmenters:
         try:
-            found = _outline(name, image, box, mark.id, file_names)
+            if name == BASELINE:
+                found = _ellipse(box, image)
+            elif _is_folder(name):
+                found = read_mask(file_names.find(mark.id, Path(name), ".png"), image)
+            else:
+                found = segment(image, prompt, name)
             scores = dict(zip(columns, overlap(found, truth, spacing or (1, 1)), strict=True))
             rows.append({"segmenter": name, **scores, "warning": " ".join(found.warnings), **about})
         except InputError as error:  # leaving it out would flatter the segmenter
@@ -150,14 +158,12 @@ def _score_mark(
     return rows, fingerprints.of_pixels(image, truth)
 
 
-def _outline(
-    segmenter: str, image: Mammogram, box: Box, mark_id: str, file_names: FileNames
-) -> Mass:
-    if segmenter == BASELINE:  # it ignores the image, and allows for the average slack
-        y, x = np.meshgrid(*((np.arange(n) + 0.5) / n - 0.5 for n in box.shape), indexing="ij")
-        return Mass.from_crop(
-            np.hypot(y, x) <= 0.5 / (1 + _MOST_SLACK), (box.y0, box.x0), image.pixels.shape
-        )
-    if segmenter.lower() in SEGMENTERS:
-        return segment(image, box, segmenter)
-    return read_mask(file_names.find(mark_id, Path(segmenter), ".png"), image)
+def _is_folder(segmenter: str) -> bool:
+    return segmenter.lower() not in SEGMENTERS and Path(segmenter).is_dir()
+
+
+def _ellipse(box: Box, image: Mammogram) -> Mass:
+    """It ignores the image, and allows for the average slack."""
+    y, x = np.meshgrid(*((np.arange(n) + 0.5) / n - 0.5 for n in box.shape), indexing="ij")
+    inside = np.hypot(y, x) <= 0.5 / (1 + _MOST_SLACK)
+    return Mass.from_crop(inside, (box.y0, box.x0), image.pixels.shape)

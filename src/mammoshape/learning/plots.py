@@ -1,4 +1,4 @@
-"""ROC and calibration plots."""
+"""ROC, FROC and calibration plots."""
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -7,6 +7,7 @@ from sklearn.metrics import roc_curve
 from mammoshape.export.figures import png_of
 from mammoshape.export.style import CLASS_COLOURS
 from mammoshape.learning.evaluation import Evaluation
+from mammoshape.learning.froc import RATES, Froc
 from mammoshape.learning.validation import calibration_bins
 
 
@@ -25,4 +26,18 @@ def performance_png(evaluation: Evaluation) -> bytes:
     for axes in (roc, calibration):
         axes.plot([0, 1], [0, 1], ":", color="grey")
         axes.set(aspect="equal", xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+    return png_of(figure, dpi=150)
+
+
+def froc_png(froc: Froc) -> bytes:
+    rates, line = np.geomspace(RATES[0] / 2, RATES[-1], 60), CLASS_COLOURS["benign"]
+    figure = Figure(figsize=(4.4, 3.2), layout="constrained")
+    axes = figure.subplots()
+    axes.fill_between(rates, *froc.band(rates), color=line, alpha=0.25, linewidth=0)
+    axes.plot(rates, froc.sensitivity(rates), color=line, linewidth=2)
+    axes.set(xscale="log", xlabel="false marks an image", ylabel="masses found", ylim=(0, 1.02))
+    axes.set_xticks(RATES, [f"{rate:g}" for rate in RATES])
+    axes.minorticks_off()
+    axes.grid(alpha=0.3)
+    axes.set_title("FROC, with 95% intervals by patient")
     return png_of(figure, dpi=150)

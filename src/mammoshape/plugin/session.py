@@ -31,6 +31,7 @@ class Session:
             binding.scene.changed,
             binding.workspace.views_changed,
             binding.workspace.results_changed,
+            binding.editor.suggestions.changed,
             binding.published,
             self.reviewing.changed,
         ):

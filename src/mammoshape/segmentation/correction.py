@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import astuple
 
 import numpy as np
 
@@ -16,9 +17,10 @@ from mammoshape.errors import InputError
 from mammoshape.imaging import blurred, signed_distance, unit_range
 from mammoshape.mammogram import Array
 from mammoshape.mass import Box, Mass
+from mammoshape.prompts import Point
 from mammoshape.segmentation.pieces import central_piece
 
-Point = tuple[float, float]
+XY = tuple[float, float]
 
 # Lengths are shares of the mass's equivalent radius.
 _STEP = 0.05
@@ -33,8 +35,8 @@ def correct(
     image: AnyImage,
     mass: AnyMass,
     *,
-    include: Sequence[Point] = (),
-    exclude: Sequence[Point] = (),
+    include: Sequence[XY | Point] = (),
+    exclude: Sequence[XY | Point] = (),
     looser: float = 0,
 ) -> Mass:
     """Move the outline past some (x, y) points, and out by `looser` steps (in, if negative).
@@ -57,7 +59,7 @@ def correct(
 
     depth += abs(looser) * max(_STEP * radius, 1) * push(np.sign(looser))
     clicks = [(*_pixel(point, box), 1) for point in include]
-    clicks += [(*_pixel(point, box), -1) for point in exclude if _is_in(point, box)]
+    clicks += [(*_pixel(point, box), -1) for point in exclude if box.holds(*point)]
     rows, columns = np.ogrid[: box.shape[0], : box.shape[1]]
     for row, column, sign in clicks * 3:  # again, since a click can undo its neighbour
         if (short := -sign * depth[row, column]) >= 0:
@@ -72,8 +74,12 @@ def correct(
     return mass.changed_to(Mass.from_crop(central_piece(depth > 0), (box.y0, box.x0), pixels.shape))
 
 
-def _points(given: object) -> list[Point]:
+def _points(given: object) -> list[XY]:
     """One point may stand without a list around it."""
+    if isinstance(given, Point):
+        given = [given]
+    if isinstance(given, list | tuple):
+        given = [astuple(each) if isinstance(each, Point) else each for each in given]
     points = as_array(given, expected := "Points are pairs of numbers, (x, y).")
     if points.size and (points.shape[-1:] != (2,) or not np.isfinite(points).all()):
         raise InputError(expected)
@@ -89,11 +95,7 @@ def _brightness(window: Array, depth: Array, radius: float) -> Array:
     return np.asarray(np.tanh((grey - near.mean()) / (near.std() + 1e-6)))
 
 
-def _is_in(point: Point, box: Box) -> bool:
-    return box.x0 <= point[0] + 0.5 < box.x1 and box.y0 <= point[1] + 0.5 < box.y1
-
-
-def _pixel(point: Point, box: Box) -> tuple[int, int]:
-    if not _is_in(point, box):
+def _pixel(point: XY, box: Box) -> tuple[int, int]:
+    if not box.holds(*point):
         raise InputError("That point is too far from the mass, or off the image.")
     return int(point[1] + 0.5) - box.y0, int(point[0] + 0.5) - box.x0

@@ -30,6 +30,17 @@ def equalised(square: Array, inset: int) -> Array:
     return np.asarray(np.interp(square, knots, np.linspace(-2, 2, _KNOTS)), np.float32)
 
 
+def facing_flip(square: Array) -> int:
+    """The index of the flip that puts the brighter halves at the bottom and the right.
+
+    Mirror images then look alike to a network, which saves showing it all four.
+    """
+    rows, columns = (side // 2 for side in square.shape)
+    brighter_left = square[:, :columns].sum() > square[:, -columns:].sum()
+    brighter_top = square[:rows].sum() > square[-rows:].sum()
+    return int(brighter_left) + 2 * int(brighter_top)
+
+
 def mirrored(seen: Array) -> Array:
     return np.stack([np.flip(seen, axes) for axes in FLIPS])
 

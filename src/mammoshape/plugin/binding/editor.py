@@ -9,6 +9,7 @@ from psygnal import Signal
 
 from mammoshape.errors import InputError
 from mammoshape.exam.boxes import Boxing
+from mammoshape.exam.suggestions import Suggestions
 from mammoshape.exam.view import View
 from mammoshape.exam.workspace import Workspace
 from mammoshape.pipeline import Pipeline
@@ -25,6 +26,7 @@ class Editor:
 
     def __init__(self) -> None:
         self.workspace = Workspace(Pipeline.load())
+        self.suggestions = Suggestions()
         self.edits, self.results = Jobs(), Jobs()
         self.live: weakref.WeakSet[Any] = weakref.WeakSet()
         self._is_renewing = False

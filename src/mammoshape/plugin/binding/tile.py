@@ -18,6 +18,7 @@ from mammoshape.plugin.binding import grids
 from mammoshape.plugin.binding.editor import Editor
 from mammoshape.plugin.binding.marks_layer import MarksLayer
 from mammoshape.plugin.binding.scene import Scene
+from mammoshape.plugin.binding.suggestions_layer import SuggestionsLayer
 from mammoshape.plugin.jobs import Job
 from mammoshape.prompts import drawn_prompt
 
@@ -35,6 +36,7 @@ class Tile:
         self._editor, self._scene, self.anchor, self.view_id = editor, scene, anchor, view_id
         self.boxes: Shapes | None = None
         self.groups: dict[str, MarksLayer] = {}
+        self.suggested = SuggestionsLayer(scene, anchor)
         self.is_of_a_review = self.is_drawing = False
         self._shapes: list[Placed] = []
         self._waiting_shapes = 0
@@ -54,6 +56,14 @@ class Tile:
             self.view_id in self._editor.workspace.views
             and self.anchor in self._scene.viewer.layers
         )
+
+    @property
+    def frame(self) -> int | None:
+        """The slice in sight, if the image is a stack."""
+        if len(shape := self.view.shape) < 3:
+            return None
+        place = self.anchor.world_to_data(self._scene.viewer.dims.point)[0]
+        return min(max(round(float(place)), 0), shape[0] - 1)
 
     def tie(self, layer: Labels, group: str, columns: Sequence[str] = ()) -> MarksLayer:
         key = self.view_id, group
@@ -116,6 +126,10 @@ class Tile:
             self.masses()
         for group in self.groups.values():
             group.draw()
+        self.draw_suggestions()
+
+    def draw_suggestions(self, again: bool = False) -> None:
+        self.suggested.show(self._editor.suggestions.shown(self.view), again)
 
     def boxing(self, view_id: str, work: Any) -> Job:
         """Apply `work` to a `Boxing`, select what it outlined, and return it."""

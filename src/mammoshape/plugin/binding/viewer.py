@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from napari.layers import Image, Labels, Layer
 from psygnal import Signal
 
 from mammoshape.display.outline_files import ALONE, PROMPTS
-from mammoshape.display.studies import ARRIVAL, Arrival
+from mammoshape.display.studies import ARRIVAL, OUTDATED, Arrival
 from mammoshape.errors import InputError
 from mammoshape.exam import painting
 from mammoshape.exam.mark import OWN, Mark
@@ -41,6 +42,7 @@ class Binding:
         self._publishing = single_shot(self._publish)
         self.workspace.views_changed.connect(self._draw)
         self.workspace.results_changed.connect(self._publish_when_current)
+        self.editor.suggestions.changed.connect(self._draw_suggestions)
         self.editor.stepped.connect(self._bring_into_sight)
         viewer.layers.events.inserted.connect(self._on_inserted, position="last")
         viewer.layers.events.removed.connect(self._on_removed)
@@ -178,6 +180,8 @@ class Binding:
         if study and view_id and view_id not in self.workspace.views:
             with self.telling_of_another_model():
                 open_study(self.workspace, study)
+            if study.has_outdated_diagnoses:
+                warn(OUTDATED)
         if arrival.role == ALONE:
             self.scene.homes[layer] = None
         tile = self.tile_of(view_id)
@@ -204,6 +208,7 @@ class Binding:
             del self.tiles[layer]
             for group in tile.groups.values():
                 group.untie()
+            self.editor.edits.soon(partial(self.scene.remove, tile.suggested.layer), warn)
             if tile.is_of_a_review:
                 self.workspace.withdraw((tile.view_id, OWN))
                 ours = [tile.boxes, *(group.layer for group in tile.groups.values())]
@@ -238,6 +243,10 @@ class Binding:
             if tile.view_id in view_ids:
                 tile.draw()
         self._publish_when_current()
+
+    def _draw_suggestions(self) -> None:
+        for tile in list(self.tiles.values()):
+            tile.draw_suggestions(again=tile.anchor is self.scene.image)
 
     def _publish_when_current(self) -> None:
         if not self.workspace.pending():

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from napari.layers import Image
 from napari.utils.colormaps import Colormap
 
+from mammoshape.diagnosis import NOT_ASSESSABLE
 from mammoshape.diagnosis.explanation import HeatMap
+from mammoshape.errors import InputError
 from mammoshape.export.style import CLASS_COLOURS
 from mammoshape.plugin.binding import grids
 from mammoshape.plugin.binding.marks_layer import MarksLayer
@@ -43,7 +45,11 @@ class Explainer:
         def job() -> Job:
             view = self._panel.editor.view(key[0])
             if task := workspace.task(view, view.mark(mark.id)):
-                why = yield lambda: task.finding().explain()
+                finding = yield task.finding
+                if finding.prediction == NOT_ASSESSABLE:
+                    lack = f"Mass {mark.number} is not assessable, so it has no probability."
+                    raise InputError(" ".join([lack, *finding.warnings]))
+                why = yield finding.explain
                 self._still_holds = lambda: present_key() == task.key
                 if self._still_holds():
                     self.reasons.value = f"Mass {mark.number}: {why}"

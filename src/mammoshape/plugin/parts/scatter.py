@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 from mammoshape.diagnosis import NOT_ASSESSABLE
 from mammoshape.exam.view import MarkKey
 from mammoshape.export.style import CLASS_COLOURS
+from mammoshape.finding import for_the_screen
 from mammoshape.io.tables import Row
 from mammoshape.plugin.keeping.reviewing import Reviewing
 from mammoshape.plugin.parts.controls import row
@@ -61,7 +62,7 @@ class Scatter(QWidget):
         up: Annotated[str, {"tooltip": "The feature on the vertical axis."}],
     ) -> None:
         self._keys = list(self._reviewing.worklist.cases) if self._reviewing.worklist else []
-        rows = [self._rows.get(mark_id, {}) for _, mark_id in self._keys]
+        rows = [for_the_screen(self._rows.get(mark_id, {})) for _, mark_id in self._keys]
         points = np.array([[row.get(name, np.nan) for name in (across, up)] for row in rows], float)
         classes = np.array([row.get("prediction", NOT_ASSESSABLE) for row in rows])
 

@@ -15,6 +15,7 @@ from mammoshape.plugin.parts.controls import page, plain_label
 from mammoshape.plugin.parts.correction_tools import CorrectionTools
 from mammoshape.plugin.parts.explainer import Explainer
 from mammoshape.plugin.parts.inspector import Inspector
+from mammoshape.plugin.parts.overruling import overrule_button
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.parts.table import FeatureTable
 
@@ -27,6 +28,7 @@ class Workbench:
             CorrectionTools(panel, self.masses),
             Inspector(panel, self.masses),
         )
+        self.overrule = overrule_button(panel, self.masses)
         self.explainer = Explainer(panel, lambda: self.tile().masses())
         self.pixel = PixelSize(panel, lambda: shown.anchor if (shown := tile()) else None)
         self.choice, self.tabs = ModelChoice(panel), QTabWidget()

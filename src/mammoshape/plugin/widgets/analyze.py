@@ -1,4 +1,4 @@
-"""Analyze: draw a box, and the outline, features and probability appear and stay up to date."""
+"""Analyze: find, click or box a mass, and its outline, features and probability appear."""
 
 import functools
 from pathlib import Path
@@ -17,6 +17,7 @@ from mammoshape.plugin.keeping.safety import STUDY_FILES, ask_where_to_save
 from mammoshape.plugin.parts.choices import image_choice
 from mammoshape.plugin.parts.controls import row
 from mammoshape.plugin.parts.exporting import export_button
+from mammoshape.plugin.parts.finder import Finder
 from mammoshape.plugin.parts.lesion_link import LesionLink
 from mammoshape.plugin.parts.opening import ask_to_open, open_as_layers
 from mammoshape.plugin.parts.panel import Panel
@@ -24,6 +25,7 @@ from mammoshape.plugin.parts.workbench import Workbench
 
 _OPEN = "Open a mammogram, its outlines or a saved study."
 _DRAW = "Drag a loose box around a mass."
+_START = f"{_DRAW} Or press Find masses."
 
 
 class AnalyzeWidget(Panel):
@@ -48,10 +50,11 @@ class AnalyzeWidget(Panel):
         )
         self.recover.native.setMenu(QMenu(self.native))
         self.session.safety.saver.jobs.polled.connect(self._offer_recovery)
-        buttons = row(self.draw, bench.edit, self.save, self.export)
-        self.lay_out([row(self.image, self.open, label="Image")], self.recover, buttons)
-        self.lay_out([], bench.tools.row, self.spinner, self.status, bench.summary)
-        self.lay_out([self.link.field])
+        self.finder = finder = Finder(self, bench.tile)
+        self.lay_out([row(self.image, self.open, label="Image")], self.recover)
+        self.lay_out([], row(finder.find, finder.click, self.draw, bench.edit), finder.decisions)
+        self.lay_out([], bench.tools.row, self.spinner, self.status, bench.summary, bench.overrule)
+        self.lay_out([self.link.field], row(self.save, self.export))
         bench.lay_out()
         self._offer_recovery()
 
@@ -81,7 +84,7 @@ class AnalyzeWidget(Panel):
 
     def _outlining(self, tile: Tile) -> Job:
         done = yield from tile.boxing(tile.view_id, lambda boxing: boxing.outline())
-        self.say(*done.messages() or ["" if done.view.marks else _DRAW])
+        self.say(*done.messages() or ["" if done.view.marks else _START])
 
     def _ask_what_to_open(self) -> None:
         ask_to_open(self, _OPEN, self._open_other)

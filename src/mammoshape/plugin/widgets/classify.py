@@ -10,6 +10,7 @@ from mammoshape.plugin.jobs import Job
 from mammoshape.plugin.parts.choices import ModelChoice, home_choice, masses_choice
 from mammoshape.plugin.parts.controls import count, plain_label, row
 from mammoshape.plugin.parts.explainer import Explainer
+from mammoshape.plugin.parts.overruling import overrule_button
 from mammoshape.plugin.parts.panel import Panel
 
 
@@ -22,10 +23,13 @@ class ClassifyWidget(Panel):
             ModelChoice(self),
         )
         self.explainer = Explainer(self, self.binding.current_masses)
+        self.overrule = overrule_button(self, lambda: self.binding.tied(self.scene.labels))
         tooltip = "Measure what the model needs. Benign masses turn blue, malignant ones orange."
         self.run = self.button("Classify", tooltip, self._classify)
         self.lay_out([self.masses, self.image, *self.choice.fields], self.choice.rates)
-        self.lay_out([], row(self.run, self.explainer.button), self.spinner, self.status)
+        self.lay_out(
+            [], row(self.run, self.explainer.button, self.overrule), self.spinner, self.status
+        )
         self.lay_out(
             [], self.explainer.reasons, plain_label(RESEARCH_ONLY), self.choice.performance
         )

@@ -48,7 +48,7 @@ class ReviewWidget(Panel):
         self.lay_out([row(self.order, self.open, label="Cohort")], self.position)
         self.lay_out([], row(self.previous, self.next, self.accept, self.reject))
         self.lay_out([], row(self.benign, self.malignant, bench.edit), bench.tools.row)
-        self.lay_out([], self.spinner, self.work.cancel, self.status, bench.summary)
+        self.lay_out([], self.spinner, self.work.cancel, self.status, bench.summary, bench.overrule)
         bench.lay_out(Cohort=self.scatter)
         self.watch(self._show_position)
         self.reviewing.widgets += 1

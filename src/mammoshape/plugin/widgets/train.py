@@ -128,7 +128,7 @@ class TrainWidget(Panel):
 
     def _reader(self, source: Path | str, features: Selection) -> Callable[[Progress], Dataset]:
         self.work.check_idle()
-        marks, segmenter = self._marked(), self.workspace.pipeline.segmenter.name
+        marks, segmenter = self._marked(), self.workspace.pipeline.segmenter.source
         if source == _MARKED and not marks:
             raise InputError("No mass is marked. Mark some, or choose a manifest or a table.")
 

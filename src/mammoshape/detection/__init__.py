@@ -1,0 +1,114 @@
+"""Searching a whole mammogram for masses."""
+
+import functools
+import hashlib
+from dataclasses import dataclass
+from os import PathLike
+from typing import TypeAlias
+
+import numpy as np
+from scipy.special import expit
+
+from mammoshape.arguments import AnyImage, as_image
+from mammoshape.checks import as_number
+from mammoshape.detection.breast import breast_in
+from mammoshape.detection.peaks import Candidate, candidates
+from mammoshape.detection.second_look import has_second_look, reconsidered
+from mammoshape.errors import InputError
+from mammoshape.mammogram import Mammogram, Spacing
+from mammoshape.mass import Box
+from mammoshape.modelfile import BUNDLED, NetworkFile, bundled_sha256
+from mammoshape.prompts import Detection
+from mammoshape.segmentation import MIN_SIDE
+from mammoshape.segmentation.segmenters import USUAL_SLACK
+
+NOTHING_FOUND = (
+    "The search marked nothing. That does not make the image normal: it misses some masses, "
+    "and does not look for calcifications or anything else."
+)
+_BUNDLED = "auto"
+_WITHOUT_A_CARD = 0.5  # the threshold
+
+
+@dataclass(frozen=True)
+class Detector:
+    """Its card's `constants` hold its threshold, and how the second look counts."""
+
+    file: NetworkFile
+    name: str
+
+    @property
+    def threshold(self) -> float:
+        return self.file.constants.get("threshold", _WITHOUT_A_CARD)
+
+    @property
+    def sha256(self) -> str:
+        """Of all that its results depend on."""
+        second = bundled_sha256("segmenter") if has_second_look(self.file.constants) else ""
+        return hashlib.sha256(self.file.content + second.encode()).hexdigest()
+
+    @property
+    def training_fingerprints(self) -> tuple[str, ...]:
+        return self.file.fingerprints
+
+    def search(self, image: Mammogram) -> list[Detection]:
+        """Every candidate, best first."""
+        if min(image.pixels.shape) < MIN_SIDE or not (breast := breast_in(image)):
+            return []
+        found = reconsidered(image, candidates(breast, self.file.run), self.file.constants)
+        return [as_detection(candidate, image) for candidate in found]
+
+
+AnyDetector: TypeAlias = Detector | str | PathLike[str]
+
+
+def as_detector(detector: AnyDetector) -> Detector:
+    if isinstance(detector, Detector):
+        return detector
+    if str(detector).strip().lower() == _BUNDLED:
+        return _bundled()
+    file = NetworkFile.named("detector", detector, [_BUNDLED])
+    return Detector(file, file.path.name)
+
+
+@functools.cache
+def _bundled() -> Detector:
+    return Detector(NetworkFile.read(BUNDLED / "detector.onnx"), _BUNDLED)
+
+
+def as_threshold(threshold: float | None, detector: Detector) -> float:
+    if threshold is None:
+        return detector.threshold
+    if not 0 <= (threshold := as_number(threshold, "The threshold")) <= 1:
+        raise InputError(f"A threshold lies between 0 and 1, not at {threshold}.")
+    return threshold
+
+
+def detect(
+    image: AnyImage,
+    spacing: float | Spacing | None = None,
+    threshold: float | None = None,
+    *,
+    detector: AnyDetector = "auto",
+) -> list[Detection]:
+    """Search a whole mammogram. Each `Detection` has a `box` and `p_mass`; the best comes first.
+
+    `spacing`, in mm, overrides the image's. `threshold` is the least `p_mass`: by default one that
+    leaves under one mark on an average normal image, and 0 gives every candidate. `detector` may
+    be the path of an ONNX detector. An empty list does not mean that the image is normal.
+    """
+    detector = as_detector(detector)
+    least = as_threshold(threshold, detector)
+    found = detector.search(as_image(image).with_spacing(spacing))
+    return [each for each in found if each.p_mass >= least]
+
+
+def as_detection(candidate: Candidate, image: Mammogram) -> Detection:
+    shape = image.pixels.shape
+    centre = candidate.centre.clip(MIN_SIDE / 2, np.subtract(shape, MIN_SIDE / 2))
+    half = np.maximum(candidate.size * (0.5 + USUAL_SLACK[0]), MIN_SIDE / 2)
+    # At the image's edge the box shrinks on both sides, so that its centre stays on the mass.
+    half = np.minimum(half, np.minimum(centre, shape - centre))
+    return Detection(
+        Box(*(centre - half)[::-1], *(centre + half)[::-1]), float(expit(candidate.logit))
+    )

@@ -1,0 +1,102 @@
+"""What a detector sees: the breast alone, at one scale and contrast."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mammoshape.imaging import blurred, numbers_in_unit_range, resized
+from mammoshape.mammogram import Array, Mammogram
+from mammoshape.mass import Box, Mass
+
+PIXEL_MM = 0.45
+_USUAL_LENGTH_MM = 250  # of a whole mammogram's longer side
+_GRID = 128  # cells along that side, on which the breast is found
+_AIR = 0.3  # of the way from black to Otsu's threshold
+_THINNEST = 5  # cells; tape, borders and letters are thinner
+_SMALLEST_PART = 0.25  # of the largest, so that an image may show both breasts
+_MARGIN = 2  # cells
+_FLATTENING, _FLATTENING_WIDTH = 0.6, 8  # a share, and cells
+_CONTRAST_LIMIT = 5
+
+
+@dataclass(frozen=True)
+class Breast:
+    """`seen` is a network's input, and `inside` says which of its pixels show the breast.
+
+    It covers `window` of the image after that was resampled by `zoom` (rows, columns).
+    """
+
+    seen: Array
+    inside: Array
+    window: Box
+    zoom: Array
+
+    def in_image(self, points: Array) -> Array:
+        """Take (row, column) places in `seen` to the image. Pixel i spans i to i + 1."""
+        return np.asarray((points + np.array([self.window.y0, self.window.x0])) / self.zoom)
+
+
+def pixel_size(image: Mammogram) -> Array:
+    """Millimetres (down, across). Without a spacing, the image is taken for a whole mammogram."""
+    if image.spacing:
+        return np.array(image.spacing)
+    sides = np.array([image.aspect, 1.0])
+    return np.asarray(sides * _USUAL_LENGTH_MM / max(sides * image.pixels.shape))
+
+
+def breast_in(image: Mammogram) -> Breast | None:
+    """None if the image shows nothing as wide as a breast."""
+    rows, columns = np.maximum(np.round(pixel_size(image) / PIXEL_MM * image.pixels.shape), 1)
+    grey = _shrunk(image.pixels, (int(rows), int(columns)))
+    inside = breast_mask(grey)
+    if not inside.any():
+        return None
+    window = Mass.from_crop(inside, (0, 0), inside.shape).box
+    seen = levelled(grey, inside)[window.slices]
+    return Breast(seen, inside[window.slices], window, np.divide(grey.shape, image.pixels.shape))
+
+
+def breast_mask(grey: Array) -> Array:
+    """The large parts of an image in 0..1 that are brighter than air, with a margin."""
+    coarse = _on_grid(grey)
+    levels = cv2.normalize(coarse, coarse.copy(), 0, 255, cv2.NORM_MINMAX).astype(np.uint8)
+    otsu, _ = cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)
+    black = np.percentile(levels[levels <= otsu], 25)
+    lit = (levels > black + _AIR * (otsu - black)).view(np.uint8)
+    solid = cv2.morphologyEx(
+        lit, cv2.MORPH_OPEN, _disc(_THINNEST), borderType=cv2.BORDER_CONSTANT, borderValue=(0,)
+    )
+    parts, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    areas = [cv2.contourArea(part) for part in parts]
+    kept = np.zeros_like(solid)
+    for part, area in zip(parts, areas, strict=True):
+        if area >= _SMALLEST_PART * max(areas):
+            cv2.drawContours(kept, [part], 0, 255, cv2.FILLED)
+    return np.asarray(resized(cv2.dilate(kept, _disc(2 * _MARGIN + 1)), grey.shape) > 127)
+
+
+def levelled(grey: Array, inside: Array) -> Array:
+    """Take out most of the slow change in thickness, as digital systems do, and standardise."""
+    coarse, weight = _on_grid(grey), _on_grid(inside.astype(np.float32)) + np.float32(1e-3)
+    slow = blurred(coarse * weight, _FLATTENING_WIDTH) / blurred(weight, _FLATTENING_WIDTH)
+    low, middle, high = np.percentile((coarse - _FLATTENING * slow)[weight > 0.5], [15, 55, 95])
+    flat = grey - resized(_FLATTENING * slow + np.float32(middle), grey.shape)
+    flat *= np.float32(2.7 / max(high - low, 0.01))
+    return np.asarray(flat.clip(-_CONTRAST_LIMIT, _CONTRAST_LIMIT))
+
+
+def _shrunk(pixels: Array, shape: tuple[int, int]) -> Array:
+    # Averaging three by three samples for each pixel removes enough noise, and is far quicker.
+    down, across = (max(old // (3 * new), 1) for old, new in zip(pixels.shape, shape, strict=True))
+    return resized(numbers_in_unit_range(pixels[down // 2 :: down, across // 2 :: across]), shape)
+
+
+def _on_grid(grey: Array) -> Array:
+    rows, columns = (math.ceil(side * _GRID / max(grey.shape)) for side in grey.shape)
+    return resized(grey, (rows, columns))
+
+
+def _disc(across: int) -> Array:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (across, across))

@@ -1,0 +1,112 @@
+"""Free-response ROC: the share of masses found against false marks an image."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mammoshape.mammogram import Array
+from mammoshape.mass import Box
+from mammoshape.prompts import Detection
+
+RATES = (0.25, 0.5, 1, 2, 4)  # false marks an image
+_RESAMPLES = 1000
+_MISSED = -1.0
+
+
+@dataclass(frozen=True)
+class Searched:
+    """One image's detections, the boxes of its masses, and boxes in which a mark does not count."""
+
+    found: Sequence[Detection]
+    masses: Sequence[Box]
+    unsure: Sequence[Box] = ()
+
+    def outcome(self, detection: Detection) -> str:
+        """A mark is on a mass when its centre lies in that mass's box."""
+        for name, boxes in (("mass", self.masses), ("unsure", self.unsure)):
+            if any(box.holds(*detection.box.centre) for box in boxes):
+                return name
+        return "false"
+
+    def best_on(self, mass: Box) -> float:
+        hits = (each.p_mass for each in self.found if mass.holds(*each.box.centre))
+        return max(hits, default=_MISSED)
+
+
+@dataclass(frozen=True)
+class Figure:
+    """With its 95% interval from resampling patients."""
+
+    metric: str
+    value: float
+    low: float
+    high: float
+
+
+class Froc:
+    """`patients` numbers the patient of each image."""
+
+    def __init__(self, images: Sequence[Searched], patients: Array) -> None:
+        self._patients = np.unique(patients, return_inverse=True)[1]
+        self._is_normal = np.array([not (image.masses or image.unsure) for image in images])
+        self._hits, self._image_of_hit = _ranked(
+            [[image.best_on(mass) for mass in image.masses] for image in images]
+        )
+        self._false, self._image_of_false = _ranked(
+            [[x.p_mass for x in image.found if image.outcome(x) == "false"] for image in images]
+        )
+
+    def sensitivity(self, rates: Array | Sequence[float], weights: Array | None = None) -> Array:
+        """At the lowest thresholds that leave no more than these false marks an image."""
+        weights = np.ones(len(self._patients)) if weights is None else weights
+        so_far = np.cumsum(weights[self._image_of_false])
+        first_too_many = np.searchsorted(so_far, np.multiply(rates, weights.sum()), side="right")
+        limits = np.append(self._false, _MISSED)[first_too_many]
+        found = np.append(0, np.cumsum(weights[self._image_of_hit]))
+        return _share(found[np.searchsorted(-self._hits, -limits)], found[-1])
+
+    def figures(self, threshold: float) -> list[Figure]:
+        """Those that these images allow: sensitivity needs masses, and the last normal images."""
+        names = [f"sensitivity_at_{rate:g}_false_marks" for rate in RATES]
+        names += ["sensitivity", "false_marks_per_image", "false_marks_per_normal_image"]
+
+        def values(weights: Array) -> Array:
+            of_masses = weights[self._image_of_hit]
+            found = _share(of_masses[self._hits >= threshold].sum(), of_masses.sum())
+            marked = self._image_of_false[self._false >= threshold]
+            false = [
+                _share(own[marked].sum(), own.sum()) for own in (weights, weights * self._is_normal)
+            ]
+            return np.array([*self.sensitivity(RATES, weights), found, *false])
+
+        whole = values(np.ones(len(self._patients)))
+        resampled = np.array([values(weights) for weights in self._resamples()])
+        return [
+            Figure(name, value, *np.nanpercentile(column, [2.5, 97.5]).tolist())
+            for name, value, column in zip(names, whole.tolist(), resampled.T, strict=True)
+            if not np.isnan(value)
+        ]
+
+    def band(self, rates: Array) -> Array:
+        """The low and the high end of the sensitivity's interval at each rate."""
+        curves = [self.sensitivity(rates, weights) for weights in self._resamples()]
+        return np.asarray(np.nanpercentile(curves, [2.5, 97.5], axis=0))
+
+    def _resamples(self) -> list[Array]:
+        """How often each image is drawn, when patients are drawn with replacement."""
+        count, random = self._patients.max() + 1, np.random.default_rng(0)
+        draws = random.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
+        return [draw[self._patients] for draw in draws]
+
+
+def _ranked(by_image: list[list[float]]) -> tuple[Array, Array]:
+    """All scores, highest first, and the image of each."""
+    scores = np.array([score for own in by_image for score in own])
+    images = np.repeat(np.arange(len(by_image)), list(map(len, by_image)))
+    order = np.argsort(-scores, kind="stable")
+    return scores[order], images[order]
+
+
+def _share(part: Array, whole: float) -> Array:
+    return np.asarray(np.divide(part, whole if whole else np.nan))

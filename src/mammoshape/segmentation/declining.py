@@ -1,0 +1,46 @@
+"""Whether an outline holds a mass at all and, if not, what it looks like."""
+
+import numpy as np
+from scipy.special import expit
+
+from mammoshape.doubts import LOOKS_LIKE, NO_MASS, UNSURE_OUTLINE, Doubt
+from mammoshape.mammogram import Array, Mammogram
+from mammoshape.mass import Mass
+from mammoshape.segmentation.glance import OTHER_KINDS, Glance, Place, bundled_network, glances
+
+# Chosen on CBIS-DDSM and CDD-CESM. `benchmarks/declining.py` measures them.
+MIN_LOG_ODDS = -1.1
+_SMALLEST_MASS_MM = 3.0
+_MIN_EXPECTED_DICE = 0.83
+
+
+def doubts_of(glance: Glance, image: Mammogram, mass: Mass) -> tuple[Doubt, ...]:
+    """About the outline that came of this glance."""
+    if glance.kinds is None:
+        return reasons_to_decline(image, mass)
+    if reasons := _reasons(glance.kinds, image, mass):
+        return reasons
+    return (UNSURE_OUTLINE,) if _expected_dice(expit(glance.logits)) < _MIN_EXPECTED_DICE else ()
+
+
+def reasons_to_decline(image: Mammogram, mass: Mass) -> tuple[Doubt, ...]:
+    """For an outline from anywhere else."""
+    place = Place.of_mass(mass, image.pixel_aspect)
+    (glance,) = glances(image, [place], bundled_network()[0], views=4)
+    assert glance.kinds is not None
+    return _reasons(glance.kinds, image, mass)
+
+
+def _reasons(kinds: Array, image: Mammogram, mass: Mass) -> tuple[Doubt, ...]:
+    if kinds[0] < MIN_LOG_ODDS:
+        return NO_MASS, LOOKS_LIKE[OTHER_KINDS[int(kinds[1:].argmax())]]
+    # The network knows no sizes, and an enlarged speck can look like a round mass.
+    if image.spacing and max(np.multiply(mass.box.shape, image.spacing)) < _SMALLEST_MASS_MM:
+        return NO_MASS, LOOKS_LIKE["calcification"]
+    return ()
+
+
+def _expected_dice(inside: Array) -> float:
+    """Of the outline, if the network's probabilities are right."""
+    chosen = inside > 0.5
+    return float(2 * inside[chosen].sum() / (inside.sum() + np.count_nonzero(chosen) + 1e-6))
