@@ -40,7 +40,8 @@ def test_a_lone_calcification(sample, slack):
 
 
 def test_a_film_label(sample):
-    pixels = cv2.putText(sample.image.pixels.copy(), "R", (900, 150), 0, 4, 4000, 14)
+    letter = cv2.putText(np.zeros_like(sample.image.pixels, np.uint8), "R", (900, 150), 0, 4, 1, 14)
+    pixels = np.where(letter, 4000, sample.image.pixels)
     finding = ms.analyze(pixels, ms.Box(880, 40, 1000, 170))
     assert (finding.prediction, "label" in codes(finding)) == ("not assessable", True)
 

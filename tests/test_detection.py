@@ -62,7 +62,7 @@ def test_the_other_side_gain_and_offset(sample):
 
 def test_labels_tape_and_borders_are_ignored(sample):
     pixels = sample.image.pixels.copy()
-    cv2.putText(pixels, "LCC", (820, 130), 0, 3, 4095, 12)
+    pixels[cv2.putText(np.zeros(pixels.shape, np.uint8), "LCC", (820, 130), 0, 3, 1, 12) > 0] = 4095
     cv2.circle(pixels, (980, 1300), 45, 4095, -1)  # a lead disc, as large as a mass
     pixels[:25], pixels[-25:], pixels[:, -25:], pixels[1380:1400, 700:] = 4095, 4095, 4095, 3000
     assert kinds_found(ms.detect(pixels, spacing=0.12), sample) == ALL_THREE
@@ -133,7 +133,7 @@ def test_nothing_found_does_not_read_as_normal(sample, command, tmp_path):
 
 def test_one_slice_of_a_stack_is_searched(sample, command, tmp_path):
     small = sample.image.pixels[::3, ::3]
-    stack = np.stack([small, small * 0, small * 0])
+    stack = np.stack([small, small[::-1], small[:, ::-1]])
     tifffile.imwrite(path := tmp_path / "stack.tif", stack, photometric="minisblack")
     assert "Searched slice 1 of 0 to 2" in command("analyze", path)[1]
     command("analyze", path, "--frame", 0, "--out", tmp_path / "out")

@@ -1,7 +1,6 @@
 """Whether an outline holds a mass at all and, if not, what it looks like."""
 
 import numpy as np
-from scipy.special import expit
 
 from mammoshape.doubts import LOOKS_LIKE, NO_MASS, UNSURE_OUTLINE, Doubt
 from mammoshape.mammogram import Array, Mammogram
@@ -9,7 +8,8 @@ from mammoshape.mass import Mass
 from mammoshape.segmentation.glance import OTHER_KINDS, Glance, Place, bundled_network, glances
 
 # Chosen on CBIS-DDSM and CDD-CESM. `benchmarks/declining.py` measures them.
-MIN_LOG_ODDS = -1.1
+# Few masses lie where a nipple, a speck or a label is the next best guess, so those need more.
+_MIN_LOG_ODDS = {"tissue": -1.1, "muscle": -1.1, "nipple": 0.3, "calcification": 0.3, "label": 0.3}
 _SMALLEST_MASS_MM = 3.0
 _MIN_EXPECTED_DICE = 0.83
 
@@ -20,7 +20,7 @@ def doubts_of(glance: Glance, image: Mammogram, mass: Mass) -> tuple[Doubt, ...]
         return reasons_to_decline(image, mass)
     if reasons := _reasons(glance.kinds, image, mass):
         return reasons
-    return (UNSURE_OUTLINE,) if _expected_dice(expit(glance.logits)) < _MIN_EXPECTED_DICE else ()
+    return (UNSURE_OUTLINE,) if glance.expected_dice < _MIN_EXPECTED_DICE else ()
 
 
 def reasons_to_decline(image: Mammogram, mass: Mass) -> tuple[Doubt, ...]:
@@ -32,15 +32,10 @@ def reasons_to_decline(image: Mammogram, mass: Mass) -> tuple[Doubt, ...]:
 
 
 def _reasons(kinds: Array, image: Mammogram, mass: Mass) -> tuple[Doubt, ...]:
-    if kinds[0] < MIN_LOG_ODDS:
-        return NO_MASS, LOOKS_LIKE[OTHER_KINDS[int(kinds[1:].argmax())]]
+    otherwise = OTHER_KINDS[int(kinds[1:].argmax())]
+    if kinds[0] < _MIN_LOG_ODDS[otherwise]:
+        return NO_MASS, LOOKS_LIKE[otherwise]
     # The network knows no sizes, and an enlarged speck can look like a round mass.
     if image.spacing and max(np.multiply(mass.box.shape, image.spacing)) < _SMALLEST_MASS_MM:
         return NO_MASS, LOOKS_LIKE["calcification"]
     return ()
-
-
-def _expected_dice(inside: Array) -> float:
-    """Of the outline, if the network's probabilities are right."""
-    chosen = inside > 0.5
-    return float(2 * inside[chosen].sum() / (inside.sum() + np.count_nonzero(chosen) + 1e-6))

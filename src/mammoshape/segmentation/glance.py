@@ -11,6 +11,7 @@ from typing import Self
 
 import cv2
 import numpy as np
+from scipy.special import expit
 
 from mammoshape.errors import InputError
 from mammoshape.imaging import framed, resized
@@ -66,6 +67,12 @@ class Glance:
     place: Place
     logits: Array
     kinds: Array | None
+
+    @property
+    def expected_dice(self) -> float:
+        """Of the outline, if the network's probabilities are right."""
+        inside, chosen = expit(self.logits), self.logits > 0
+        return float(2 * inside[chosen].sum() / (inside.sum() + np.count_nonzero(chosen) + 1e-6))
 
 
 @functools.cache

@@ -15,6 +15,7 @@ from mammoshape.segmentation.spicules import sharpened
 
 SIDE_MULTIPLE, MAX_SIDE = 16, 384
 _LOGIT_LIMIT = 6
+_FAINT, _CLEAR = 0.86, 0.92  # the rough outline's expected Dice; chosen on CBIS-DDSM
 
 
 @functools.cache
@@ -38,14 +39,20 @@ def _enlarged(logits: Array, side: int) -> Array:
 
 
 def refined(image: Mammogram, glance: Glance, graph: Graph) -> Array:
-    """Logits over the glance's square, with a pixel for each of the image's, up to `MAX_SIDE`."""
+    """Logits over the glance's square, with a pixel for each of the image's, up to `MAX_SIDE`.
+
+    A faint margin stays rough, since any detail there would be the tissue's.
+    """
+    if not (share := float(np.interp(glance.expected_dice, (_FAINT, _CLEAR), (0, 1)))):
+        return glance.logits
     extent = glance.place.extent(image.pixel_aspect).max()
     side = min(max(SIDE_MULTIPLE * round(extent / SIDE_MULTIPLE), SIDE), MAX_SIDE)
     seen = network_input(glance.place.square(image, side), glance.logits)
     axes = FLIPS[facing_flip(seen[0])]
-    logits = _enlarged(glance.logits, side)
-    logits[inner(side), inner(side)] = np.flip(graph(np.flip(seen, axes)[None])[0][0, 0], axes)
-    return sharpened(logits.clip(-_LOGIT_LIMIT, _LOGIT_LIMIT))
+    rough = _enlarged(glance.logits, side)
+    fine = rough.copy()
+    fine[inner(side), inner(side)] = np.flip(graph(np.flip(seen, axes)[None])[0][0, 0], axes)
+    return rough + share * (sharpened(fine.clip(-_LOGIT_LIMIT, _LOGIT_LIMIT)) - rough)
 
 
 def on_the_image(logits: Array, place: Place, aspect: float, limit: Box) -> tuple[Array, Box]:

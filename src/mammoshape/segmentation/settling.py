@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
+from mammoshape.imaging import resized
 from mammoshape.mammogram import Array, Mammogram
 from mammoshape.mass import Box
 from mammoshape.modelfile import Graph
@@ -18,9 +19,9 @@ from mammoshape.segmentation.glance import EXTENT, SIDE, Glance, Place, glances
 from mammoshape.segmentation.pieces import central_piece
 
 # Chosen on CBIS-DDSM and CDD-CESM.
-BOX_FILLING = 0.72  # a diameter, as a share of the box's mean side
+BOX_FILLING = 0.7  # a diameter, as a share of the box's mean side
 _MOST_SHRINKING = 0.35
-_LAST_VIEWS = 2
+_INSET = SIDE // 6  # of the last square, within one that is half as wide again
 _FAR_OFF = math.log(1.6)  # a first size that is wrong by more earns one more look
 _CLICK_DIAMETERS_MM = (10, 16, 26)
 # Without a spacing, as shares of the image's longer side. It may be a crop or a whole breast.
@@ -28,6 +29,8 @@ _CLICK_SHARES = (0.04, 0.065, 0.11, 0.2, 0.38)
 _LEAST_PIXELS = 3
 # In log odds.
 _MISSING_THE_CLICK, _CHANGING_SIZE = 4.0, 5.0
+_STRAYING = 9.0  # for each diameter between the centres of a box and of its outline
+_USUAL_STRAY, _MOST_STRAY = 0.07, 0.25  # so a clear mass in a box's corner still counts
 
 
 def settled(image: Mammogram, start: Box | Point, limit: Box, graph: Graph) -> Glance:
@@ -40,14 +43,27 @@ def settled(image: Mammogram, start: Box | Point, limit: Box, graph: Graph) -> G
         first = _at_the_click(image, start, limit, graph)
     else:
         (first,) = glances(image, [Place.of_box(start, aspect, BOX_FILLING)], graph, 1)
-    place = place_of(first, limit, aspect)
-    if _change(first.place, place) > _FAR_OFF:
+    begun, place = first.place, place_of(first, limit, aspect)
+    if _change(begun, place) > _FAR_OFF:
         (first,) = glances(image, [place], graph, 1)
         place = place_of(first, limit, aspect)
-    (last,) = glances(image, [place], graph, _LAST_VIEWS)
+    last = _near_and_far(image, place, graph)
     if first.kinds is None or last.kinds is None:
         return last
-    return replace(last, kinds=(first.kinds + last.kinds) / 2)
+    kinds = (first.kinds + last.kinds) / 2
+    if isinstance(start, Box):  # in normal tissue, the outline wanders off to the nearest blob
+        stray = np.hypot(*(place.centre - begun.centre) * (aspect, 1)) / begun.across
+        kinds[0] -= _STRAYING * (min(stray, _MOST_STRAY) - _USUAL_STRAY)
+    return replace(last, kinds=kinds)
+
+
+def _near_and_far(image: Mammogram, place: Place, graph: Graph) -> Glance:
+    """The mean of two looks. Alone, the near one keeps too close to the outline before it."""
+    wider = Place(place.centre, place.across * SIDE / (SIDE - 2 * _INSET))
+    near, far = glances(image, [place, wider], graph, 1)
+    middle = resized(far.logits[_INSET:-_INSET, _INSET:-_INSET], (SIDE, SIDE))
+    kinds = None if near.kinds is None or far.kinds is None else (near.kinds + far.kinds) / 2
+    return Glance(place, (near.logits + middle) / 2, kinds)
 
 
 def place_of(glance: Glance, limit: Box, aspect: float) -> Place:
