@@ -9,6 +9,9 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 from skimage.draw import polygon2mask
 
+from mammoshape.segmentation import SEGMENTERS
+
+AUTOMATIC = f"automatic (auto {SEGMENTERS['auto'].origin.version})"
 ANGLES = np.linspace(0, 2 * np.pi, 2000, endpoint=False)
 
 

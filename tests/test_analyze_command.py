@@ -117,7 +117,7 @@ def test_one_image(command, cohort, tmp_path, monkeypatch, where):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["a.png"], "--box"),
+        (["a.png", "--overrule"], "--box"),
         (["a.png", "--box", "1,2,3"], "four numbers"),
         (["a.png", "--box", BOX, "--segmenter", "magic"], "polar"),
         (["a.png", "--box", BOX, "--model", "a.png"], "not an ONNX"),

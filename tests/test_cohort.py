@@ -25,7 +25,7 @@ from mammoshape.modelfile import BUNDLED
 from mammoshape.overview import overview_of
 from mammoshape.pipeline import Pipeline
 
-from drawing import flower_curve, picture, raster, read_csv, save
+from drawing import AUTOMATIC, flower_curve, picture, raster, read_csv, save
 
 ROWS = 160
 
@@ -326,9 +326,9 @@ def test_every_row_names_what_it_came_from(originals, table):
     assert [row[name] for name in names] == [
         "0.png",
         "unknown",
-        "automatic (auto 1)",
+        AUTOMATIC,
         "default",
-        "0.27",
+        str(ms.load_model().card.threshold),
     ]
     finding = ms.analyze(
         ms.read_image(originals / "0.png"), ms.Box(*(int(row[c]) for c in CORNERS))

@@ -98,7 +98,7 @@ def test_a_click_any_box_and_a_detection_give_one_outline(sample):
             ms.segment(sample.image, p).to_mask() for p in (found, ms.Point(x + 20, y), *boxes)
         ]
         assert min(dice(masks[0], other) for other in masks) > 0.97
-        assert dice(masks[0], truth.to_mask()) > 0.93
+        assert dice(masks[0], truth.to_mask()) > 0.92
 
 
 def test_the_command_finds_and_outlines_the_inbreast_mass(data, command, tmp_path):

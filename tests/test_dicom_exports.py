@@ -208,7 +208,7 @@ def test_the_outlines_origin(tmp_path, origin, kind, family):
 
 def test_a_mass_that_is_not_assessable_has_a_reason_and_no_probability(tmp_path):
     image = ms.read_image(scan(tmp_path))
-    finding = ms.analyze(image, ms.Mass.from_mask(MASK).with_doubt(NO_MASS))
+    finding = ms.analyze(image, ms.segment(image, ms.Mass.from_mask(MASK).box).with_doubt(NO_MASS))
     _, sr, dump = checked(finding, tmp_path)
     (group,) = sr.content.get_planar_roi_measurement_groups()
     assert not group.get_measurements(name=codes.DCM.ProbabilityOfCancer)

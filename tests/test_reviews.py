@@ -12,7 +12,7 @@ from mammoshape.exam.boxes import Boxing, Placed, shapes_of
 from mammoshape.exam.view import marks_in
 from mammoshape.pipeline import Pipeline
 
-from drawing import disc, picture, read_csv, save
+from drawing import AUTOMATIC, disc, picture, read_csv, save
 
 SHAPE = (100, 190)
 LEFT, RIGHT, EMPTY = "20,20,80,80", "110,20,170,80", "82,2,108,28"
@@ -119,7 +119,7 @@ def test_an_accepted_outline_keeps_its_origin_and_doubts(folder):
         row = ms.analyze_cohort(folder / source, jobs=1).loc[0]
         assert row[["prediction", "outline_origin"]].tolist() == [
             "not assessable",
-            "automatic (auto 1)",
+            AUTOMATIC,
         ]
         assert "no-mass" in row["doubts"].split()
 

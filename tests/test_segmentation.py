@@ -113,6 +113,7 @@ def test_spicules_are_followed_and_smooth_masses_stay_smooth():
     assert all(spearmanr(a, b)[0] > 0.8 for a, b in zip(found.T, true.T, strict=True))
     assert found[::3, 0].min() > 0.98
     assert found[2::3, 0].max() < 0.9
+    assert 0.85 < found[2::3, 1].mean() / true[2::3, 1].mean() < 1.1
 
 
 @pytest.mark.parametrize("slack", [(0, 0, 0, 0), (0.25, 0, 0.05, 0.2), (0.5, 0.5, 0.5, 0.5)])

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import imagecodecs
@@ -110,6 +111,7 @@ def test_it_opens_on_its_own_image_and_on_no_other(tmp_path, write):
 def test_millimetres_from_an_absurd_spacing_are_not_kept(tmp_path, scale, is_kept):
     tifffile.imwrite(tmp_path / "image", DEEP)
     workspace = Workspace(Pipeline.load())
-    open_study(workspace, read_study(study_on(tmp_path, DEEP, scale)))
+    study = read_study(study_on(tmp_path, DEEP, scale))
+    open_study(workspace, replace(study, is_current=True))  # as if the networks were the same
     (view,) = workspace.views.values()
     assert (workspace.finding(view, view.marks[0]) is not None) == is_kept

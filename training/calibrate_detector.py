@@ -36,7 +36,7 @@ from mammoshape.learning.validation import calibration_bins
 from mammoshape.mammogram import Array
 from mammoshape.modelfile import Graph, NetworkCard, model_bytes, read_model
 
-FALSE_MARKS = 0.8  # a normal image; under one, to leave room for other scanners
+FALSE_MARKS = 0.8  # a normal image of each cohort; under one, to leave room for other scanners
 _LEAST_SHOWN = 0.05  # the many candidates below this would flatter the calibration
 
 
@@ -86,10 +86,13 @@ def fitted(cases: Sequence[Case]) -> dict[str, float]:
     mixed = [*cases, *normal[::2]]
     weights = logistic([case.values for case in cases], cases)
     rivals = logistic([with_rivals(case.values @ weights) for case in mixed], mixed)
-    constants = dict(zip((*WEIGHTS, *RIVAL_WEIGHTS), np.r_[weights, rivals].tolist(), strict=True))
-    false = np.sort(np.concatenate([weighed(case.values, constants) for case in normal]))[::-1]
-    threshold = np.ceil(100 * expit(false[int(FALSE_MARKS * len(normal))])) / 100
-    return constants | {"threshold": float(threshold)}
+    return dict(zip((*WEIGHTS, *RIVAL_WEIGHTS), np.r_[weights, rivals].tolist(), strict=True))
+
+
+def threshold_for(cases: Sequence[Case], constants: dict[str, float]) -> float:
+    marks = [weighed(case.without_masses().values, constants) for case in cases]
+    false = np.sort(np.concatenate(marks))[::-1]
+    return float(np.ceil(100 * expit(false[int(FALSE_MARKS * len(cases))])) / 100)
 
 
 def cross_validated(cases: Sequence[Case]) -> list[Searched]:
@@ -128,6 +131,7 @@ def main() -> None:
     ]
     cases = [case for cohort in cohorts for case in cohort]
     constants = fitted(cases)
+    constants["threshold"] = max(threshold_for(cohort, constants) for cohort in cohorts)
     scored, figures = iter(cross_validated(cases)), {}
     for manifest, cohort in zip(arguments.manifests, cohorts, strict=True):
         print(f"{manifest.name}: {len(cohort)} images")

@@ -28,6 +28,13 @@ def capture(widget, name):
     viewer.screenshot(str(path), canvas_only=False, flash=False)
 
 
+viewer.add_image(ms.synthetic_mammogram().image.pixels, name="Synthetic mammogram")
+_, segment = viewer.window.add_plugin_dock_widget(PLUGIN, "Segment")
+segment.finder.find.native.click()
+capture(segment, "search")
+viewer.layers.clear()
+viewer.window.remove_dock_widget("all")
+
 analyze = show_demo(viewer)
 viewer.scene.camera.zoom *= 1.45
 capture(analyze, "plugin")

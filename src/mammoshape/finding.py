@@ -72,10 +72,7 @@ class Finding:
         if self.model:
             row |= {"p_malignant": self.p_malignant, "prediction": self.prediction}
         row |= {"warning": " ".join(self.warnings), "error": ""}
-        for kind, chances in self.words.items():
-            word, chance = next(iter(chances.items()))
-            row[f"suggested_{kind}"] = f"{word} ({chance:.2f})"
-        return row | self.provenance()
+        return row | word_columns(self.words) | self.provenance()
 
     def provenance(self) -> Row:
         """The columns that say what the finding was computed from."""
@@ -97,6 +94,15 @@ def for_the_screen(row: Row) -> Row:
         return row
     hidden = ("p_malignant", "explanation", *(feature.name for feature in learned.FEATURES))
     return {name: math.nan if name in hidden else cell for name, cell in row.items()}
+
+
+def word_columns(words: dict[str, dict[str, float]]) -> Row:
+    """The likeliest word of each kind."""
+    return {
+        f"suggested_{kind}": "{} ({:.2f})".format(*next(iter(chances.items())))
+        for kind, chances in words.items()
+        if chances
+    }
 
 
 def model_columns(model: Model | None) -> Row:

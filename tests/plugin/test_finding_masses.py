@@ -95,7 +95,7 @@ def test_a_declined_mass_shows_no_probability_until_overruled(
     viewer.layers.selection.active.add_rectangles(corners(TISSUE))
     assert "has no probability" in press(analyzer, "bench.explainer.button")
     labels, bench = analyzer.bench.masses().layer, analyzer.bench
-    assert labels.features[["p_malignant", "learned_malignancy"]].isna().all(axis=None)
+    assert labels.features["p_malignant"].isna().all()
     assert "normal tissue" in bench.summary.value
     assert "p(malignant)" not in bench.summary.value
     assert not bench.overrule.native.isHidden()

@@ -17,7 +17,7 @@ from mammoshape.exam.study import read_study
 from mammoshape.plugin.demo import PLUGIN
 from mammoshape.plugin.widgets.review import ReviewWidget
 
-from drawing import corners, dicom, picture, read_csv, save_dicom
+from drawing import AUTOMATIC, corners, dicom, picture, read_csv, save_dicom
 
 FIRST, SECOND, EMPTY = ms.Box(32, 22, 108, 98), ms.Box(158, 85, 248, 176), ms.Box(20, 125, 90, 190)
 NAMES = "Segment", "Measure", "Classify", "Train", "Review", "Analyze"
@@ -121,7 +121,7 @@ def test_corrections_outlive_analyze_deleted_layers_and_a_duplicate(window, ui, 
     assert len(ui.analyze.image.choices) == 2
     assert labels.visible
     assert np.array_equal(labels.data == 1, corrected == 1)
-    assert labels.features["outline_origin"].tolist() == ["corrected", "automatic (auto 1)"]
+    assert labels.features["outline_origin"].tolist() == ["corrected", AUTOMATIC]
 
 
 def test_a_study_keeps_the_users_own_layers_as_they_are(window, ui, scans, truth, press, tmp_path):

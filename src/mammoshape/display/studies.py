@@ -79,12 +79,12 @@ def _saved_verdicts(study: Study, layer: SavedLayer) -> dict[int, Row]:
     assert layer.view is not None
     rows = {}
     for results in study.results:
-        if (results.view, results.group, results.diagnosis) == (layer.view, layer.group, True):
+        is_own = (results.view, results.group) == (layer.view, layer.group)
+        if is_own and not study.can_keep(results):
             for number, mark in study.views[layer.view].group(layer.group).items():
                 if found := results.findings.get(mark.id):
-                    row: Row = {"prediction": found.prediction, "p_malignant": found.p_malignant}
-                    row |= {k: v for k, v in found.features.items() if k.startswith("learned_")}
-                    rows[number] = {f"{k}_saved": v for k, v in for_the_screen(row).items()}
+                    row = for_the_screen(found.from_networks())
+                    rows[number] = {f"{name}_saved": cell for name, cell in row.items()}
     return rows
 
 

@@ -58,8 +58,11 @@ class Study:
     @property
     def has_outdated_diagnoses(self) -> bool:
         """Whether it holds any that will be computed anew, and may then differ."""
-        has_some = any(each.diagnosis and each.findings for each in self.results)
-        return has_some and not (self.is_current and self.model)
+        outdated = (x for x in self.results if not self.can_keep(x))
+        return any(found.from_networks() for x in outdated for found in x.findings.values())
+
+    def can_keep(self, results: SavedResults) -> bool:
+        return self.is_current and (self.model is not None or not results.diagnosis)
 
 
 def study_of(workspace: Workspace, view_ids: Sequence[str]) -> Study:
@@ -89,8 +92,7 @@ def open_study(workspace: Workspace, study: Study) -> None:
     for results in study.results:
         view = views[results.view]
         workspace.request((view.id, results.group), results.features, results.diagnosis)
-        can_be_kept = study.is_current and not _has_absurd_spacing(view, results)
-        if can_be_kept and (study.model or not results.diagnosis):
+        if study.can_keep(results) and not _has_absurd_spacing(view, results):
             workspace.store(
                 (task, results.findings[mark.id].to_finding(task))
                 for mark in view.group(results.group).values()

@@ -8,7 +8,8 @@ from mammoshape.doubts import Doubt
 from mammoshape.exam.saved import Coordinate, Part, SavedMass, SavedModel, SavedView, Whole
 from mammoshape.exam.workspace import Task
 from mammoshape.features import FeatureRow
-from mammoshape.finding import Finding
+from mammoshape.finding import Finding, word_columns
+from mammoshape.io.tables import Row
 from mammoshape.mammogram import describe_spacing
 from mammoshape.prompts import box_of, p_mass_of
 
@@ -36,6 +37,13 @@ class SavedFinding(Part):
             words=finding.words,
             fingerprints=sorted(row.fingerprints),
         )
+
+    def from_networks(self) -> Row:
+        """The cells that another model or network would change."""
+        row: Row = {k: v for k, v in self.features.items() if k.startswith("learned_")}
+        if self.prediction:
+            row = {"prediction": self.prediction, "p_malignant": self.p_malignant} | row
+        return row | word_columns(self.words)
 
     def to_finding(self, task: Task) -> Finding:
         view, mark, row = task.view, task.mark, FeatureRow(self.features)

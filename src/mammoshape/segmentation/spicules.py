@@ -7,7 +7,7 @@ from mammoshape.mammogram import Array
 
 # Chosen on generated masses, and checked on CBIS-DDSM.
 _ALONG, _ACROSS = 0.1, 5  # the log of a zoom, and degrees
-_GAIN, _STRAIGHTENING = 3.5, 0.6
+_GAIN, _STRAIGHTENING = 3.0, 0.6
 _SMOOTH, _SPICULATED = 0.33, 0.48  # the ridges' strength, in log odds
 _UNSURE = 3  # in log odds
 
