@@ -47,7 +47,11 @@ def on_normal_tissue(views: list[View], like: list[Boxed], each: int) -> Iterato
                 yield image, box
 
 
-def report(name: str, boxes: list[Boxed]) -> None:
+def clicked(boxes: list[Boxed]) -> list[tuple[ms.Mammogram, ms.Point]]:
+    return [(image, ms.Point(*box.centre)) for image, box in boxes]
+
+
+def report(name: str, boxes: list[Boxed] | list[tuple[ms.Mammogram, ms.Point]]) -> None:
     findings = [ms.analyze(image, box, features="area_mm2") for image, box in boxes]
     classes = np.array([finding.prediction for finding in findings])
     reasons = Counter(d.code for f in findings for d in f.doubts if d.code in LOOKS_LIKE)
@@ -60,7 +64,9 @@ def main() -> None:
     cbis, mias = list(on_masses(films)), list(on_masses(unseen("mias/outlines.csv")))
     print_row("boxes", "number", "declined", "called malignant", "reasons")
     report("CBIS masses", cbis)
-    report("CBIS normal tissue", list(on_normal_tissue(films, cbis, 2)))
+    report("CBIS normal tissue", tissue := list(on_normal_tissue(films, cbis, 2)))
+    report("CBIS masses, clicked", clicked(cbis))
+    report("CBIS normal tissue, clicked", clicked(tissue))
     report("MIAS masses", mias)
     report("MIAS normal films", list(on_normal_tissue(unseen("mias-normal/images.csv"), mias, 4)))
 

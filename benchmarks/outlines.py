@@ -19,7 +19,7 @@ import mammoshape as ms
 from mammoshape.exam.view import marks_in
 from mammoshape.imaging import signed_distance
 from mammoshape.learning.outline_scores import box_for, overlap
-from mammoshape.mammogram import Array
+from mammoshape.mammogram import Array, Spacing
 from mammoshape.sample import mass_shadow, power_law_texture
 from mammoshape.segmentation import SEGMENTERS
 
@@ -29,6 +29,7 @@ class Scene:
     pixels: Array
     box: ms.Box | ms.Point
     truth: ms.Mass
+    spacing: Spacing | None = None
 
 
 Segment = Callable[[Array, ms.Box], ms.Mass]
@@ -42,7 +43,7 @@ def scenes(manifest: str) -> list[Scene]:
         if mark.mask:
             truth = ms.read_mask(mark.mask.path)
             box = box_for(replace(mark, prompt=None), truth)
-            made.append(Scene(view.image().pixels, box, truth))
+            made.append(Scene(view.image().pixels, box, truth, view.spacing))
     return made
 
 
@@ -75,7 +76,7 @@ def cut(scene: Scene) -> Scene:
 
 
 def clicked(scene: Scene) -> Scene:
-    """Anywhere in the inner half of the mass's depth. The image has no spacing."""
+    """Anywhere in the inner half of the mass's depth."""
     depth = signed_distance(np.pad(scene.truth.crop, 1))[1:-1, 1:-1]
     y, x = RANDOM.choice(np.argwhere(depth <= depth.min() / 2)).tolist()
     return replace(scene, box=ms.Point(scene.truth.box.x0 + x, scene.truth.box.y0 + y))
@@ -85,7 +86,8 @@ CHANGES: dict[str, Callable[[Scene], Scene]] = {
     "tight box": lambda s: with_slack(s, 0),
     "loose box": lambda s: s,
     "wide box": lambda s: with_slack(s, RANDOM.uniform(0.3, 0.6, 4)),
-    "one click": clicked,
+    "one click": lambda s: replace(clicked(s), pixels=ms.Mammogram(s.pixels, s.spacing)),
+    "one click, without a spacing": clicked,
     "gamma 2": lambda s: with_pixels(s, lambda p, _: p**2),
     "noise, 0.3 of the box's deviation": lambda s: with_pixels(
         s, lambda p, sd: p + RANDOM.normal(0, 0.3 * sd, p.shape)
@@ -182,11 +184,10 @@ def main() -> None:
     large, step = real_masses(4), 1
     if "--sam" in sys.argv:
         methods["SAM 2.1 tiny"], large, step = peers.sam(), large[:1], 15
-    print_row("segmenter", "CBIS", "MIAS", "ms, 328 px")
+    boxes = "tight box", "loose box", "wide box"
+    print_row("segmenter", *(f"{c}: {b}" for c in ("CBIS", "MIAS") for b in boxes), "ms, 328 px")
     for name, segment in methods.items():
-        scores = (
-            mean_dice(segment, cohort[::step], CHANGES["loose box"]) for cohort in cohorts[:2]
-        )
+        scores = (mean_dice(segment, c[::step], CHANGES[box]) for c in real for box in boxes)
         time = per_mass(lambda image, mask, f=segment: f(image, peers.loose_box(mask)), large)
         print_row(name, *scores, time)
 

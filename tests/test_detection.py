@@ -123,6 +123,12 @@ def test_results_of_a_search_are_a_manifest_and_name_the_detector(sample, comman
     assert again["p_malignant"].tolist() == [float(row["p_malignant"]) for row in rows]
 
 
+def test_several_masses_fit_the_terminal(sample, command, tmp_path):
+    printed = command("analyze", save(tmp_path / "scan.png", sample.image.pixels))[1]
+    assert max(map(len, printed.splitlines())) <= 110
+    assert printed.count(ms.load_model().sha256) == 1
+
+
 def test_nothing_found_does_not_read_as_normal(sample, command, tmp_path):
     image = save(tmp_path / "scan.png", sample.image.pixels)
     status, printed = command("analyze", image, "--min-p-mass", 1, "--out", tmp_path / "out")

@@ -19,7 +19,7 @@ from mammoshape.exam.view import marks_in
 from mammoshape.exam.workspace import Workspace
 from mammoshape.pipeline import Pipeline
 
-from drawing import disc, read_csv
+from drawing import AUTOMATIC, disc, read_csv
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -121,7 +121,9 @@ def test_a_results_folder_of_format_1(command, project, name):
     assert ["no-mass" in codes for codes in again["doubts"]] == [
         "no region like a mass" in row["warning"] for row in stored
     ]
-    assert again["outline_origin"].tolist()[2:4] == ["automatic (auto 1)", "traced"]
+    # Without masks, that release kept only the boxes.
+    automatic = "automatic (auto 1)" if name == "results-with-masks" else AUTOMATIC
+    assert again["outline_origin"].tolist()[2:4] == [automatic, "traced"]
 
 
 @pytest.mark.parametrize("chosen", ["cohort.csv", "cohort-review", "cohort-review/manifest.csv"])

@@ -97,9 +97,11 @@ def test_overlap_on_mias(data, method, floor):
     assert np.mean(scores) > floor
 
 
-def generated(kind, seed):
+def generated(kind, seed, spikiness=1):
     random = np.random.default_rng(seed)
-    truth, shadow = (np.pad(a, 30) for a in mass_shadow(kind, random.uniform(35, 70), random))
+    truth, shadow = (
+        np.pad(a, 30) for a in mass_shadow(kind, random.uniform(35, 70), random, spikiness)
+    )
     return 7 * shadow + power_law_texture(truth.shape, 3, random), truth
 
 
@@ -113,7 +115,16 @@ def test_spicules_are_followed_and_smooth_masses_stay_smooth():
     assert all(spearmanr(a, b)[0] > 0.8 for a, b in zip(found.T, true.T, strict=True))
     assert found[::3, 0].min() > 0.98
     assert found[2::3, 0].max() < 0.9
-    assert 0.85 < found[2::3, 1].mean() / true[2::3, 1].mean() < 1.1
+
+
+def test_the_spiculation_index_of_short_and_long_spicules():
+    indices = []
+    for seed, spikiness in enumerate(np.linspace(0.1, 1, 12)):
+        pixels, truth = generated("spiculated", seed, spikiness)
+        masses = ms.segment(pixels, loose_box(truth)), truth
+        indices.append([ms.measure(None, x, "shape")["spiculation_index"] for x in masses])
+    found, true = np.mean(indices, axis=0)
+    assert 0.85 < found / true < 1.1
 
 
 @pytest.mark.parametrize("slack", [(0, 0, 0, 0), (0.25, 0, 0.05, 0.2), (0.5, 0.5, 0.5, 0.5)])

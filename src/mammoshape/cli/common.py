@@ -79,17 +79,17 @@ def tell_of_files(folder: "OutputFolder") -> None:
 
 def print_table(columns: list[str], rows: list[dict[str, float | str]]) -> None:
     """One line for each column, since there are far more features than masses."""
-    lines = [
-        [
-            column,
-            *(_cell(row.get(column, "")) for row in rows),
-        ]
-        for column in columns
-    ]
-    widths = [min(max(map(len, cells)), 34) for cells in zip(*lines, strict=True)]
-    for cells in lines:
-        if any(cells[1:]):
-            print("  ".join(map(str.ljust, cells, widths)).rstrip())
+    lines = [[column, *(_cell(row.get(column, "")) for row in rows)] for column in columns]
+    lines = [cells for cells in lines if any(cells[1:])]
+    # A hash or a file's name that all share stands once, or every column would be as wide as it.
+    is_shared = [len(set(cells[1:])) == 1 and len(cells[1]) > 16 for cells in lines]
+    apart = (
+        [cells[0], *[""] * len(rows)] if shared else cells
+        for cells, shared in zip(lines, is_shared, strict=True)
+    )
+    widths = [min(max(map(len, cells)), 34) for cells in zip(*apart, strict=True)]
+    for cells, shared in zip(lines, is_shared, strict=True):
+        print("  ".join(map(str.ljust, cells[:2] if shared else cells, widths)).rstrip())
 
 
 def _cell(value: float | str) -> str:

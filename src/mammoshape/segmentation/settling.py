@@ -29,12 +29,15 @@ _CLICK_SHARES = (0.04, 0.065, 0.11, 0.2, 0.38)
 _LEAST_PIXELS = 3
 # In log odds.
 _MISSING_THE_CLICK, _CHANGING_SIZE = 4.0, 5.0
-_STRAYING = 9.0  # for each diameter between the centres of a box and of its outline
-_USUAL_STRAY, _MOST_STRAY = 0.07, 0.25  # so a clear mass in a box's corner still counts
+# In normal tissue, an outline is unsure and wanders off to the nearest blob.
+_SURENESS, _USUAL_DICE = 8.0, 0.85
+_STRAYING = 9.0  # for each diameter between the start and the outline's centre
+_USUAL_STRAY = {Box: 0.07, Point: 0.16}
+_MOST_STRAY = 0.18  # beyond the usual; so a clear mass in a box's corner still counts
 
 
 def settled(image: Mammogram, start: Box | Point, limit: Box, graph: Graph) -> Glance:
-    """The last look at the mass within `limit`. Its `kinds` count the look before it too.
+    """The last look at the mass within `limit`. Its `kinds` count the way there too.
 
     More looks than these let a faint mass's outline drift.
     """
@@ -51,9 +54,10 @@ def settled(image: Mammogram, start: Box | Point, limit: Box, graph: Graph) -> G
     if first.kinds is None or last.kinds is None:
         return last
     kinds = (first.kinds + last.kinds) / 2
-    if isinstance(start, Box):  # in normal tissue, the outline wanders off to the nearest blob
-        stray = np.hypot(*(place.centre - begun.centre) * (aspect, 1)) / begun.across
-        kinds[0] -= _STRAYING * (min(stray, _MOST_STRAY) - _USUAL_STRAY)
+    across = begun.across if isinstance(start, Box) else place.across
+    stray = np.hypot(*(place.centre - begun.centre) * (aspect, 1)) / across
+    kinds[0] -= _STRAYING * min(stray - _USUAL_STRAY[type(start)], _MOST_STRAY)
+    kinds[0] += _SURENESS * (last.expected_dice - _USUAL_DICE)
     return replace(last, kinds=kinds)
 
 

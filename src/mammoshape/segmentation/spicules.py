@@ -3,12 +3,14 @@
 import cv2
 import numpy as np
 
+from mammoshape.imaging import blurred
 from mammoshape.mammogram import Array
 
 # Chosen on generated masses, and checked on CBIS-DDSM.
-_ALONG, _ACROSS = 0.1, 5  # the log of a zoom, and degrees
+_ALONG, _ACROSS = 0.13, 6  # the log of a zoom, and degrees
+_GRAIN = 0.008  # of the square's side; finer ridges may be noise, and are no evidence
 _GAIN, _STRAIGHTENING = 3.0, 0.6
-_SMOOTH, _SPICULATED = 0.33, 0.48  # the ridges' strength, in log odds
+_SMOOTH, _SPICULATED = 0.28, 0.4  # the ridges' strength, in log odds
 _UNSURE = 3  # in log odds
 
 
@@ -21,7 +23,7 @@ def sharpened(logits: Array) -> Array:
     ridges = along - _smeared(along, angle=_ACROSS)
     if not (margin := np.abs(along) < _UNSURE).any():
         return logits
-    strength = np.sqrt(np.mean(ridges[margin] ** 2))
+    strength = np.sqrt(np.mean(blurred(ridges, _GRAIN * len(logits))[margin] ** 2))
     share = float(np.interp(strength, (_SMOOTH, _SPICULATED), (0, 1)))
     return np.asarray(logits + share * (_STRAIGHTENING * (along - logits) + _GAIN * ridges))
 
