@@ -7,7 +7,7 @@ from mammoshape.diagnosis import NOT_ASSESSABLE
 
 # From the Okabe-Ito palette, which stays distinct under the common kinds of colour blindness.
 CLASS_COLOURS = {"benign": "#56B4E9", "malignant": "#E69F00", NOT_ASSESSABLE: "#BBBBBB"}
-SUGGESTION_COLOUR = "#CC79A7"
+SUGGESTION_COLOUR = "#00FF9C"
 KIND_COLOURS = {"plain": "#FFFFFF", "convex": "#D55E00", "concave": "#0072B2"}
 
 

@@ -9,7 +9,7 @@ from mammoshape.segmentation.glance import OTHER_KINDS, Glance, Place, bundled_n
 
 # Chosen on CBIS-DDSM and CDD-CESM. `benchmarks/declining.py` measures them.
 # Few masses lie where a nipple, a speck or a label is the next best guess, so those need more.
-_MIN_LOG_ODDS = {"tissue": -1.1, "muscle": -1.1, "nipple": 0.3, "calcification": 0.3, "label": 0.3}
+_MIN_LOG_ODDS = {"tissue": -1.2, "muscle": -1.2, "nipple": 0.3, "calcification": 0.3, "label": 0.3}
 _SMALLEST_MASS_MM = 3.0
 _MIN_EXPECTED_DICE = 0.83
 

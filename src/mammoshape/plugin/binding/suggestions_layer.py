@@ -27,7 +27,7 @@ class SuggestionsLayer:
             if not suggestions:
                 return
             grid = grids.grid_of(self._image)
-            self.layer = Shapes(ndim=self._image.ndim, name="Suggestions", **grid)
+            self.layer = Shapes(ndim=self._image.ndim, name="Suggestions", opacity=1, **grid)
             self._scene.add(self.layer, self._image, derived=True)
         layer, looks = self.layer, views.box_looks(grids.shape_of(self._image))
         layer.data = []
@@ -37,10 +37,10 @@ class SuggestionsLayer:
                 [points for points, _ in boxes],
                 edge_color=SUGGESTION_COLOUR,
                 face_color=looks["face_color"],
-                edge_width=looks["edge_width"],
+                edge_width=2 * looks["edge_width"],
             )
             captions = [suggestion_caption(x.name, x.detection.p_mass) for x in suggestions]
             layer.features = {"caption": np.array(captions)}
-            style = {"color": SUGGESTION_COLOUR, "size": 10, "anchor": "upper_left"}
+            style = {"color": SUGGESTION_COLOUR, "size": 12, "anchor": "upper_left"}
             layer.text = {"string": "caption", **style}
         layer.editable = False

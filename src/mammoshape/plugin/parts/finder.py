@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Annotated
 
-from magicgui.widgets import Container, Widget
+from magicgui.widgets import Container, Label, Widget
 
 from mammoshape.detection import NOTHING_FOUND, as_detector
 from mammoshape.errors import InputError
@@ -49,10 +49,7 @@ class Finder:
         self.accept_all = panel.button(
             "Accept all", "Outline every suggestion on show.", lambda: self._add(self._shown())
         )
-        self.state, caption = plain_label(), plain_label("From p(mass)")
-        caption.native.setFixedWidth(
-            caption.native.fontMetrics().horizontalAdvance(caption.value) + 8
-        )
+        self.state, caption = plain_label(), Label(value="From p(mass)")
         self._buttons = row(self.chosen, self.accept, self.dismiss, self.accept_all)
         parts = [self.state, row(caption, self.least), self._buttons]
         self.decisions: Container[Widget] = Container(widgets=parts, labels=False, visible=False)
