@@ -21,8 +21,25 @@ def test_normal_tissue_is_declined_with_its_reason(sample):
     assert "It looks like normal tissue." in finding.warnings
 
 
-def test_a_click_on_normal_tissue(sample):
-    assert "no-mass" in codes(ms.segment(sample.image, ms.Point(*TISSUE.centre)))
+@pytest.mark.parametrize("segmenter", ["auto", "polar", "levelset", "sobel"])
+def test_a_click_on_normal_tissue(sample, segmenter):
+    assert "no-mass" in codes(ms.segment(sample.image, ms.Point(*TISSUE.centre), segmenter))
+
+
+def test_a_click_beside_a_mass_is_declined_or_says_so(sample):
+    box = sample.masses["round"].box
+    for gap in (10, 25, 40):
+        mass = ms.segment(sample.image, ms.Point(box.centre[0], box.y1 + gap))
+        assert {"no-mass", "beside-click"} & set(codes(mass))
+
+
+def test_a_report_shows_no_score_of_a_declined_mass(sample, command, tmp_path):
+    image = save(tmp_path / "a.png", sample.image.pixels)
+    command("analyze", image, "--box", TISSUE, "--out", tmp_path / "out", "--export", "html")
+    (page,) = (tmp_path / "out").rglob("*.html")
+    (row,) = read_csv(tmp_path / "out/results.csv")
+    assert f">{float(row['convexity']):.4g}<" in page.read_text()
+    assert f">{float(row['learned_malignancy']):.4g}<" not in page.read_text()
 
 
 def test_a_clear_mass_in_the_corner_of_its_box_is_assessed(sample):

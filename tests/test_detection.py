@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from onnx import helper, numpy_helper
 
 import mammoshape as ms
+from mammoshape.cohort.opening import open_review
 from mammoshape.learning.froc import Froc, Searched
+from mammoshape.pipeline import Pipeline
 
 from drawing import dice, disc, picture, read_csv, save
 
@@ -135,6 +137,14 @@ def test_nothing_found_does_not_read_as_normal(sample, command, tmp_path):
     assert (status, read_csv(tmp_path / "out/results.csv")) == (0, [])
     assert "does not make the image normal" in printed
     assert command("report", tmp_path / "out")[0] == 0
+    assert "does not make the image normal" in (tmp_path / "out/report.html").read_text()
+    with pytest.raises(ms.InputError, match="no masses to review"):
+        open_review(tmp_path / "out", tmp_path / "review", Pipeline.load())
+
+
+def test_a_search_of_an_inverted_image_says_so(sample, command, tmp_path):
+    image = save(tmp_path / "scan.png", 4095 - sample.image.pixels)
+    assert "looks inverted" in command("analyze", image, "--min-p-mass", 1)[1]
 
 
 def test_one_slice_of_a_stack_is_searched(sample, command, tmp_path):
@@ -238,14 +248,15 @@ def test_intervals_resample_patients_and_not_images():
 
 def test_evaluate_scores_a_detector(sample, command, tmp_path):
     save(tmp_path / "a.png", sample.image.pixels)
+    save(tmp_path / "c.png", sample.image.pixels[::2, ::2])
     save(tmp_path / "b.png", sample.image.pixels[::-1])
     rows = [f"a.png,{sample.masses[kind].box},A" for kind in ("round", "lobulated")]
-    rows += ["a.png,100,700,160,760,A", "b.png,,,,,B", "gone.png,,,,,C"]
+    rows += ["a.png,100,700,160,760,A", "b.png,,,,,B", "gone.png,,,,,C", "c.png,0,0,0,0,D"]
     (tmp_path / "m.csv").write_text("\n".join(["image,x0,y0,x1,y1,patient", *rows]))
     options = "--detector", "auto", "--min-p-mass", 0.5, "--out", tmp_path / "out"
     status, printed = command("evaluate", tmp_path / "m.csv", *options)
     metrics = {row["metric"]: float(row["value"]) for row in read_csv(tmp_path / "out/metrics.csv")}
-    assert (status, "Left out gone" in printed) == (1, True)
+    assert (status, "Left out gone" in printed, "Left out c" in printed) == (1, True, True)
     assert metrics["sensitivity"] == pytest.approx(2 / 3)
     assert (metrics["false_marks_per_image"], metrics["false_marks_per_normal_image"]) == (2, 3)
     assert "3 masses on 2 images of 2 patients" in (tmp_path / "out/report.html").read_text()

@@ -26,6 +26,7 @@ LOOKS_LIKE = {
 }
 OVERRULED = Doubt("overruled", "A person has said that it is a mass.")
 UNSURE_OUTLINE = Doubt("unsure-outline", "The outline is doubtful: check it.")
+BESIDE_THE_CLICK = Doubt("beside-click", "The outline lies beside the click: check it.")
 BOX_OFF_IMAGE = Doubt("box-off-image", "The box is partly off the image.")
 COVERED = Doubt("covered", "Another mass covers part of this one.")
 SPECKS = Doubt("specks", "The outline leaves out specks beside the largest piece.")
@@ -52,7 +53,14 @@ COLOURED = Doubt(
 ABSURD_SPACING = "absurd-spacing"
 
 # These arise while outlining, so measuring the same pixels again cannot bring them back.
-OUTLINE_DOUBTS = (NO_MASS, *LOOKS_LIKE.values(), UNSURE_OUTLINE, BOX_OFF_IMAGE, COVERED)
+OUTLINE_DOUBTS = (
+    NO_MASS,
+    *LOOKS_LIKE.values(),
+    UNSURE_OUTLINE,
+    BESIDE_THE_CLICK,
+    BOX_OFF_IMAGE,
+    COVERED,
+)
 # These are a network's opinion, which yields to a person's.
 _OPINIONS = {doubt.code for doubt in (NO_MASS, *LOOKS_LIKE.values(), UNLIKE_TRAINING)}
 

@@ -19,6 +19,7 @@ from mammoshape.cohort.finished import FinishedRun, read_run
 from mammoshape.cohort.run_record import RunRecord, results_folder
 from mammoshape.cohort.settings import Settings
 from mammoshape.cohort.sources import read_source
+from mammoshape.detection import NOTHING_FOUND
 from mammoshape.diagnosis import NOT_ASSESSABLE, Model
 from mammoshape.errors import InputError
 from mammoshape.exam.assessing import image_of, outline_of
@@ -31,6 +32,7 @@ from mammoshape.export.sharing import file_name, shown_name, without_folders
 from mammoshape.export.style import CLASS_COLOURS
 from mammoshape.features import FeatureRow
 from mammoshape.features.catalogue import BY_COLUMN
+from mammoshape.finding import for_the_screen
 from mammoshape.imaging import framed
 from mammoshape.io.tables import Row, columns_of
 from mammoshape.learning.dataset import Dataset, Example
@@ -45,6 +47,7 @@ from mammoshape.pipeline import Pipeline
 MAX_GALLERY = 2000
 _MAX_DISTRIBUTIONS, _THUMBNAIL = 20, 128
 _SORTS = ("p_malignant", "max_diameter_mm", "max_diameter_px", "circularity", "spiculation_index")
+_ONLY_SUGGESTED = "A search suggested these masses. Nobody has confirmed them, and it misses some."
 _SHOWN = (*_SORTS, *CORNERS, "prediction", "label", "frame", "pixel_size", "outline_origin")
 
 
@@ -58,6 +61,8 @@ def overview_of(
     if folder := results_folder(path):
         run = read_run(folder)
         notices = [run.change_notice] if run.is_outdated else []
+        if "search" in run.record.settings:
+            notices.append(_ONLY_SUGGESTED if run.rows else NOTHING_FOUND)
         return folder / "report.html", _overview(run, notices, jobs, progress), notices
     source, model, notices = read_source(path), None, []
     if path.suffix.lower() == SUFFIX:
@@ -118,7 +123,7 @@ def _overview(
             name: sum(rows[i].get("prediction") == name for i in scored) for name in CLASS_COLOURS
         },
         failures=[_shared(row, *marks[i]) for i, row in enumerate(rows) if "error" in row],
-        distributions=_distributions([rows[i] for i in scored]),
+        distributions=_distributions([for_the_screen(rows[i]) for i in scored]),
         card=model and model.card,
         **_performance(examples, model),
     )

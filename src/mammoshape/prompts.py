@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from mammoshape.checks import as_number
+from mammoshape.errors import InputError
 from mammoshape.mammogram import Array
 from mammoshape.mass import Box, Mass
 
@@ -43,6 +44,10 @@ class Detection:
 
     box: Box
     p_mass: float
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.box, Box) or not 0 <= as_number(self.p_mass, "p_mass") <= 1:
+            raise InputError("A detection takes an ms.Box, and a p_mass between 0 and 1.")
 
 
 @dataclass(frozen=True)

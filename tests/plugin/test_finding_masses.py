@@ -43,6 +43,18 @@ def test_a_found_mass_is_a_suggestion_until_accepted(viewer, analyzer, breast, s
     assert (suggested(viewer), marks(analyzer)) == (2, ())
 
 
+def test_an_undone_suggestion_takes_its_place_in_the_list(analyzer, breast, press):
+    for button in ("finder.find", "finder.accept", "bench.tools.undo", None):
+        press(analyzer, button)
+    assert analyzer.finder.chosen.choices == ("A", "B", "C")
+
+
+def test_a_dismissed_suggestion_comes_back_with_the_next_search(viewer, analyzer, breast, press):
+    for button in ("finder.find", "finder.dismiss", "finder.find"):
+        press(analyzer, button)
+    assert suggested(viewer) == 3
+
+
 def test_the_slider_shows_more_or_fewer_at_once(viewer, segmenter, breast, sample, press):
     press(segmenter, "finder.find")
     segmenter.finder.least.value = 0
@@ -82,8 +94,10 @@ def test_in_a_stack_the_slice_in_sight_is_searched(viewer, analyzer, sample, pre
     small = sample.image.pixels[::3, ::3]
     viewer.add_image(np.stack([small * 0, small * 0, small, small * 0, small * 0 + 1]))
     viewer.dims.set_point(0, 2)
-    assert press(analyzer, "finder.find") == "Searched slice 2 alone."
+    press(analyzer, "finder.find")
     viewer.dims.set_point(0, 0)
+    press(analyzer, "finder.find")
+    assert analyzer.finder.state.value.startswith("Searched only slice 0, 2. 3 suggestions")
     press(analyzer, "finder.accept_all")
     assert [mark.frame for mark in marks(analyzer)] == [2, 2, 2]
 
@@ -104,7 +118,9 @@ def test_a_declined_mass_shows_no_probability_until_overruled(
     row = labels.features.iloc[0]
     assert row["p_malignant"] == ms.analyze(sample.image, TISSUE).p_malignant
     assert (row["overruled"], bench.overrule.native.isHidden()) == ("yes", True)
-    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "s"), ""))
+    monkeypatch.setattr(
+        QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "s.mammoshape"), "")
+    )
     press(analyzer, "save")
     assert read_study(tmp_path / "s.mammoshape").views[0].marks[0].overruled
 

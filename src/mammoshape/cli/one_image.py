@@ -8,6 +8,7 @@ from mammoshape.cohort.sources import Source
 from mammoshape.detection import NOTHING_FOUND, as_detector, as_threshold, detect
 from mammoshape.errors import InputError
 from mammoshape.exam.mark import Mark, MaskFile
+from mammoshape.exam.suggestions import search_warnings
 from mammoshape.exam.view import GIVEN, View
 from mammoshape.io.cells import decimal_marks, parse_position
 from mammoshape.io.images import has_image_signature
@@ -85,6 +86,7 @@ def searched(view: View, frame: int | None, name: str, min_p_mass: float | None)
         notes.append(f"Searched slice {frame} of 0 to {shape[0] - 1} alone. --frame picks another.")
     image = view.image(frame)
     assert image is not None
+    notes += search_warnings(image)
     found = detect(image, threshold=least, detector=detector)
     marks = [
         Mark(f"{view.name}_{number}", prompt=each, frame=image.frame, number=number)

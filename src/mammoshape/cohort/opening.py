@@ -65,6 +65,8 @@ def open_review(
         notes = list(source.notes)
         with tempfile.TemporaryDirectory() as temporary:
             run = run_in(Path(temporary), source, Settings(pipeline), None, progress)
+    if not run.rows:
+        raise InputError(f"{path} has no masses to review.")
     review = Review(folder, path, run.views, run.segmenter)
     if run.record.model and not model:
         notes.append("The run's model is gone or has changed, so results are computed anew.")

@@ -10,7 +10,7 @@ from mammoshape.cohort.settings import NOT_EXPORTED, Settings
 from mammoshape.diagnosis import NOT_ASSESSABLE
 from mammoshape.exam.lesions import joint_probabilities
 from mammoshape.exam.mark import Mark
-from mammoshape.exam.rows import mark_columns, place_columns
+from mammoshape.exam.rows import click_columns, mark_columns, place_columns
 from mammoshape.exam.saved import SavedView
 from mammoshape.exam.view import Marked, View
 from mammoshape.features.catalogue import BY_COLUMN
@@ -85,7 +85,7 @@ class ResultsTable:
             f"manifest_{name}" if _is_result(name) else name: cell
             for name, cell in mark.cells.items()
             if name not in ours and (cell or name not in ("outline_origin", "doubts"))
-        }
+        } | click_columns(mark)
 
 
 @functools.cache

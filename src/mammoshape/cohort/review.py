@@ -116,7 +116,8 @@ class Review:
         """The mark as a row of the reviewed manifest."""
         row: Row = {"id": mark.id, **mark.cells}
         if not mark.problem:
-            row |= {name: "" for name in ("lesion", "patient") if name in row}
+            may_have_gone = "lesion", "patient", "p_mass", "click_x", "click_y"
+            row |= {name: "" for name in may_have_gone if name in row}
         row |= place_columns(view, mark, self.folder) | mark_columns(view, mark)
         if mark.reader_label:
             row["relabelled"] = "" if mark.label else "yes"

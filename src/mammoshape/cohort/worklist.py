@@ -3,6 +3,7 @@
 import math
 
 from mammoshape.cohort.review import Review
+from mammoshape.diagnosis import NOT_ASSESSABLE
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import MarkKey, View, marks_in
 from mammoshape.exam.workspace import Workspace
@@ -33,7 +34,9 @@ class Worklist:
 
         def rank(key: MarkKey) -> tuple[float, ...]:
             row, position = self.rows.get(key[1], {}), self.mark(key).position
-            p, place = float(row.get("p_malignant", -1)), math.inf if position is None else position
+            is_assessable = row.get("prediction") != NOT_ASSESSABLE
+            p = float(row.get("p_malignant", -1)) if is_assessable else -1
+            place = math.inf if position is None else position
             if order == "most doubtful":
                 return not (row.get("warning") or row.get("error")), abs(p - threshold), place
             return (-p, place) if order == "highest probability" else (place,)

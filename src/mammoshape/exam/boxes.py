@@ -79,7 +79,7 @@ class Boxing:
         """Make a mark of each that gives a new outline."""
         for shape in clicked_or_found:
             mark = edits.new_mark(self.view, OWN, prompt=shape.prompt, frame=shape.frame)
-            if mass := self._segment(mark):
+            if mass := self._segment(mark, over_misses=True):
                 self._keep(mark, mass)
         return self
 
@@ -147,12 +147,14 @@ class Boxing:
         if mark.mass and not mark.is_listed:
             self.view = self.view.with_mark(replace(mark, prompt=None))
 
-    def _segment(self, mark: Mark) -> Mass | None:
+    def _segment(self, mark: Mark, over_misses: bool = False) -> Mass | None:
         assert mark.prompt is not None
         image = self.view.image(mark.frame)
         try:
             mass = self.pipeline.outline(image, mark.prompt)
-            return edits.beside_the_others(self.view, mark, mass)
+            view = edits.without_misses_under(self.view, mark, mass) if over_misses else self.view
+            mass, self.view = edits.beside_the_others(view, mark, mass), view
+            return mass
         except InputError as error:
             is_drawn = not isinstance(mark.prompt, Point | Detection)
             self.problems.append(f"Box {mark.number}: {error}" if is_drawn else str(error))

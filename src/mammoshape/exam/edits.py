@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mammoshape.doubts import COVERED
+from mammoshape.doubts import COVERED, NO_MASS
 from mammoshape.errors import InputError
 from mammoshape.exam.mark import OWN, Decision, Mark
 from mammoshape.exam.view import SET_BY_USER, View
@@ -47,6 +47,17 @@ def beside_the_others(view: View, mark: Mark, mass: Mass) -> Mass:
             if 2 * np.count_nonzero(taken & mass.crop) > mass.area:
                 raise InputError(f"That is mass {other.number} again.")
     return mass.limited_to(~taken).with_doubt(COVERED) if (taken & mass.crop).any() else mass
+
+
+def without_misses_under(view: View, mark: Mark, mass: Mass) -> View:
+    """A click that missed must not keep a later one from the mass."""
+    if NO_MASS in mass.doubts:
+        return view
+    for other in view.group(mark.group).values():
+        is_in_the_way = other.frame == mark.frame and other.mass and overlap(mass, other.mass)
+        if other.id != mark.id and other.is_a_miss and is_in_the_way:
+            view = view.without_mark(other)
+    return view
 
 
 def corrected(

@@ -1,6 +1,5 @@
 """Manifests: a table with one mass a row."""
 
-import contextlib
 import math
 import re
 from collections import Counter
@@ -20,6 +19,7 @@ from mammoshape.io.cells import (
     parse_position,
     parse_side,
     parse_spacing,
+    parse_yes,
 )
 from mammoshape.io.columns import NamedTable, has_columns, named
 from mammoshape.io.tables import is_missing, parse_number, read_table
@@ -28,7 +28,6 @@ from mammoshape.origins import TRACED, parse_origin
 from mammoshape.prompts import Detection, Point, Prompt
 
 _NO_PLACE = "it needs an image and x0, y0, x1, y1 or x, y, or a mask"
-_YES = ("yes", "y", "true", "1", "1.0", "x")
 _EXPECTED = "A manifest needs `image` with a box `x0,y0,x1,y1` or a click `x,y`, or `mask`."
 
 
@@ -65,6 +64,8 @@ def open_manifest(path: Path, allow_empty: bool = False, allow_unmarked: bool = 
     if allow_unmarked:
         place = (*CORNERS, *table.point_columns, "mask")
         views = [_without_unmarked_rows(view, place) for view in views]
+        if not is_header(typed.header):
+            table.notes.append("No column is known as a box or a mask, so every image is normal.")
     return Manifest(views, table.notes)
 
 
@@ -90,13 +91,14 @@ def row_as_mark(name: str, table: NamedTable, line: int, folder: Path) -> Marked
     if _given(cells, "relabelled").casefold() == "yes":
         label, reader_label = "", label
     image, mask = _path(folder, cells, "image"), _mask(folder, cells)
-    prompt, spacing, frame, problem = None, None, None, ""
+    prompt, spacing, frame, overruled, problem = None, None, None, False, ""
     try:
+        overruled = parse_yes(_given(cells, "overruled"), "overruled")
         if text := _given(cells, "frame"):
             frame = parse_frame(text)
         if text := _given(cells, "spacing_mm"):
             spacing = parse_spacing(text)
-        prompt = _prompt(cells, table) if image else None
+        prompt = _prompt(cells, table, mask is not None) if image else None
         if prompt is None and mask is None:
             raise InputError(_NO_PLACE)
     except InputError as error:
@@ -119,7 +121,7 @@ def row_as_mark(name: str, table: NamedTable, line: int, folder: Path) -> Marked
         label=label,
         reader_label=reader_label,
         lesion=_given(cells, "lesion"),
-        overruled=_given(cells, "overruled").casefold() in _YES,
+        overruled=overruled,
         cells=cells,
         problem=problem,
     )
@@ -128,7 +130,7 @@ def row_as_mark(name: str, table: NamedTable, line: int, folder: Path) -> Marked
 
 def is_unsure(mark: Mark) -> bool:
     """Whether its row says that it may or may not be a mass."""
-    return _given(mark.cells, "unsure").casefold() in _YES
+    return parse_yes(_given(mark.cells, "unsure"), "unsure")
 
 
 def _side_of_view(text: str) -> str:
@@ -137,16 +139,30 @@ def _side_of_view(text: str) -> str:
     return parse_side(match[1]) if match else ""
 
 
-def _prompt(cells: dict[str, str], table: NamedTable) -> Prompt | None:
-    """A box comes before a click. One with a `p_mass` is a detector's."""
+def _prompt(cells: dict[str, str], table: NamedTable, has_mask: bool) -> Prompt | None:
+    """A mask or a box comes before a plain `x` and `y`. A box with a `p_mass` is a detector's."""
+    if table.clicks_come_first and (point := _click(cells, table)):
+        return point
     if corners := _positions(cells, CORNERS, table, "box"):
         box = Box(*(math.floor(corner + 0.5) for corner in corners))
-        with contextlib.suppress(InputError):
-            if 0 <= (p_mass := parse_number(_given(cells, "p_mass") or "nan")) <= 1:
-                return Detection(box, p_mass)
-        return box
+        return Detection(box, _p_mass(text)) if (text := _given(cells, "p_mass")) else box
+    if has_mask:
+        return None
+    if any(_given(cells, corner) for corner in CORNERS):
+        raise InputError("its box lacks some of its four numbers")
+    return _click(cells, table)
+
+
+def _click(cells: dict[str, str], table: NamedTable) -> Point | None:
     point = _positions(cells, table.point_columns, table, "click")
     return Point(*point) if point else None
+
+
+def _p_mass(text: str) -> float:
+    p_mass = parse_number(text.removesuffix("%").strip()) / (100 if text.endswith("%") else 1)
+    if not 0 <= p_mass <= 1:
+        raise InputError(f"its p_mass, {text}, is not between 0 and 1")
+    return p_mass
 
 
 def _positions(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from mammoshape.doubts import Doubt
+from mammoshape.doubts import NO_MASS, Doubt
 from mammoshape.mass import Mass
 from mammoshape.origins import TRACED, Automatic, Origin
 from mammoshape.prompts import Prompt
@@ -80,3 +80,8 @@ class Mark:
         """Whether it says something of one particular mass, which must never pass to another."""
         said = self.best_label or self.lesion or self.decision or self.overruled
         return bool(said) or self.is_listed or self.keeps_its_outline
+
+    @property
+    def is_a_miss(self) -> bool:
+        """Whether its outline was declined, and nobody has said or done anything about that."""
+        return self.mass is not None and NO_MASS in self.mass.doubts and not self.holds_work

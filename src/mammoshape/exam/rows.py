@@ -37,11 +37,14 @@ def place_columns(view: View, mark: Mark, folder: Path | None) -> Row:
         row["image"] = view.name
     if mark.frame is not None:
         row["frame"] = mark.frame
-    if isinstance(mark.prompt, Point):
-        row |= {"x": mark.prompt.x, "y": mark.prompt.y}
-    elif mark.prompt:
+    if mark.prompt and not isinstance(mark.prompt, Point):
         row |= dict(zip(CORNERS, bounds(mark.prompt).corners, strict=True))
-    return row
+    return row | click_columns(mark)
+
+
+def click_columns(mark: Mark) -> Row:
+    click = mark.prompt
+    return {"click_x": click.x, "click_y": click.y} if isinstance(click, Point) else {}
 
 
 def outline_columns(outline: Mass | MaskFile) -> Row:

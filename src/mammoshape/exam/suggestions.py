@@ -6,13 +6,16 @@ from typing import NamedTuple
 
 from psygnal import Signal
 
+from mammoshape.diagnosis.image_doubts import looks_inverted
+from mammoshape.doubts import INVERTED
 from mammoshape.exam.mark import OWN, Mark
 from mammoshape.exam.view import View
-from mammoshape.prompts import Detection, bounds
+from mammoshape.mammogram import Mammogram
+from mammoshape.prompts import Detection, Point, bounds
 
 
 class Suggestion(NamedTuple):
-    """Its `name` is a letter, since masses have the numbers."""
+    """Its `name` is a letter, since masses have the numbers, and in a stack its slice."""
 
     name: str
     detection: Detection
@@ -20,25 +23,29 @@ class Suggestion(NamedTuple):
 
 
 @dataclass
-class _Search:
+class _Searches:
+    """`found` is by slice, or under None for a single image."""
+
     basis: object
-    found: list[Suggestion]
+    found: dict[int | None, list[Suggestion]] = field(default_factory=dict)
     dismissed: set[Suggestion] = field(default_factory=set)
 
 
 class Suggestions:
-    """The latest search of each view. `threshold` is the least `p_mass` on show."""
+    """The latest search of each image or slice. `threshold` is the least `p_mass` on show."""
 
     changed = Signal()
 
     def __init__(self) -> None:
-        self._searches: dict[str, _Search] = {}
+        self._searches: dict[str, _Searches] = {}
         self.threshold: float | None = None
 
     def store(self, view: View, frame: int | None, found: list[Detection], usual: float) -> None:
         """`usual` is the detector's threshold, which holds until the user sets another."""
-        named = [Suggestion(*pair, frame) for pair in zip(ascii_uppercase, found, strict=False)]
-        self._searches[view.id] = _Search(_basis(view), named)
+        self._searches[view.id] = searches = self._of(view)
+        names = (letter if frame is None else f"{letter}{frame}" for letter in ascii_uppercase)
+        searches.found[frame] = [Suggestion(*x, frame) for x in zip(names, found, strict=False)]
+        searches.dismissed -= set(searches.found[frame])
         self.set_threshold(usual if self.threshold is None else self.threshold)
 
     def set_threshold(self, threshold: float) -> None:
@@ -46,12 +53,11 @@ class Suggestions:
         self.changed.emit()
 
     def dismiss(self, view: View, suggestion: Suggestion) -> None:
-        self._searches[view.id].dismissed.add(suggestion)
+        self._of(view).dismissed.add(suggestion)
         self.changed.emit()
 
-    def was_searched(self, view: View) -> bool:
-        """With its present pixels and pixel size."""
-        return view.id in self._searches and self._searches[view.id].basis == _basis(view)
+    def searched_frames(self, view: View) -> list[int | None]:
+        return list(self._of(view).found)
 
     def any_found(self, view: View) -> bool:
         """Whether any reaches the threshold, whatever became of it."""
@@ -59,26 +65,33 @@ class Suggestions:
 
     def shown(self, view: View) -> list[Suggestion]:
         """Those that wait for a decision, best first. An undone acceptance waits again."""
-        marks = view.group(OWN).values()
-        return [
-            each
-            for each in self._likely(view)
-            if each not in self._searches[view.id].dismissed
-            and not any(_covers(mark, each) for mark in marks)
-        ]
+        marks, dismissed = view.group(OWN).values(), self._of(view).dismissed
+        waiting = (each for each in self._likely(view) if each not in dismissed)
+        return [each for each in waiting if not any(_covers(mark, each) for mark in marks)]
 
     def _likely(self, view: View) -> list[Suggestion]:
-        found = self._searches[view.id].found if self.was_searched(view) else []
-        return [each for each in found if each.detection.p_mass >= (self.threshold or 0)]
+        found = (each for own in self._of(view).found.values() for each in own)
+        likely = (each for each in found if each.detection.p_mass >= (self.threshold or 0))
+        return sorted(likely, key=lambda each: -each.detection.p_mass)
+
+    def _of(self, view: View) -> _Searches:
+        """Searches of other pixels, or at another pixel size, do not count."""
+        basis, searches = (view.fingerprint, view.spacing, view.aspect), self._searches.get(view.id)
+        return searches if searches and searches.basis == basis else _Searches(basis)
 
 
-def _basis(view: View) -> object:
-    return view.fingerprint, view.spacing, view.aspect
+def search_warnings(image: Mammogram) -> list[str]:
+    """What makes a search of this image unreliable, whatever it finds."""
+    warnings = [INVERTED.message] if looks_inverted(image.pixels) else []
+    if image.absurd_spacing:
+        warnings.append("The pixel size is implausible, so the search did not use it.")
+    return warnings
 
 
 def _covers(mark: Mark, suggestion: Suggestion) -> bool:
     if mark.frame != suggestion.frame:
         return False
-    place = mark.mass.box if mark.mass else bounds(mark.prompt) if mark.prompt else None
-    is_there = place is not None and place.holds(*suggestion.detection.box.centre)
-    return is_there or mark.prompt == suggestion.detection
+    if mark.prompt == suggestion.detection:
+        return True
+    centre = bounds(Point(*suggestion.detection.box.centre))
+    return mark.mass is not None and not mark.is_a_miss and bool(mark.mass.within(centre).any())

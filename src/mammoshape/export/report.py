@@ -20,7 +20,7 @@ from mammoshape.export.style import CLASS_COLOURS
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.features.declaration import Undefined
 from mammoshape.features.inspection import contour_points
-from mammoshape.finding import Finding
+from mammoshape.finding import Finding, for_the_screen
 from mammoshape.mass import Box
 
 
@@ -55,13 +55,14 @@ def _files(finding: Finding) -> list[Path]:
 
 def _section(name: str, finding: Finding) -> dict[str, Any]:
     explanation = finding.explain()
+    shown = for_the_screen(finding.row())
     features = [
         (
             BY_COLUMN[column].heading(column),
-            value,
+            shown[column],
             finding.features.reasons.get(column) or BY_COLUMN[column].meaning,
         )
-        for column, value in finding.features.items()
+        for column in finding.features
     ]
     picture = _close_up(finding, explanation)
     about = finding.provenance()

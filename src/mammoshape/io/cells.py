@@ -34,6 +34,16 @@ def parse_label(text: str) -> str:
     return label
 
 
+def parse_yes(text: str, column: str) -> bool:
+    """Also as a spreadsheet in another language writes it. Empty is no."""
+    word = re.sub(r"[.,]0+$", "", text.strip().casefold())
+    if word in ("yes", "y", "true", "1", "x", "✓", "ja", "oui", "si", "sí", "wahr", "vrai"):
+        return True
+    if word in ("", "no", "n", "false", "0", "nein", "non", "falsch", "faux"):
+        return False
+    raise InputError(f"'{text}' under {column} is neither yes nor no")
+
+
 def parse_side(text: str) -> str:
     """`L`, `R`, or empty for anything else."""
     return _SIDES.get(text.strip().casefold(), "")

@@ -29,6 +29,7 @@ NAMES = {
     "date": "study_date exam_date acquisition_date",
     "outline_origin": "",
     "doubts": "",
+    "p_mass": "",
     "overruled": "overrule",
     "unsure": "",
 }
@@ -55,8 +56,9 @@ BOXES = {
         for size in ("boxwidth boxheight", "bboxwidth bboxheight", "w h", "width height")
     },
 }
-# The two columns of a click.
-POINTS = ("clickx clicky", "pointx pointy", "x y")
+# The two columns of a click. The first are those of our results, and come before a box.
+POINTS = ("clickx clicky", "pointx pointy", "x y", "xpx ypx", "xcenter ycenter", "centerx centery")
+_REST_OF_A_BOX = re.compile(r"[xy](\d|max|end)|d[xy]|[wh](px)?|(?!image|img).*(width|height).*")
 # Where a table's `label` is not pathology, its cells go here.
 OTHER_LABEL = "manifest_label"
 # These keep their spelling, beside a copy under our name.
@@ -76,6 +78,10 @@ class NamedTable:
     decimal_marks: str = ""
     day_first: bool = True
     point_columns: tuple[str, ...] = ()
+
+    @property
+    def clicks_come_first(self) -> bool:
+        return " ".join(map(_plain, self.point_columns)) == POINTS[0]
 
     def column(self, name: str) -> list[str]:
         """The cells that are not empty."""
@@ -115,6 +121,8 @@ def named(table: Table) -> NamedTable:
     result.decimal_marks = decimal_marks(numbers)
     if names and _take_box(result, names, meaning):
         others.append(f"{', '.join(map(repr, names))} for the box's {meaning}")
+    if result.point_columns and not names and "mask" not in taken:
+        others.append(f"{', '.join(map(repr, result.point_columns))} for a click on the mass")
     if others:
         result.notes.insert(0, f"Took the columns {'; '.join(others)}.")
     if column_key(taken.get("frame", "frame")) != "frame":
@@ -148,9 +156,10 @@ def _box_in(typed: dict[str, str]) -> tuple[list[str], str] | None:
 
 
 def _point_in(typed: dict[str, str]) -> tuple[str, ...]:
-    """`x` and `y` may be a corner of the box instead."""
+    """`x` and `y` may be a corner of a box instead, also of one whose columns we do not know."""
     of_the_box, _ = _box_in(typed) or ([], "")
-    for names in map(str.split, POINTS):
+    may_be_a_corner = not of_the_box and any(map(_REST_OF_A_BOX.fullmatch, typed))
+    for names in map(str.split, POINTS[:2] if may_be_a_corner else POINTS):
         if all(name in typed and typed[name] not in of_the_box for name in names):
             return tuple(typed[name] for name in names)
     return ()

@@ -131,5 +131,7 @@ def _search(detector: Detector, view: View, where: Mark) -> tuple[Searched, set[
 
 def _reference(mark: Mark, image: Mammogram) -> Box:
     if mark.prompt and not mark.problem and not isinstance(mark.prompt, Point):
-        return bounds(mark.prompt)
+        if not (box := bounds(mark.prompt)).clipped(image.pixels.shape).area:
+            raise InputError(f"The box {box} is empty or off the image. Without a mass, give none.")
+        return box
     return outline_of(mark, image, Pipeline.load(None)).box

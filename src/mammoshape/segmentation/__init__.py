@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mammoshape.arguments import AnyImage, AnyPrompt, as_image, as_prompt
-from mammoshape.doubts import BOX_OFF_IMAGE
+from mammoshape.doubts import BESIDE_THE_CLICK, BOX_OFF_IMAGE, NO_MASS
 from mammoshape.errors import InputError
 from mammoshape.imaging import filled
 from mammoshape.mammogram import Array
@@ -43,7 +43,9 @@ def segment(image: AnyImage, box: AnyPrompt, method: AnySegmenter = "auto") -> M
     limit = Box(0, 0, columns, rows)
     if isinstance(prompt, Point):
         _check_click(prompt, image.pixels)
-        return replace(segmenter.outline(image, prompt, limit), origin=segmenter.origin)
+        mass = replace(segmenter.outline(image, prompt, limit), origin=segmenter.origin)
+        is_as_asked = NO_MASS in mass.doubts or mass.within(bounds(prompt).grown(1, 1)).any()
+        return mass if is_as_asked else mass.with_doubt(BESIDE_THE_CLICK)
 
     visible = _usable_part(whole := bounds(prompt), image.pixels)
     # A detection's box is only a guess at the size.

@@ -52,7 +52,8 @@ def refined(image: Mammogram, glance: Glance, graph: Graph) -> Array:
     rough = _enlarged(glance.logits, side)
     fine = rough.copy()
     fine[inner(side), inner(side)] = np.flip(graph(np.flip(seen, axes)[None])[0][0, 0], axes)
-    return rough + share * (sharpened(fine.clip(-_LOGIT_LIMIT, _LOGIT_LIMIT)) - rough)
+    fine = sharpened(fine.clip(-_LOGIT_LIMIT, _LOGIT_LIMIT))
+    return np.asarray(rough + share * (fine - rough))
 
 
 def on_the_image(logits: Array, place: Place, aspect: float, limit: Box) -> tuple[Array, Box]:

@@ -8,7 +8,7 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from mammoshape.doubts import LOOKS_LIKE, NO_MASS
+from mammoshape.doubts import LOOKS_LIKE, NO_MASS, Doubt
 from mammoshape.errors import InputError
 from mammoshape.imaging import unit_range
 from mammoshape.mammogram import Array, Mammogram
@@ -115,13 +115,16 @@ class Classical:
         return hashlib.sha256(str(self.origin).encode()).hexdigest()
 
     def outline(self, image: Mammogram, start: Box | Point, limit: Box) -> Mass:
+        declined: tuple[Doubt, ...] = ()
         if isinstance(start, Point):  # these need a box, which the networks supply
-            start = Bundled().outline(image, start, limit).box.loosened(USUAL_SLACK)
+            clicked = Bundled().outline(image, start, limit)
+            start = clicked.box.loosened(USUAL_SLACK)
+            declined = tuple(doubt for doubt in clicked.doubts if doubt.blocks)
         box = start.grown(*(max(2 - side // 2, 0) for side in start.shape)).shared_with(limit)
         if not (found := self.method(unit_range(image.pixels[box.slices]))).any():
             raise InputError(f"Nothing in the box {box} stands out as a mass.")
         mass = Mass.from_crop(central_piece(found), (box.y0, box.x0), image.pixels.shape)
-        return replace(mass, doubts=reasons_to_decline(image, mass))
+        return replace(mass, doubts=declined or reasons_to_decline(image, mass))
 
 
 SEGMENTERS: dict[str, Segmenter] = {

@@ -9,7 +9,7 @@ from mammoshape.detection import NOTHING_FOUND, as_detector
 from mammoshape.errors import InputError
 from mammoshape.exam.boxes import Placed
 from mammoshape.exam.mark import OWN
-from mammoshape.exam.suggestions import Suggestion
+from mammoshape.exam.suggestions import Suggestion, search_warnings
 from mammoshape.export.style import suggestion_caption
 from mammoshape.plugin.binding.marks_layer import MarksLayer
 from mammoshape.plugin.binding.tile import Tile
@@ -82,9 +82,12 @@ class Finder:
         def job() -> Job:
             view = self._panel.editor.view(view_id)
             detector = yield lambda: as_detector("auto")
-            found = yield lambda: detector.search(view.image(frame))
+            image = yield lambda: view.image(frame)
+            found = yield lambda: detector.search(image)
             self._suggestions.store(view, frame, found, detector.threshold)
-            self._panel.say("" if frame is None else f"Searched slice {frame} alone.")
+            if tile.is_open and tile.suggested.layer:
+                tile.suggested.layer.visible = tile.anchor.visible
+            self._panel.say(*search_warnings(image))
 
         self._panel.run_job(job())
 
@@ -104,7 +107,8 @@ class Finder:
         self._add([self._the_chosen()])
 
     def _dismiss(self) -> None:
-        self._suggestions.dismiss(self._tile().view, self._the_chosen())
+        self._suggestions.dismiss(self._tile().view, chosen := self._the_chosen())
+        self._panel.say(f"Dismissed {chosen.name}. Find masses brings it back; Undo does not.")
 
     def _clicked(self, point: Point, frame: int | None) -> None:
         here = [x for x in self._shown() if x.frame == frame]
@@ -131,18 +135,23 @@ class Finder:
 
     def _refresh(self) -> None:
         tile = self._open_tile()
-        is_searched = tile is not None and self._suggestions.was_searched(tile.view)
-        self.decisions.native.setVisible(is_searched)
-        if tile is None or not is_searched:
+        frames = self._suggestions.searched_frames(tile.view) if tile else []
+        self.decisions.native.setVisible(bool(frames))
+        if tile is None or not frames:
             return
         with self.least.changed.blocked():
             self.least.value = self._suggestions.threshold
         shown = self._shown()
         self._buttons.native.setVisible(bool(shown))
-        if shown:
-            waiting = count(len(shown), "suggestion", "suggestions")
-            self.state.value = f"{waiting}. Only what you accept is measured and saved."
+        if self.chosen.choices != (names := tuple(each.name for each in shown)):
+            self.chosen.native.clear()  # magicgui would put one that returns last
+            self.chosen.reset_choices()
+        if names:
+            waiting = count(len(names), "suggestion", "suggestions")
+            state = f"{waiting}. Only what you accept is measured and saved."
         elif self._suggestions.any_found(tile.view):
-            self.state.value = "No suggestion is left. The search can miss masses."
+            state = "No suggestion is left. The search can miss masses."
         else:
-            self.state.value = NOTHING_FOUND
+            state = NOTHING_FOUND
+        slices = ", ".join(map(str, sorted(frame for frame in frames if frame is not None)))
+        self.state.value = f"Searched only slice {slices}. {state}" if slices else state
