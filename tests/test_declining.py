@@ -6,7 +6,7 @@ import mammoshape as ms
 from mammoshape.exam.manifest import read_manifest
 from mammoshape.exam.view import marks_in
 
-from drawing import disc, read_csv, save
+from drawing import disc, picture, read_csv, save
 
 TISSUE = ms.Box(130, 640, 270, 780)
 
@@ -28,9 +28,18 @@ def test_a_click_on_normal_tissue(sample, segmenter):
 
 def test_a_click_beside_a_mass_is_declined_or_says_so(sample):
     box = sample.masses["round"].box
-    for gap in (10, 25, 40):
-        mass = ms.segment(sample.image, ms.Point(box.centre[0], box.y1 + gap))
+    x, y = box.centre
+    for click in ((x, box.y1 + 10), (x, box.y1 + 25), (x, box.y0 - 20), (box.x0 - 20, y)):
+        mass = ms.segment(sample.image, ms.Point(*click))
         assert {"no-mass", "beside-click"} & set(codes(mass))
+
+
+@pytest.mark.parametrize("radius", [15, 35, 80])
+@pytest.mark.parametrize("blur", [1, 3])
+def test_a_dense_sharp_mass_is_not_taken_for_a_marker(radius, blur):
+    mask = np.pad(disc(radius), radius)
+    finding = ms.analyze(picture(mask, blur), ms.Mass.from_mask(mask).box.grown(8, 8))
+    assert codes(finding) == []
 
 
 def test_a_report_shows_no_score_of_a_declined_mass(sample, command, tmp_path):

@@ -99,7 +99,8 @@ def test_a_click_any_box_and_a_detection_give_one_outline(sample):
         masks = [
             ms.segment(sample.image, p).to_mask() for p in (found, ms.Point(x + 20, y), *boxes)
         ]
-        assert min(dice(masks[0], other) for other in masks) > 0.97
+        is_spiky = truth is sample.masses["spiculated"]  # thin spicules move by a pixel
+        assert min(dice(masks[0], other) for other in masks) > (0.95 if is_spiky else 0.99)
         assert dice(masks[0], truth.to_mask()) > 0.92
 
 

@@ -1,3 +1,5 @@
+import zlib
+
 import numpy as np
 import pytest
 import skimage.data
@@ -125,6 +127,7 @@ def test_mias_as_an_outside_check(command, data):
 
 def test_the_networks_own_patients_are_not_scored(command, data, tmp_path):
     cases = marks_in(read_manifest(data / "cbis-train/boxes.csv"))[::100]
+    cases = [x for x in cases if zlib.crc32(x[0].patient.encode()) % 100 >= 15]  # not held out
     rows = [
         f"{str(v.file).replace('images', 'images-soft')},{m.prompt},{m.label}" for v, m in cases
     ]

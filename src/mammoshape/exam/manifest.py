@@ -148,8 +148,9 @@ def _prompt(cells: dict[str, str], table: NamedTable, has_mask: bool) -> Prompt 
         return Detection(box, _p_mass(text)) if (text := _given(cells, "p_mass")) else box
     if has_mask:
         return None
-    if any(_given(cells, corner) for corner in CORNERS):
-        raise InputError("its box lacks some of its four numbers")
+    missing = [corner for corner in CORNERS if not _given(cells, corner)]
+    if len(missing) < len(CORNERS):
+        raise InputError(f"its box lacks {', '.join(missing)}")
     return _click(cells, table)
 
 
