@@ -9,6 +9,7 @@ segmenter draws the outlines. Rows of several manifests with one id are copies o
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import anatomy
 import backbones
 import fitting
 import numpy as np
@@ -16,6 +17,7 @@ import recipe
 import torch
 from films import FOLDS, Film, fold_of, read_crops, read_films
 from scenes import Aim, Scenes
+from skimage.measure import regionprops
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
@@ -30,8 +32,9 @@ from mammoshape.segmentation.settling import place_of, settled
 # The network's outputs are its features, then two that only help it learn.
 LIKENESS = len(learned.FEATURES) - 1
 _OUTPUTS = len(learned.FEATURES) + 2
-_LABELLED, _UNLABELLED, _OTHERS = 28, 1, 3  # in a batch
+_LABELLED, _UNLABELLED, _OTHERS = 28, 2, 3  # in a batch
 _SIDE_TASKS = 1 / 3
+_CONVEX, _ROUND = 0.97, 0.85  # the least solidity, and the least ratio of the axes
 _NOT_MALIGNANT = 0.3  # how much it counts that a place without a mass is no cancer
 _REFERENCE_SHARE = 0.4  # users also bring traced outlines
 _EARLY_SHARE, _EARLY_SIDE = 0.55, 80  # the first steps see smaller squares, at half the cost
@@ -57,6 +60,18 @@ def targets_of(mark: Mark) -> Array:
     category = mark.cells.get("birads_assessment")
     suspicion = (int(category) == 5, int(category) >= 4) if category else (np.nan, np.nan)
     return np.float32([malignant, *words, 1, *suspicion])
+
+
+def targets_of_outline(mask: Array) -> Array:
+    """A convex mass is round or oval. In CBIS-DDSM, most sharp masses are called lobulated."""
+    (region,) = regionprops(mask.view(np.uint8))
+    known = {"round": False, "oval": False}
+    if region.solidity > _CONVEX:
+        is_round = region.axis_minor_length > _ROUND * region.axis_major_length
+        known = dict.fromkeys(learned.WORDS["shape"], False)
+        known["round" if is_round else "oval"] = True
+    words = [known.get(word, np.nan) for words in learned.WORDS.values() for word in words]
+    return np.float32([np.nan, *words, 1, np.nan, np.nan])
 
 
 def lessons_in(films: Sequence[Film]) -> list[Lesson]:
@@ -89,17 +104,22 @@ class Examples:
         place, aim = given if self.random.random() < _REFERENCE_SHARE else ours, self.aim()
         return self._seen(aim.cut(film.grey, place.centre, place.across), aim)
 
-    def any_mass(self) -> Array:
-        """Of unknown pathology: from another system, or generated."""
-        if self.unlabelled and self.random.random() < 0.5:
-            return self.mass(self.scenes.pick(self.unlabelled))
-        return self._seen(self.scenes.generated_mass(aim := self.aim())[0], aim)
+    def any_mass(self) -> tuple[Array, Array]:
+        """Of unknown pathology, with its targets: from another system, or generated."""
+        if self.unlabelled and self.random.random() < 0.25:
+            return self.mass(lesson := self.scenes.pick(self.unlabelled)), lesson.targets
+        image, cover = self.scenes.generated_mass(aim := self.aim())
+        return self._seen(image, aim), targets_of_outline(cover > 0.5)
 
     def other(self) -> Array:
-        return self._seen(self.scenes.no_mass(aim := self.aim(), hard=0.25)[0], aim)
+        """Bright, sharp things are left to the segmenter, or dense masses would pass for them."""
+        while True:
+            image, kind = self.scenes.no_mass(aim := self.aim(), hard=0.25)
+            if kind not in (anatomy.CALCIFICATION, anatomy.LABEL):
+                return self._seen(image, aim)
 
     def _seen(self, image: Array, aim: Aim) -> Array:
-        return learned.as_input(self.scenes.finished(image, image, aim, coarse=0.28)[0])
+        return learned.as_input(self.scenes.finished(image, image, aim, coarse=0.42)[0])
 
 
 def train(examples: Examples, steps: int) -> backbones.Pair:
@@ -107,8 +127,8 @@ def train(examples: Examples, steps: int) -> backbones.Pair:
     members = [backbones.resnet(_OUTPUTS), backbones.efficientnet(_OUTPUTS)]
     rounds = range(steps * _LABELLED // len(lessons) + 1)
     order = np.concatenate([random.permutation(len(lessons)) for _ in rounds])
-    any_mass, other = np.full((2, _OUTPUTS), np.nan, np.float32)
-    any_mass[LIKENESS], other[LIKENESS], other[0] = 1, 0, 0
+    other = np.full(_OUTPUTS, np.nan, np.float32)
+    other[LIKENESS], other[0] = 0, 0
     weights = torch.tensor([1] + [_SIDE_TASKS] * (_OUTPUTS - 1))
     weights = weights.repeat(_LABELLED + _UNLABELLED + _OTHERS, 1)
     weights[-_OTHERS:, 0] = _NOT_MALIGNANT
@@ -116,10 +136,10 @@ def train(examples: Examples, steps: int) -> backbones.Pair:
     def loss_at(step: int) -> Tensor:
         examples.side = _EARLY_SIDE if step < _EARLY_SHARE * steps else learned.SIDE
         chosen = [lessons[i] for i in order[step * _LABELLED : (step + 1) * _LABELLED]]
-        images = [examples.mass(lesson) for lesson in chosen]
-        images += [examples.any_mass() for _ in range(_UNLABELLED)]
-        images += [examples.other() for _ in range(_OTHERS)]
-        rows = [x.targets for x in chosen] + [any_mass] * _UNLABELLED + [other] * _OTHERS
+        batch = [(examples.mass(lesson), lesson.targets) for lesson in chosen]
+        batch += [examples.any_mass() for _ in range(_UNLABELLED)]
+        batch += [(examples.other(), other) for _ in range(_OTHERS)]
+        images, rows = zip(*batch, strict=True)
         inputs, targets = fitting.as_batch(images), torch.tensor(np.array(rows))
         with fitting.fast_precision():
             answers = [member(inputs).float().mean((2, 3)) for member in members]
