@@ -54,6 +54,15 @@ def draw_boxes(viewer: napari.Viewer, pixels: np.ndarray, boxes: list[ms.Box]) -
     canvas.repaint()
     print(f"one redraw of the canvas by napari: {1000 * (time.perf_counter() - start):.0f} ms")
 
+    start = time.perf_counter()
+    widget.finder.find.native.click()
+    longest = wait_for(widget, lambda: widget.finder.chosen.choices)
+    elapsed = 1000 * (time.perf_counter() - start)
+    print(f"search: {elapsed:.0f} ms to the suggestions; longest turn {longest:.0f} ms")
+    wait_for(widget)
+    widget.finder.least.value = 1
+    idle(0.5)
+
     def on_canvas(row: int, column: int) -> QPoint:
         camera = viewer.scene.camera
         y, x = (np.array([row, column]) * 0.035 - camera.center[-2:]) * camera.zoom

@@ -125,9 +125,22 @@ def test_mias_as_an_outside_check(command, data):
     assert float(printed.split("AUC ")[1][:5]) > 0.8
 
 
+def training_cases(manifest):
+    """A few masses of patients who are not held out."""
+    cases = marks_in(read_manifest(manifest))[::100]
+    return [x for x in cases if zlib.crc32(x[0].patient.encode()) % 100 >= 15]
+
+
+@pytest.mark.parametrize("copy", ["images", "images-soft"])
+def test_the_segmenters_own_patients_are_not_scored(command, data, tmp_path, copy):
+    cases = training_cases(data / "cbis-train/outlines.csv")
+    rows = [f"{data / 'cbis-train' / copy / v.file.name},{m.mask.path}" for v, m in cases]
+    (tmp_path / "m.csv").write_text("\n".join(["image,mask", *rows]))
+    assert "All these patients" in command("evaluate", tmp_path / "m.csv", "--segmenter", "auto")[1]
+
+
 def test_the_networks_own_patients_are_not_scored(command, data, tmp_path):
-    cases = marks_in(read_manifest(data / "cbis-train/boxes.csv"))[::100]
-    cases = [x for x in cases if zlib.crc32(x[0].patient.encode()) % 100 >= 15]  # not held out
+    cases = training_cases(data / "cbis-train/boxes.csv")
     rows = [
         f"{str(v.file).replace('images', 'images-soft')},{m.prompt},{m.label}" for v, m in cases
     ]
