@@ -68,7 +68,11 @@ def test_the_threshold_moves_the_class_and_the_rates(sample, findings):
     assert (finding.p_malignant, finding.prediction) == (findings["round"].p_malignant, "malignant")
     figures = model.card.validation[0]
     assert figures.rates_at(0) == (1, 0)
-    assert figures.rates_at(ms.load_model().card.threshold)[0] == pytest.approx(0.9, abs=0.01)
+    # The threshold keeps the sensitivity on the sharp and on the shrunk images.
+    (shrunk,) = (each for each in model.card.validation if "shrunk 4 times" in each.data)
+    usual = ms.load_model().card.threshold
+    least = min(each.rates_at(usual)[0] for each in (figures, shrunk))
+    assert least == pytest.approx(0.9, abs=0.01)
     with pytest.raises(ms.InputError, match="between 0 and 1"):
         ms.load_model(threshold=50)
 
