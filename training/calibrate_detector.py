@@ -32,7 +32,7 @@ from mammoshape.detection.second_look import (
 )
 from mammoshape.io.files import write_atomically
 from mammoshape.learning.froc import Froc, Searched
-from mammoshape.learning.validation import calibration_bins
+from mammoshape.learning.validation import calibration_error
 from mammoshape.mammogram import Array
 from mammoshape.modelfile import Graph, NetworkCard, model_bytes, read_model
 
@@ -112,8 +112,7 @@ def figures_of(cases: Sequence[Case], scored: Sequence[Searched], threshold: flo
     chances = np.array([each.p_mass for image in scored for each in image.found])
     outcomes = np.concatenate([case.outcomes for case in cases])
     shown = (chances >= _LEAST_SHOWN) & (outcomes != "unsure")
-    count, claimed, found = calibration_bins(chances[shown], outcomes[shown] == "mass")
-    figures["calibration_error"] = np.average(np.abs(claimed - found), weights=count)
+    figures["calibration_error"] = calibration_error(chances[shown], outcomes[shown] == "mass")
     print(f"  calibration_error: {figures['calibration_error']:.3f}")
     return figures
 

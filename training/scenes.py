@@ -20,6 +20,7 @@ from scanners import digital_look, rescanned, turned
 
 from mammoshape.detection.breast import breast_in
 from mammoshape.detection.peaks import candidates
+from mammoshape.detection.second_look import place_of_candidate
 from mammoshape.imaging import blurred, framed, resized
 from mammoshape.mammogram import Array
 from mammoshape.mass import Mass
@@ -154,7 +155,7 @@ class Scenes:
     def _false_marks(self, film: Film, detector: Graph) -> list[Spot]:
         spots, parts = [], self.parts[film]
         for rank, found in enumerate(candidates(breast_in(film.image), detector)[:_CANDIDATES]):
-            across = 0.92 * np.sqrt(found.size.prod())
+            across = place_of_candidate(found, 1).across
             if film.is_normal_at(found.centre, 0.3 * across):
                 cell = np.int64(found.centre * film.pixel_mm / anatomy.CELL_MM)
                 kind = parts[*cell.clip(0, np.subtract(parts.shape, 1))]

@@ -55,13 +55,13 @@ class Outliner(nn.Module):
         return self.pixels_head(x), kinds
 
 
-def random_aim(random: Generator, side: int = SIDE) -> Aim:
+def random_aim(random: Generator) -> Aim:
     """As from a box of any slack, a click or an outline. The size is only a rough hint."""
     if random.random() < 0.55:
         zoom, scatter = np.exp(random.normal(0.02, 0.22)), 0.07
     else:
         zoom, scatter = log_uniform(random, 0.55, 2.2), 0.17
-    return Aim(side, EXTENT * zoom, random.normal(0, scatter, 2).clip(-0.36, 0.36))
+    return Aim(SIDE, EXTENT * zoom, random.normal(0, scatter, 2).clip(-0.36, 0.36))
 
 
 class Examples:

@@ -28,6 +28,12 @@ def as_number(value: Any, what: str) -> float:
     raise InputError(f"{what} must be a number, not {reprlib.repr(value)}.")
 
 
+def checked_threshold(value: object) -> float:
+    if not 0 <= (threshold := as_number(value, "The threshold")) <= 1:
+        raise InputError(f"A threshold lies between 0 and 1, not at {threshold}.")
+    return threshold
+
+
 def as_whole_number(value: object, what: str) -> int:
     if (number := as_number(value, what)) % 1:
         raise InputError(f"{what} must be a whole number, not {value}.")

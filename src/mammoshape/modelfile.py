@@ -13,7 +13,7 @@ import numpy as np
 import onnxruntime
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
-from mammoshape.checks import as_number, as_path
+from mammoshape.checks import as_path, checked_threshold
 from mammoshape.errors import InputError, check_format, reading
 from mammoshape.mammogram import Array
 from mammoshape.origins import Traced
@@ -121,9 +121,7 @@ class Card(NetworkCard):
         return self.segmenter is None if self.origins is None else self.origins == (Traced.kind,)
 
     def with_threshold(self, threshold: float) -> Self:
-        if not 0 <= (threshold := as_number(threshold, "The threshold")) <= 1:
-            raise InputError(f"A threshold lies between 0 and 1, not at {threshold}.")
-        return self.model_copy(update={"threshold": threshold})
+        return self.model_copy(update={"threshold": checked_threshold(threshold)})
 
 
 AnyCard = TypeVar("AnyCard", bound=NetworkCard)

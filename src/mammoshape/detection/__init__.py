@@ -10,11 +10,10 @@ import numpy as np
 from scipy.special import expit
 
 from mammoshape.arguments import AnyImage, as_image
-from mammoshape.checks import as_number
+from mammoshape.checks import checked_threshold
 from mammoshape.detection.breast import breast_in
 from mammoshape.detection.peaks import Candidate, candidates
 from mammoshape.detection.second_look import has_second_look, reconsidered
-from mammoshape.errors import InputError
 from mammoshape.mammogram import Mammogram, Spacing
 from mammoshape.mass import Box
 from mammoshape.modelfile import BUNDLED, NetworkFile, bundled_sha256
@@ -77,11 +76,7 @@ def _bundled() -> Detector:
 
 
 def as_threshold(threshold: float | None, detector: Detector) -> float:
-    if threshold is None:
-        return detector.threshold
-    if not 0 <= (threshold := as_number(threshold, "The threshold")) <= 1:
-        raise InputError(f"A threshold lies between 0 and 1, not at {threshold}.")
-    return threshold
+    return detector.threshold if threshold is None else checked_threshold(threshold)
 
 
 def detect(

@@ -18,13 +18,13 @@ _FILLING = 0.92  # a mass's diameter over the mean side of its bounds
 _NOT_LOOKED_AT = -4.0  # the log odds that count for the other candidates
 
 
+def place_of_candidate(candidate: Candidate, aspect: float) -> Place:
+    return Place(candidate.centre, _FILLING * float(np.sqrt(candidate.size.prod() * aspect)))
+
+
 def evidence(image: Mammogram, found: Sequence[Candidate]) -> Array:
     """For each candidate, the values that `WEIGHTS` multiply."""
-    aspect = image.pixel_aspect
-    places = [
-        Place(each.centre, _FILLING * float(np.sqrt(each.size.prod() * aspect)))
-        for each in found[:LOOKED_AT]
-    ]
+    places = [place_of_candidate(each, image.pixel_aspect) for each in found[:LOOKED_AT]]
     second = np.full(len(found), _NOT_LOOKED_AT)
     for index, glance in enumerate(glances(image, places, bundled_network()[0], _VIEWS)):
         assert glance.kinds is not None

@@ -27,7 +27,6 @@ from mammoshape.mass import CORNERS, Box
 from mammoshape.origins import TRACED, parse_origin
 from mammoshape.prompts import Detection, Point, Prompt
 
-_NO_PLACE = "it needs an image and x0, y0, x1, y1 or x, y, or a mask"
 _EXPECTED = "A manifest needs `image` with a box `x0,y0,x1,y1` or a click `x,y`, or `mask`."
 
 
@@ -57,24 +56,19 @@ def open_manifest(path: Path, allow_empty: bool = False, allow_unmarked: bool = 
         ids, folder = _ids(table.rows), path.absolute().parent
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
-    marks = [row_as_mark(ids[line], table, line, folder) for line in table.rows]
+    marks = [row_as_mark(ids[line], table, line, folder, allow_unmarked) for line in table.rows]
     if unjoined := sum(bool(mark.lesion) and not is_joinable(view, mark) for view, mark in marks):
         table.notes.append(f"{unjoined} rows name a lesion but no patient, so they are not joined.")
     views = views_of(marks)
     if allow_unmarked:
-        place = (*CORNERS, *table.point_columns, "mask")
-        views = [_without_unmarked_rows(view, place) for view in views]
+        views = [_without_unmarked_rows(view) for view in views]
         if not is_header(typed.header):
             table.notes.append("No column is known as a box or a mask, so every image is normal.")
     return Manifest(views, table.notes)
 
 
-def _without_unmarked_rows(view: View, place: Collection[str]) -> View:
-    def is_kept(mark: Mark) -> bool:
-        is_marked = any(_given(mark.cells, column) for column in place)
-        return is_marked or not mark.problem.endswith(f"{_NO_PLACE}.")
-
-    return replace(view, marks=tuple(filter(is_kept, view.marks))) if view.file else view
+def _without_unmarked_rows(view: View) -> View:
+    return replace(view, marks=tuple(m for m in view.marks if m.prompt or m.mask or m.problem))
 
 
 def is_header(names: Collection[str]) -> bool:
@@ -83,7 +77,9 @@ def is_header(names: Collection[str]) -> bool:
     )
 
 
-def row_as_mark(name: str, table: NamedTable, line: int, folder: Path) -> Marked:
+def row_as_mark(
+    name: str, table: NamedTable, line: int, folder: Path, allow_unmarked: bool = False
+) -> Marked:
     """A mark, and what its row says of its view. Paths start from `folder`."""
     cells = table.rows[line]
     label = known_label(cells.get("label", ""))
@@ -99,8 +95,10 @@ def row_as_mark(name: str, table: NamedTable, line: int, folder: Path) -> Marked
         if text := _given(cells, "spacing_mm"):
             spacing = parse_spacing(text)
         prompt = _prompt(cells, table, mask is not None) if image else None
-        if prompt is None and mask is None:
-            raise InputError(_NO_PLACE)
+        has_part_of_a_click = any(_given(cells, column) for column in table.point_columns)
+        may_be_unmarked = allow_unmarked and image and not has_part_of_a_click
+        if prompt is None and mask is None and not may_be_unmarked:
+            raise InputError("it needs an image and x0, y0, x1, y1 or x, y, or a mask")
     except InputError as error:
         problem = f"Line {line}: {str(error).rstrip('.')}."
     view = View(

@@ -52,6 +52,11 @@ def calibration_bins(probabilities: Array, malignant: Array) -> tuple[Array, Arr
     return count[used], claimed[used] / count[used], found[used] / count[used]
 
 
+def calibration_error(probabilities: Array, malignant: Array) -> float:
+    count, claimed, found = calibration_bins(probabilities, malignant)
+    return float(np.average(np.abs(claimed - found), weights=count))
+
+
 def validation(
     probabilities: Array,
     malignant: Array,
@@ -77,7 +82,6 @@ def validation(
     resampled = [figures(np.bincount(draw, minlength=len(patients))[patient_of]) for draw in draws]
     intervals = [tuple(pair) for pair in np.nanpercentile(resampled, [2.5, 97.5], axis=0).T]
     auc, sensitivity, specificity = figures(np.ones(len(malignant)))
-    count, claimed, found = calibration_bins(probabilities, malignant)
     above = probabilities >= THRESHOLDS[:, None]
     return Validation(
         data=description,
@@ -91,7 +95,7 @@ def validation(
         auc_interval=intervals[0],
         sensitivity_interval=intervals[1],
         specificity_interval=intervals[2],
-        calibration_error=np.average(np.abs(claimed - found), weights=count),
+        calibration_error=calibration_error(probabilities, malignant),
         rates=np.c_[above[:, malignant].mean(1), 1 - above[:, ~malignant].mean(1)]
         .round(4)
         .tolist(),

@@ -5,7 +5,7 @@ import numpy as np
 
 from mammoshape.mammogram import Array
 
-# A network sees all four mirror images, so that no side of the body is special.
+# A network sees all four, or the one that `facing_flip` picks, so no side of the body is special.
 FLIPS = ((), (-1,), (-2,), (-2, -1))
 _CONTRAST_LIMIT = 4.0
 _KNOTS = 17

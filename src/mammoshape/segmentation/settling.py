@@ -106,8 +106,7 @@ def _at_the_click(image: Mammogram, click: Point, limit: Box, graph: Graph) -> G
     places = [Place(spot, max(across, _LEAST_PIXELS)) for across in diameters.tolist()]
 
     def merit(glance: Glance) -> float:
-        cell = ((spot - glance.place.centre) / glance.place.extent(aspect) + 0.5) * SIDE
-        at_click = glance.logits[*cell.astype(int).clip(0, SIDE - 1)]
+        at_click = glance.logits[SIDE // 2, SIDE // 2]
         likeness = 0 if glance.kinds is None else glance.kinds[0]
         change = _change(glance.place, place_of(glance, limit, aspect))
         return float(likeness + _MISSING_THE_CLICK * np.tanh(at_click) - _CHANGING_SIZE * change)
