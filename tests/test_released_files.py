@@ -76,16 +76,17 @@ def test_a_study_of_format_1_with_two_linked_views(project):
         stored = [
             x for view in json.loads(archive.read("study.json"))["views"] for x in view["labels"]
         ]
-    for table, anew, labels in zip(tables, measured_anew(study), stored, strict=False):
+    for table, anew, labels in zip(tables, measured_anew(study), stored, strict=True):
         for results in labels["results"].values():
             for number, result in results.items():
                 saved = table.loc[int(number)].to_dict()
                 if result["values"].get("prediction") == "not assessable":
-                    assert saved["prediction_saved"] == "not assessable"
-                    continue
+                    result["values"]["p_malignant"] = np.nan  # no screen shows it
                 for name, value in result["values"].items():
                     now = saved.get(f"{name}_saved", anew[int(number)][name])
                     assert now == pytest.approx(value, nan_ok=True), name
+    joint = ms.joint_probability([table.loc[1, "p_malignant_saved"] for table in tables[:2]])
+    assert joint == pytest.approx(0.993234, abs=1e-6)  # as it was shown
     assert "p_lesion" in measured_anew(study)[0][1]
     assert tables[2].loc[7, "reader"] == "B"
 
