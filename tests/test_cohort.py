@@ -22,7 +22,7 @@ from mammoshape.exam.manifest import read_manifest
 from mammoshape.exam.view import marks_in
 from mammoshape.mass import CORNERS
 from mammoshape.modelfile import BUNDLED
-from mammoshape.overview import overview_of
+from mammoshape.overview import write_report
 from mammoshape.pipeline import Pipeline
 
 from drawing import AUTOMATIC, flower_curve, picture, raster, read_csv, save
@@ -316,7 +316,8 @@ def test_a_moved_run_is_reported_with_its_own_outlines(command, folder, monkeypa
             run.rows[mark.id]["area_px2"],
             "automatic (sobel 1)",
         )
-    page = overview_of(moved / "out", IN_THIS_PROCESS)[1].decode()
+    write_report(moved / "out", IN_THIS_PROCESS)
+    page = (moved / "out/report.html").read_text()
     assert page.count("data:image/jpeg") == page.count("automatic (sobel 1)") == 8
 
 

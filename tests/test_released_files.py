@@ -166,3 +166,45 @@ def test_outlines_follow_a_tiff_that_is_now_turned_upright(project, name):
     for mass in ("round", "star-cc", "traced"):
         before, now = (ms.read_mask(project / f"{x}/masks/{mass}.png") for x in (name, "again"))
         assert np.array_equal(now.to_mask(), np.rot90(before.to_mask(), -1))
+
+
+@pytest.fixture
+def project_2(tmp_path):
+    """It has the images of the first."""
+    shutil.copytree(RELEASED / "project-1/images", tmp_path / "renamed/images")
+    return shutil.copytree(RELEASED / "project-2", tmp_path / "renamed", dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize(("name", "masses"), [("results", 5), ("searched", 3)])
+def test_a_results_folder_of_format_2(command, project_2, name, masses):
+    assert command("report", project_2 / name)[0] == 0
+    assert (project_2 / name / "report.html").read_text().count("data:image/jpeg") == masses
+    stored = [row for row in read_csv(project_2 / name / "results.csv") if not row["error"]]
+    again = ms.analyze_cohort(project_2 / name, jobs=0).query("error == ''")
+    for column in ("id", "prediction", "outline_origin"):
+        assert again[column].tolist() == [row[column] for row in stored]
+    assert again["area_mm2"].tolist() == pytest.approx([float(row["area_mm2"]) for row in stored])
+
+
+@pytest.mark.parametrize("kind", ["review", "study"])
+def test_a_review_and_a_study_of_format_2(project_2, kind):
+    if kind == "review":
+        results = project_2 / "results"
+        views = open_review(results, results / "review", Pipeline.load()).review.views
+    else:
+        views = read_study(project_2 / "two-views.mammoshape").views
+    assert [(view.patient, view.title, str(view.date)) for view in views] == [
+        ("P1", f"L {projection}", "2024-03-01") for projection in ("CC", "MLO")
+    ]
+    marks = {mark.id: mark for _, mark in marks_in(views)}
+    assert {name: (mark.decision, mark.best_label) for name, mark in marks.items()} == {
+        "round": ("accepted", "benign"),
+        "star-cc": ("corrected", "malignant"),
+        "star-mlo": ("", "malignant"),
+        "traced": ("", "benign"),
+        "tissue": ("rejected", ""),
+        "tiny": ("", ""),
+    }
+    assert [marks[name].mass.area for name in ("round", "star-cc")] == [1364, 2224]
+    assert (marks["round"].prompt, marks["star-cc"].prompt.p_mass) == (ms.Point(133, 157), 0.9)
+    assert marks["tissue"].overruled

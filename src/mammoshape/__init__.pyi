@@ -1,5 +1,6 @@
 from .cohort.api import analyze_cohort as analyze_cohort
 from .cohort.api import read_exams as read_exams
+from .cohort.linking import link_lesions as link_lesions
 from .detection import detect as detect
 from .diagnosis import Model as Model
 from .diagnosis import load_model as load_model
@@ -21,5 +22,6 @@ from .pipeline import analyze as analyze
 from .prompts import Detection as Detection
 from .prompts import Point as Point
 from .sample import synthetic_mammogram as synthetic_mammogram
+from .sample_exams import synthetic_exams as synthetic_exams
 from .segmentation import segment as segment
 from .segmentation.correction import correct as correct

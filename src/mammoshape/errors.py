@@ -12,6 +12,10 @@ class InputError(ValueError):
     """Input that cannot be used. The message says why, in the user's terms."""
 
 
+class ColourImage(InputError):
+    """In a folder of exams, such a file is a stray picture and no failure."""
+
+
 def choose(kind: str, name: str, choices: Mapping[str, Choice]) -> Choice:
     """Look up a name that the user typed."""
     try:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from mammoshape import fingerprints
+from mammoshape.description import Description, describe
 from mammoshape.diagnosis import NOT_ASSESSABLE, Model
 from mammoshape.diagnosis.explanation import Explanation, explain_mass
 from mammoshape.doubts import Doubt, codes_of
@@ -65,6 +66,10 @@ class Finding:
         if self.model is None:
             raise InputError("This mass was measured without a model, so it has no probability.")
         return explain_mass(self.image, self.mass, self.model, self.spacing)
+
+    def describe(self) -> Description:
+        """Its axes, place, density, shape and margin, as a radiologist writes them down."""
+        return describe(self.image, self.mass, self.spacing, self.words)
 
     def row(self) -> Row:
         """The finding as a row of a table."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mammoshape.checks import as_array, as_number
-from mammoshape.errors import InputError
+from mammoshape.errors import ColourImage, InputError
 
 Array: TypeAlias = NDArray[Any]
 Spacing: TypeAlias = tuple[float, float]
@@ -22,12 +22,20 @@ _MAX_COLOURED_SHARE = 0.05
 
 @dataclass(frozen=True)
 class Tags:
-    """What a DICOM header says of whose image this is. What it does not say is empty."""
+    """What a header or a file's name says of whose image this is. What it does not say is empty.
+
+    `date` is year-month-day, and `side` is `L` or `R`. `modifier` names a special view, such as
+    `spot`. `downward` has the patient's directions towards the image's foot, in DICOM's letters.
+    `visit` is the same for the images of one exam, and may differ for those of two.
+    """
 
     patient: str = ""
     date: str = ""
     side: str = ""
     projection: str = ""
+    modifier: str = ""
+    downward: str = ""
+    visit: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,5 +154,5 @@ def _without_marker(pixels: Array) -> tuple[Array, Array]:
     red, green, blue = (pixels[..., channel] for channel in range(3))
     coloured = (red != green) | (red != blue)
     if np.count_nonzero(coloured) > _MAX_COLOURED_SHARE * coloured.size:
-        raise InputError("This is a colour image. A mammogram must be grey.")
+        raise ColourImage("This is a colour image. A mammogram must be grey.")
     return np.maximum(np.maximum(red, green), blue), coloured

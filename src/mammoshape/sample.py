@@ -1,6 +1,7 @@
 """A generated mammogram with masses whose true outlines are known. It shows no patient."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from scipy import fft
@@ -11,10 +12,12 @@ from mammoshape.imaging import blurred
 from mammoshape.mammogram import Array, Mammogram
 from mammoshape.mass import Box, Mass
 
+# By kind of mass: its centre (row, column) and radius, in pixels.
+Placed: TypeAlias = dict[str, tuple[int, int, int]]
+
 _SHAPE = (1440, 1080)
 _SPACING_MM = 0.12
-# Kind: centre (row, column) and radius, in pixels.
-_MASSES = {"round": (470, 400, 62), "lobulated": (1010, 330, 72), "spiculated": (760, 610, 58)}
+MASSES = {"round": (470, 400, 62), "lobulated": (1010, 330, 72), "spiculated": (760, 610, 58)}
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,14 @@ class Sample:
 def synthetic_mammogram(seed: int = 0) -> Sample:
     """A 12-bit craniocaudal view with a round, a lobulated and a spiculated mass."""
     random = np.random.default_rng(abs(as_whole_number(seed, "The seed")))
-    density, thickness = _breast(random)
+    return exposed(breast(random), MASSES, random)
+
+
+def exposed(tissue: tuple[Array, Array], placed: Placed, random: np.random.Generator) -> Sample:
+    """An image of a `breast` with these masses."""
+    density, thickness = tissue[0].copy(), tissue[1]
     boxes, masses = {}, {}
-    for kind, (row, column, radius) in _MASSES.items():
+    for kind, (row, column, radius) in placed.items():
         inside, shadow = mass_shadow(kind, radius, random)
         half = len(inside) // 2
         window = Box(column, row, column + 1, row + 1).grown(half, half)
@@ -91,11 +99,18 @@ def _profile(kind: str, angles: Array, random: np.random.Generator) -> tuple[Arr
     return body, spicules
 
 
-def _breast(random: np.random.Generator) -> tuple[Array, Array]:
+def breast(random: np.random.Generator, oblique: bool = False) -> tuple[Array, Array]:
     """X-ray density without masses, and the compressed breast's thickness, both in 0..1."""
     y, x = np.mgrid[-1 : 1 : _SHAPE[0] * 1j, 0 : 1 : _SHAPE[1] * 1j].astype(np.float32)
+    muscle = np.zeros_like(y)
+    if oblique:  # the breast hangs down from the pectoral muscle, which runs up into the armpit
+        muscle = expit((0.3 - x - 0.27 * (y + 1)) / 0.012)
+        armpit = 1.01 + 1.6 * (x - 0.36 - 0.1 * (y + 1))
+        y = (y - 0.04 - 0.2 * x**2) * 1.1
     nipple = 0.03 * np.exp(-(((y - 0.04) / 0.04) ** 4))
     reach = np.hypot(y / 0.93, np.abs(x / (0.88 + nipple)) ** 0.85)
+    if oblique:
+        reach = np.where(y < 0, -np.logaddexp(-30 * reach, -30 * armpit) / 30, reach)
     thickness = np.sqrt(np.clip(1 - np.clip((reach - 0.8) / 0.2, 0, 1) ** 2, 0, 1))
     gland = np.exp(-((y / 0.62) ** 4) - ((x - 0.5) / 0.34) ** 4)
     tissue = power_law_texture(_SHAPE, 3.0, random)
@@ -107,4 +122,4 @@ def _breast(random: np.random.Generator) -> tuple[Array, Array]:
     )
     density = 0.34 + gland * (0.13 + 0.035 * tissue) + 0.022 * tissue + 0.035 * strands
     skin = 0.05 * np.exp(-(((reach - 0.992) / 0.006) ** 2))
-    return thickness * density + skin, thickness
+    return thickness * (density + 0.17 * muscle) + skin, thickness

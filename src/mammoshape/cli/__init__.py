@@ -8,19 +8,20 @@ from mammoshape.cli.analyze import analyze
 from mammoshape.cli.demo import demo
 from mammoshape.cli.evaluate import evaluate
 from mammoshape.cli.import_dataset import import_dataset
+from mammoshape.cli.link import link
 from mammoshape.cli.report import report
 from mammoshape.cli.reproduce import reproduce
 from mammoshape.cli.train import train
 from mammoshape.errors import InputError
 
 app = typer.Typer(
-    help="Outline, measure and classify breast masses on mammograms. For research only.",
+    help="Find, outline, measure and classify breast masses on mammograms. For research only.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo, analyze, train, report, evaluate, reproduce):
+for command in (demo, analyze, report, link, train, evaluate, reproduce):
     app.command()(command)
 app.command("import")(import_dataset)
 

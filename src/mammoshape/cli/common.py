@@ -51,7 +51,12 @@ def progress() -> Iterator[Callable[[int, int], None]]:
 
 def tell(*lines: str) -> None:
     """Messages go to standard error, which keeps standard output for results."""
-    print(*lines, sep="\n", file=sys.stderr)
+    print(*map(printable, lines), sep="\n", file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """An id from a header must not steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
 def tell_some(lines: Sequence[str], most: int = 10) -> None:

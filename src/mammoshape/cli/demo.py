@@ -10,42 +10,60 @@ import typer
 
 from mammoshape.cli import common
 
-_PICTURE = "mammoshape-demo.png"
+_FOLDER, _PICTURE = Path("mammoshape-demo"), "mammoshape-demo.png"
 
 
 def demo(
     window: Annotated[
-        bool, typer.Option(help="Without a window, print the table and save a picture.")
+        bool, typer.Option(help="Open napari at the end. Without it, save a picture.")
     ] = True,
 ) -> None:
-    """Analyse a synthetic mammogram and show the results in napari."""
-    if window:
-        if not (obstacle := _why_no_window()):
-            from mammoshape.plugin.demo import run_demo
+    """Analyse a synthetic exam and the one before it, write their report, and open napari.
 
-            run_demo()
-            return
-        common.tell(obstacle)
+    All goes into the folder mammoshape-demo.
+    """
+    from mammoshape.cli.link import link
+    from mammoshape.cli.report import report
+    from mammoshape.cli.running import run
+    from mammoshape.cohort.batches import IN_THIS_PROCESS
+    from mammoshape.cohort.searching import Search
+    from mammoshape.cohort.settings import Settings
+    from mammoshape.cohort.sources import source_to_search
+    from mammoshape.pipeline import Pipeline
+    from mammoshape.sample_exams import synthetic_exams
 
+    exams, results = _FOLDER / "exams", _FOLDER / "results"
+    common.tell(f"Writing two synthetic exams to {exams}. They show no patient.")
+    synthetic_exams(exams)
+    common.tell(f"\n$ mammoshape analyze {exams} --out {results}")
+    source, settings = source_to_search(exams), Settings(Pipeline.load())
+    run(source, settings, results, Search.named("auto", None), jobs=IN_THIS_PROCESS)
+    common.tell(f"\n$ mammoshape link {results} --all")
+    link(results, every=True)
+    common.tell(f"\n$ mammoshape report {results}")
+    report(results, IN_THIS_PROCESS)
+    if window and not (obstacle := _why_no_window()):
+        from mammoshape.plugin.demo import run_demo
+
+        run_demo()
+    else:
+        common.tell_some([obstacle] if window else [])
+        _save_picture()
+
+
+def _save_picture() -> None:
     from mammoshape.diagnosis import RESEARCH_ONLY
     from mammoshape.export.overlay import overlay_png
-    from mammoshape.finding import FOR_PROGRAMS
     from mammoshape.io.files import OutputFolder
-    from mammoshape.io.tables import columns_of
     from mammoshape.pipeline import analyze
     from mammoshape.sample import synthetic_mammogram
 
-    sample = synthetic_mammogram()
-    findings = {
-        kind: analyze(sample.image, box, features="shape") for kind, box in sample.boxes.items()
-    }
-    rows = [{"synthetic mass": kind, **found.row()} for kind, found in findings.items()]
-    common.print_table([name for name in columns_of(rows) if name not in FOR_PROGRAMS], rows)
-    folder = OutputFolder(Path())
-    picture = overlay_png(sample.image, findings, f"Synthetic mammogram. {RESEARCH_ONLY}")
-    folder.write(_PICTURE, picture)
+    sample, folder = synthetic_mammogram(), OutputFolder(Path())
+    findings = {kind: analyze(sample.image, box) for kind, box in sample.boxes.items()}
+    folder.write(
+        _PICTURE, overlay_png(sample.image, findings, f"Synthetic mammogram. {RESEARCH_ONLY}")
+    )
     common.tell_of_files(folder)
-    common.tell(RESEARCH_ONLY)
 
 
 def _why_no_window() -> str:

@@ -4,11 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from mammoshape.cohort.folder import with_its_header
 from mammoshape.cohort.sources import Source
-from mammoshape.detection import NOTHING_FOUND, as_detector, as_threshold, detect
 from mammoshape.errors import InputError
 from mammoshape.exam.mark import Mark, MaskFile
-from mammoshape.exam.suggestions import search_warnings
 from mammoshape.exam.view import GIVEN, View
 from mammoshape.io.cells import decimal_marks, parse_position
 from mammoshape.io.images import has_image_signature
@@ -77,23 +76,7 @@ def _masses_in(view: View, mask: Path, outline: str | None, frame: int | None) -
     ]
 
 
-def searched(view: View, frame: int | None, name: str, min_p_mass: float | None) -> Source:
-    """The image with a mark for each mass found. Its notes say what was done."""
-    detector, notes = as_detector(name), []
-    least = as_threshold(min_p_mass, detector)
-    if len(shape := view.read().shape) > 2 and frame is None:
-        frame = shape[0] // 2
-        notes.append(f"Searched slice {frame} of 0 to {shape[0] - 1} alone. --frame picks another.")
-    image = view.image(frame)
-    assert image is not None
-    notes += search_warnings(image)
-    found = detect(image, threshold=least, detector=detector)
-    marks = [
-        Mark(f"{view.name}_{number}", prompt=each, frame=image.frame, number=number)
-        for number, each in enumerate(found, 1)
-    ]
-    chances = ", ".join(f"{each.p_mass:.2f}" for each in found)
-    suggested = f"The search suggests {len(found)}, with p_mass {chances}. Check each on the image."
-    notes.append(suggested if found else NOTHING_FOUND)
-    search = {"detector": detector.name, "sha256": detector.sha256, "min_p_mass": least}
-    return Source([replace(view, marks=tuple(marks))], notes=notes, search=search)
+def searched(view: View, frame: int | None) -> Source:
+    view.read().image(frame or 0)  # what is wrong with the only image ends the run
+    request = Mark(view.name, frame=frame, position=0, is_search=True)
+    return Source([replace(with_its_header(view), marks=(request,))])

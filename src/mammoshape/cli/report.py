@@ -11,13 +11,13 @@ from mammoshape.cli import common
 def report(
     source: Annotated[Path, typer.Argument(metavar="DIR|STUDY")], jobs: common.Jobs = None
 ) -> None:
-    """Write DIR/report.html, an overview of a run or a review; for a study, STUDY-report.html."""
-    from mammoshape.io.files import OutputFolder
-    from mammoshape.overview import overview_of
+    """Write DIR/report.html: a worklist, a page for each exam, and an overview of the masses.
+
+    DIR is a run or a review. A study gets STUDY-report.html.
+    """
+    from mammoshape.overview import write_report
 
     with common.progress() as progress:
-        path, content, notices = overview_of(source, jobs, progress)
-    output = OutputFolder(path.parent)
-    output.write(path.name, content)
+        output, notices = write_report(source, jobs, progress)
     common.tell_some(notices)
     common.tell_of_files(output)

@@ -3,36 +3,48 @@
 import contextlib
 import functools
 import hashlib
-import io
 import itertools
 import json
 import shutil
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import unquote
+from typing import Any
 
-import numpy as np
-
+from mammoshape.cohort import run_files
 from mammoshape.cohort.batches import Failure, Progress, run_marks
+from mammoshape.cohort.confirmed import ConfirmedLinks
 from mammoshape.cohort.finished import FinishedRun, read_run
+from mammoshape.cohort.gathering import Gathered, gather
 from mammoshape.cohort.journal import Entry, Journal, entry_key, open_journal
+from mammoshape.cohort.pseudonyms import Key, disguised
 from mammoshape.cohort.publishing import publish
 from mammoshape.cohort.results_table import ResultsTable
-from mammoshape.cohort.run_record import MARKS_FILE, RESULTS_FILE, RUN_FILE, RunRecord
-from mammoshape.cohort.settings import Settings, copy_name
+from mammoshape.cohort.run_record import (
+    IMAGES_FILE,
+    MARKS_FILE,
+    RESULTS_FILE,
+    RUN_FILE,
+    SKIPPED_FILE,
+    UNFINISHED,
+    WORKBOOK,
+    RunRecord,
+    read_record,
+    results_folder,
+)
+from mammoshape.cohort.searching import Search
+from mammoshape.cohort.settings import Settings
 from mammoshape.cohort.sources import Source
 from mammoshape.errors import InputError
+from mammoshape.exam.mark import Mark
 from mammoshape.exam.saved import SavedModel
-from mammoshape.exam.view import Marked, View, marks_in
+from mammoshape.exam.view import View, marks_in
 from mammoshape.io.file_names import FileNames
 from mammoshape.io.files import OutputFolder, references, relative_path, write_atomically
 from mammoshape.io.locks import Lock
-from mammoshape.io.tables import Row, table_bytes, write_table
-from mammoshape.mammogram import as_grey
 
-UNFINISHED = "unfinished-mammoshape-run"
-_WORKBOOK, _NAMES_FILE = "results.xlsx", "file-names.csv"
+_TABLES = RESULTS_FILE, WORKBOOK, run_files.NAMES_FILE, RUN_FILE, MARKS_FILE
+_COPY_IDENTIFIERS = {"seg", "sr", "html"}
 
 
 @contextlib.contextmanager
@@ -41,68 +53,116 @@ def analyzed(
     settings: Settings,
     out: OutputFolder | None = None,
     *,
+    search: Search | None = None,
+    pseudonyms: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Iterator[ResultsTable]:
     """Analyse every mark. Given a folder, resume there, and fill it once all is done."""
-    marks = marks_in(source.views)
-    file_names = FileNames(mark.id for _, mark in marks if settings.exports)
-    files = {mark.id: list(settings.files_of(mark, file_names).values()) for _, mark in marks}
+    search = (search or Search.named("auto", None)) if source.has_searches else None
+    key = _key(source, settings, out) if pseudonyms or (source.key and out) else None
+    views = disguised(source.views, key) if key and not source.key else source.views
+    marks = marks_in(views)
+    names = FileNames(mark.id for _, mark in marks if settings.exports)
     if out:
-        tables = RESULTS_FILE, _WORKBOOK, _NAMES_FILE, RUN_FILE, MARKS_FILE
-        out.prepare(itertools.chain(tables, *files.values()), source.files())
+        files = (settings.files_of(names[m.id]).values() for _, m in marks if not m.is_search)
+        tables = *_TABLES, *((IMAGES_FILE, SKIPPED_FILE) if search else ())
+        out.prepare(itertools.chain(tables, *files), source.files())
     elif settings.exports:
         raise InputError("Saving masks and exports needs an output folder.")
+    record = settings.record()
+    record["settings"] |= {"search": search.record()} if search else {}
+    record["settings"] |= {"pseudonyms": True} if key else {}
 
     with contextlib.ExitStack() as stack:
         if out:
             root = out.root.absolute()
-            staging = stack.enter_context(_staging(root, source, settings))
+            staging = stack.enter_context(_staging(root, source, record))
             journal = stack.enter_context(open_journal(staging))
         else:  # nothing is written, so this works on a read-only file system too
             root = staging = Path()
             journal = Journal(stack.enter_context(contextlib.closing(sqlite3.connect(":memory:"))))
-        keys = {mark.id: entry_key(view, mark) for view, mark in marks}
-        todo = [
-            (view, mark)
-            for view, mark in marks
-            if not _is_done(journal.finished(mark, keys[mark.id]), files[mark.id], staging)
-        ]
+        if key:
+            key.save()
+        keys = {mark.id: entry_key(view, mark, names[mark.id]) for view, mark in marks}
+        todo = [(v, m) for v, m in marks if not _is_done(journal.finished(m, keys[m.id]), staging)]
         journal.forget(mark for _, mark in todo)
-        work = functools.partial(settings.apply, root, file_names)
+        work = functools.partial(_apply, settings, search, root, names)
         for position, outcome in run_marks(todo, work, jobs, scheduler, progress):
             view, mark = todo[position]
             if isinstance(outcome, Failure):  # with no key, so that resuming tries it again
-                journal.add(mark, b"", settings.failed(root, view, mark, outcome.reason))
+                journal.add(mark, b"", _failed(settings, root, view, mark, outcome, key))
                 continue
             for name, content in outcome[1].items():
                 write_atomically(staging / name, content)
             journal.add(mark, keys[mark.id], outcome[0])
 
-        table = ResultsTable(
-            marks, settings, journal, root if out else None, len(marks) - len(todo)
-        )
+        gathered, folder = Gathered(marks), root if out or search else None
+        if search:
+            links = ConfirmedLinks(root if out else None)
+            gathered = gather(marks, journal, search.cutoff, root, links)
+        gathered.skipped[:0] = source.skipped
+        table = ResultsTable(gathered, settings, journal, folder, len(marks) - len(todo))
         if out:
-            names = [*table.files, *_write_images(source.views, staging), MARKS_FILE]
-            with (staging / MARKS_FILE).open("w", encoding="utf-8", newline="") as file:
-                file.writelines(f"{journal.entry(mark).view}\n" for _, mark in marks)
-            names += _write_names(marks, file_names, staging) if table.files else []
-            names += _write_tables(table, staging, "xlsx" in settings.exports)
-            write_atomically(staging / RUN_FILE, _record(source, settings, root, names))
-            publish(staging, [*names, RUN_FILE], out, source.files())
+            written = [
+                *itertools.chain(*table.files.values()),
+                *run_files.write_images(views, staging),
+            ]
+            out.prepare(written, source.files())
+            written += run_files.write_marks(table, journal, staging)
+            written += run_files.write_names(table, staging)
+            written += run_files.write_searches(table, staging, root, key) if search else []
+            written += run_files.write_results(table, staging, "xlsx" in settings.exports)
+            write_atomically(staging / RUN_FILE, _record(source, settings, record, root, written))
+            if key:
+                key.save()
+            publish(staging, [*written, RUN_FILE], out, source.files())
         yield table
 
 
+def _apply(
+    settings: Settings, search: Search | None, root: Path, names: FileNames, view: View, mark: Mark
+) -> tuple[Entry, dict[str, bytes]]:
+    if search and mark.is_search:
+        return search.apply(settings, root, names, view, mark)
+    return settings.apply(root, names, view, mark)
+
+
+def _failed(
+    settings: Settings, root: Path, view: View, mark: Mark, failure: Failure, key: Key | None
+) -> Entry:
+    reason = f"See {key.name('error', failure.reason)} in the key." if key else failure.reason
+    entry = settings.failed(root, view, mark, reason)
+    is_stray = failure.is_colour and mark.is_search and not mark.is_listed and not view.title
+    return entry._replace(row={"skipped": "a colour picture"}) if is_stray else entry
+
+
+def _key(source: Source, settings: Settings, out: OutputFolder | None) -> Key:
+    if out is None:
+        raise InputError("Pseudonyms need an output folder, beside which their key is kept.")
+    if formats := _COPY_IDENTIFIERS & set(settings.exports):
+        raise InputError(
+            f"Exports as {', '.join(sorted(formats))} copy an image's header or its burnt-in text, "
+            "so they do not go with pseudonyms."
+        )
+    if results_folder(out.root) and not read_record(out.root).has_pseudonyms:
+        raise InputError(f"{out.root} holds results without pseudonyms. Choose another folder.")
+    key = Key(out.root)
+    if source.key:
+        key.take_over(source.key)
+    return key
+
+
 @contextlib.contextmanager
-def _staging(root: Path, source: Source, settings: Settings) -> Iterator[Path]:
+def _staging(root: Path, source: Source, record: dict[str, Any]) -> Iterator[Path]:
     """Each command has a folder of its own, so that none ends another's progress."""
     unfinished = root / UNFINISHED
     unfinished.mkdir(exist_ok=True)
     lock = Lock(
         unfinished / "lock", f"Another run is using {root}. Wait for it, or choose another folder."
     )
-    command = settings.record(), source.path and relative_path(source.path, root)
+    command = record, source.path and relative_path(source.path, root)
     staging = unfinished / hashlib.sha256(json.dumps(command).encode()).hexdigest()[:12]
     try:
         yield staging
@@ -113,19 +173,17 @@ def _staging(root: Path, source: Source, settings: Settings) -> Iterator[Path]:
             unfinished.rmdir()
 
 
-def _is_done(entry: Entry | None, files: list[str], staging: Path) -> bool:
-    """A new row with nearly the same id changes the names of a finished row's files."""
-    return entry is not None and all(
-        name in files and (staging / name).exists() for name in entry.files
-    )
+def _is_done(entry: Entry | None, staging: Path) -> bool:
+    return entry is not None and all((staging / name).exists() for name in entry.files)
 
 
-def _record(source: Source, settings: Settings, root: Path, files: list[str]) -> bytes:
-    fields, model = settings.record(), settings.pipeline.model
+def _record(
+    source: Source, settings: Settings, fields: dict[str, Any], root: Path, files: list[str]
+) -> bytes:
+    model, near, absolute = settings.pipeline.model, None, None
     fields["sha256"]["manifest"] = source.sha256
-    if source.search:
-        fields["settings"]["search"] = source.search
-    near, absolute = references(source.path, root) if source.path else (None, None)
+    if source.path and "pseudonyms" not in fields["settings"]:
+        near, absolute = references(source.path, root)
     saved = SavedModel.of(model, root) if model else None
     record = RunRecord(
         **fields, manifest=near, manifest_absolute=absolute, model=saved, files=files
@@ -133,45 +191,9 @@ def _record(source: Source, settings: Settings, root: Path, files: list[str]) ->
     return record.model_dump_json(indent=1).encode()
 
 
-def _write_images(views: Sequence[View], folder: Path) -> list[str]:
-    """Those that a study holds inside itself."""
-    copies = {name: view for view in views if view.marks and (name := copy_name(view))}
-    for name, view in copies.items():
-        import tifffile
-
-        slices = view.pixels if len(view.shape) > 2 else [view.pixels]
-        file = io.BytesIO()
-        tifffile.imwrite(file, np.stack(list(map(as_grey, slices))), photometric="minisblack")
-        write_atomically(folder / name, file.getvalue())
-    return list(copies)
-
-
-def _write_names(marks: Sequence[Marked], names: FileNames, folder: Path) -> list[str]:
-    """Whose files are whose, where the name alone does not tell."""
-    rows: list[Row] = [
-        {"id": mark.id, "file_name": names[mark.id]}
-        for _, mark in marks
-        if unquote(names[mark.id]) != mark.id
-    ]
-    if not rows:
-        return []
-    write_atomically(folder / _NAMES_FILE, table_bytes(["id", "file_name"], rows))
-    return [_NAMES_FILE]
-
-
-def _write_tables(table: ResultsTable, folder: Path, workbook: bool) -> list[str]:
-    with (folder / RESULTS_FILE).open("w", encoding="utf-8", newline="") as file:
-        write_table(file, table.columns, table)
-    if not workbook:
-        return [RESULTS_FILE]
-    from mammoshape.io.spreadsheets import workbook_bytes
-
-    write_atomically(folder / _WORKBOOK, workbook_bytes(table.columns, table))
-    return [_WORKBOOK, RESULTS_FILE]
-
-
 def run_in(
     folder: Path, source: Source, settings: Settings, jobs: int | None, progress: Progress | None
 ) -> FinishedRun:
-    with analyzed(source, settings, OutputFolder(folder), jobs=jobs, progress=progress):
-        return read_run(folder)
+    """A key to pseudonyms lies beside its results, so these go one folder down."""
+    with analyzed(source, settings, OutputFolder(folder / "run"), jobs=jobs, progress=progress):
+        return read_run(folder / "run")

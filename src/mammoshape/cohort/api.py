@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING
 
 from mammoshape.checks import as_path, as_whole_number
 from mammoshape.cohort.analysis import analyzed
-from mammoshape.cohort.finished import NUMERIC
+from mammoshape.cohort.finished import DESCRIBED_IN_NUMBERS, NUMERIC
+from mammoshape.cohort.folder import with_its_header
+from mammoshape.cohort.searching import Search
 from mammoshape.cohort.settings import Settings
-from mammoshape.cohort.sources import read_source
+from mammoshape.cohort.sources import source_to_search
 from mammoshape.errors import InputError
+from mammoshape.exam.manifest import without_searches
 from mammoshape.exam.view import Exam, exams_of
 from mammoshape.features.catalogue import Selection
 from mammoshape.io.files import OutputFolder
@@ -27,30 +30,51 @@ def analyze_cohort(
     features: Selection | None = None,
     threshold: float | None = None,
     save_masks: bool = False,
+    detector: str | PathLike[str] = "auto",
+    min_p_mass: float | None = None,
+    pseudonyms: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> "pd.DataFrame":
     """`mammoshape analyze` as a function. With `out`, it writes that folder and resumes there.
 
-    The table's `attrs["notes"]` say which column was taken for what.
+    `manifest` may also be a folder of exams, a study, a results folder or a review. Images without
+    a marked mass are searched. The table's `attrs` has `notes` on how the input was read, the rows
+    of `images.csv` as `images`, and a folder's other files as `skipped`.
     """
     import pandas as pd
 
     if jobs is not None and (jobs := as_whole_number(jobs, "`jobs`")) < 0:
         raise InputError("`jobs` is a number of processes. Leave it out to use every core.")
     settings = Settings.named(model, segmenter, features, threshold, ("png",) if save_masks else ())
-    source, folder = (
-        read_source(as_path(manifest)),
-        None if out is None else OutputFolder(as_path(out)),
-    )
-    with analyzed(source, settings, folder, jobs=jobs, scheduler=scheduler) as table:
-        blanks = [math.nan if name in (*NUMERIC, "threshold") else "" for name in table.columns]
+    search, source = Search.named(detector, min_p_mass), source_to_search(as_path(manifest))
+    folder = None if out is None else OutputFolder(as_path(out))
+    with analyzed(
+        source,
+        settings,
+        folder,
+        search=search,
+        pseudonyms=pseudonyms,
+        jobs=jobs,
+        scheduler=scheduler,
+    ) as table:
+        numeric = {*NUMERIC, *DESCRIBED_IN_NUMBERS, "threshold"}
+        blanks = [math.nan if name in numeric else "" for name in table.columns]
         rows = (list(map(row.get, table.columns, blanks)) for row in table)
         results = pd.DataFrame(rows, columns=table.columns)
     results.attrs["notes"] = list(source.notes)
+    if table.images:
+        results.attrs["images"] = [row for _, row in table.images]
+    if table.skipped and not pseudonyms:
+        results.attrs["skipped"] = {str(each.file): each.reason for each in table.skipped}
     return results
 
 
 def read_exams(source: str | PathLike[str]) -> list[Exam]:
-    """The exams of a manifest, a study, a results folder or a review."""
-    return exams_of(read_source(as_path(source)).views)
+    """The exams of a folder, a manifest, a study, a run or a review. No pixels are read."""
+    views = source_to_search(as_path(source)).views
+    # Views that a manifest has boxes on have not been looked up yet.
+    known = (
+        v if v.shape or any(m.is_search for m in v.marks) else with_its_header(v) for v in views
+    )
+    return exams_of(map(without_searches, known))

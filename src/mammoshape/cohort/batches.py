@@ -10,7 +10,7 @@ from typing import TypeAlias, TypeVar
 import loky
 
 from mammoshape.cohort.pools import Pool, cluster_pool, local_pool
-from mammoshape.errors import InputError
+from mammoshape.errors import ColourImage, InputError
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import Marked, View
 
@@ -27,6 +27,7 @@ _CRASHED = "Reading or analysing this row crashed its process. Its file may be d
 @dataclass(frozen=True)
 class Failure:
     reason: str
+    is_colour: bool = False
 
 
 def run_marks(
@@ -113,7 +114,7 @@ def _run_batch(work: Work[Outcome], batch: Batch) -> list[tuple[int, Outcome | F
         try:
             return Failure(mark.problem) if mark.problem else work(view.read(), mark)
         except InputError as error:
-            return Failure(str(error))
+            return Failure(str(error), isinstance(error.__cause__, ColourImage))
         except Exception as error:  # one odd file must not cost the rest of the cohort
             return Failure(f"Unexpected {type(error).__name__}: {error}")
 

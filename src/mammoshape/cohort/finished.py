@@ -1,5 +1,6 @@
 """A results folder, read back."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,14 +8,24 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from mammoshape.cohort.format_1 import on_todays_pixels
-from mammoshape.cohort.run_record import MARKS_FILE, RESULTS_FILE, RunRecord, read_record
+from mammoshape.cohort.pseudonyms import Key
+from mammoshape.cohort.run_record import (
+    IMAGES_FILE,
+    MARKS_FILE,
+    RESULTS_FILE,
+    SKIPPED_FILE,
+    RunRecord,
+    Skipped,
+    read_record,
+)
+from mammoshape.description import LENGTHS
 from mammoshape.diagnosis import Model
 from mammoshape.errors import InputError, reading
 from mammoshape.exam import format_1
 from mammoshape.exam.manifest import row_as_mark
 from mammoshape.exam.mark import MaskFile
 from mammoshape.exam.saved import SavedView
-from mammoshape.exam.view import Marked, View, views_of
+from mammoshape.exam.view import Marked, View, sameness, views_of
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.finding import VERDICT
 from mammoshape.io.columns import named
@@ -24,6 +35,7 @@ from mammoshape.origins import Automatic
 from mammoshape.segmentation import SEGMENTERS, segmenter_or
 
 NUMERIC = {*BY_COLUMN, "p_malignant", "p_lesion"}
+DESCRIBED_IN_NUMBERS = {*LENGTHS, "density_rank", "size_change_mm", "doubling_days"}
 _NOT_THE_MANIFESTS = {*NUMERIC, *VERDICT, "explanation", "pixel_size"}
 _NOT_THE_MANIFESTS |= {"suggested_shape", "suggested_margin"}
 
@@ -33,6 +45,8 @@ class FinishedRun:
     """`views` are as the run read them, with its outlines. `rows` are its results by mark id.
 
     `manifest` is where its input is, and `is_outdated` says that this has changed since.
+    `searched` has each view that was searched, with its row of `images.csv`. One where nothing was
+    found is not among the `views`. `key` is that of its pseudonyms.
     """
 
     folder: Path
@@ -41,6 +55,8 @@ class FinishedRun:
     rows: dict[str, Row]
     manifest: Path | None
     is_outdated: bool
+    searched: list[tuple[View, Row]]
+    key: Key | None
 
     @property
     def segmenter(self) -> str:
@@ -51,6 +67,13 @@ class FinishedRun:
     def model(self) -> Model | None:
         """None if there was none, or it is gone or has changed."""
         return self.record.model.to_model(self.folder) if self.record.model else None
+
+    @property
+    def skipped(self) -> list[Skipped]:
+        if SKIPPED_FILE not in self.record.files or not (self.folder / SKIPPED_FILE).exists():
+            return []
+        table = read_table(self.folder / SKIPPED_FILE, {"file", "reason"}.issubset, "")
+        return [Skipped(self.folder / row["file"], row["reason"]) for row in table.records()]
 
     @property
     def change_notice(self) -> str:
@@ -66,12 +89,13 @@ def read_run(folder: Path) -> FinishedRun:
     manifest = record.manifest_file(folder)
     with reading(folder / RESULTS_FILE):
         rows: dict[str, Row] = {
-            cells["id"]: {k: parse_number(v) if k in NUMERIC else v for k, v in cells.items() if v}
+            cells["id"]: {k: _value(k, v) for k, v in cells.items() if v}
             for cells in table.records()
         }
+    key, unmarked = Key(folder) if record.has_pseudonyms else None, list[View]()
     if record.format_version > 1:
         with reading(folder / MARKS_FILE):
-            views = views_of(_marks(folder))
+            views = views_of(_marks(folder, key, unmarked))
     elif manifest is None:
         raise InputError(f"{folder} holds the results of one image, and does not name it.")
     else:
@@ -83,16 +107,48 @@ def read_run(folder: Path) -> FinishedRun:
     if len(marked) < len(rows):
         raise InputError(f"Cannot read {folder / MARKS_FILE}: it lacks some of the masses.")
     is_outdated = manifest is not None and manifest.is_file() and not record.is_input(manifest)
-    return FinishedRun(folder, record, views, rows, manifest, is_outdated)
+    return FinishedRun(
+        folder, record, views, rows, manifest, is_outdated, _searched(folder, unmarked, views), key
+    )
 
 
-def _marks(folder: Path) -> Iterator[Marked]:
+def _value(column: str, cell: str) -> float | str:
+    """In an earlier release's results, a column of today's may be the user's own."""
+    if column in DESCRIBED_IN_NUMBERS:
+        with contextlib.suppress(InputError):
+            return parse_number(cell)
+    return parse_number(cell) if column in NUMERIC else cell
+
+
+def _searched(folder: Path, searched: list[View], views: list[View]) -> list[tuple[View, Row]]:
+    if not searched:
+        return []
+    table = read_table(folder / IMAGES_FILE, {"masses", "score"}.issubset, "It lists no images.")
+    marked = {sameness(view): view for view in views}
+    with reading(folder / IMAGES_FILE):
+        if len(table.rows) != len(searched):
+            raise InputError("rows were added to it or taken out.")
+        rows: list[Row] = [
+            {k: parse_number(v) if k == "score" else v for k, v in cells.items() if v}
+            for cells in table.records()
+        ]
+    return [
+        (marked.get(sameness(view), view), row) for view, row in zip(searched, rows, strict=True)
+    ]
+
+
+def _marks(folder: Path, key: Key | None, unmarked: list[View]) -> Iterator[Marked]:
+    """A line without a mark is that of a searched image, and goes to `unmarked`."""
     with (folder / MARKS_FILE).open("rb") as file:
         for number, line in enumerate(file, 1):
             try:
                 view = SavedView.model_validate_json(line).to_view(folder, packed=True)
             except ValidationError:
                 raise InputError(f"line {number} is damaged.") from None
+            if key and view.alias:
+                view = replace(view, file=key.file(view.alias) or view.file)
+            if not view.marks:
+                unmarked.append(view)
             yield from ((view, mark) for mark in view.marks)
 
 

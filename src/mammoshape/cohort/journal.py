@@ -6,12 +6,13 @@ import json
 import sqlite3
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from mammoshape.errors import InputError
 from mammoshape.exam.mark import Mark
+from mammoshape.exam.sightings import Sighting
 from mammoshape.exam.view import View
 from mammoshape.io.files import revision
 from mammoshape.io.tables import Row
@@ -21,21 +22,36 @@ _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
 class Entry(NamedTuple):
-    """A mark's row of results, its view with it alone as JSON, and the names of its files."""
+    """A mark's row of results, its view with it alone as JSON, and the names of its files.
+
+    That of a search has its image's row, and what it `found`, best first.
+    """
 
     row: Row
     view: str
     files: list[str]
+    found: Sequence[tuple["Entry", Sighting]] = ()
 
 
-def entry_key(view: View, mark: Mark) -> bytes:
-    """Differs once the row or one of its files does."""
+def entry_key(view: View, mark: Mark, file_name: str) -> bytes:
+    """Differs once the row or one of its files does, or the name that its exports get."""
     files = [revision(path) for path in (view.file, mark.mask and mark.mask.path) if path]
     mass = mark.stored() if mark.stored else mark.mass
     outline = mass and (mass.fingerprint, mass.origin, mass.doubts)
-    said = mark.cells, mark.label, mark.reader_label, mark.lesion, mark.overruled, view.patient
+    said = mark.cells, mark.label, mark.reader_label, mark.lesion, mark.overruled, file_name
+    whose = view.patient, view.date, view.visit, view.title
     where = view.fingerprint, view.spacing, view.aspect, mark.prompt, mark.frame, outline, files
-    return hashlib.sha256(repr((said, where)).encode()).digest()
+    return hashlib.sha256(repr((said, whose, where)).encode()).digest()
+
+
+def _parsed(content: bytes) -> Entry:
+    row, view, files, found = json.loads(content)
+    return Entry(row, view, files, [(Entry(*entry), Sighting(*seen)) for entry, seen in found])
+
+
+def _name(mark: Mark) -> str:
+    """A found mass may have the id of another image."""
+    return json.dumps([mark.is_search, mark.id])
 
 
 class Journal:
@@ -51,17 +67,17 @@ class Journal:
     def finished(self, mark: Mark, key: bytes) -> Entry | None:
         """The mark's entry, if it has this key and is sound."""
         query = "SELECT key, CAST(entry AS BLOB), crc FROM rows WHERE id = ?"
-        found = self._database.execute(query, [mark.id]).fetchone()
+        found = self._database.execute(query, [_name(mark)]).fetchone()
         sound = found and found[0] == key and found[1] and zlib.crc32(found[1]) == found[2]
-        return Entry(*json.loads(found[1])) if sound else None
+        return _parsed(found[1]) if sound else None
 
     def entry(self, mark: Mark) -> Entry:
         query = "SELECT entry FROM rows WHERE id = ?"
-        return Entry(*json.loads(self._database.execute(query, [mark.id]).fetchone()[0]))
+        return _parsed(self._database.execute(query, [_name(mark)]).fetchone()[0])
 
     def add(self, mark: Mark, key: bytes, entry: Entry) -> None:
         content = json.dumps(entry).encode()
-        values = mark.id, key, content, zlib.crc32(content)
+        values = _name(mark), key, content, zlib.crc32(content)
         self._database.execute("REPLACE INTO rows VALUES (?, ?, ?, ?)", values)
         if time.monotonic() - self._saved > _SAVE_SECONDS:
             self._database.commit()
@@ -69,7 +85,7 @@ class Journal:
 
     def forget(self, marks: Iterable[Mark]) -> None:
         """Before their files are written anew, so that no old entry can claim the new ones."""
-        self._database.executemany("DELETE FROM rows WHERE id = ?", ([mark.id] for mark in marks))
+        self._database.executemany("DELETE FROM rows WHERE id = ?", ([_name(m)] for m in marks))
         self._database.commit()
 
 

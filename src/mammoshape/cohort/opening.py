@@ -44,7 +44,10 @@ def review_folder_of(path: Path) -> Path:
     if path.suffix.lower() == SUFFIX:
         raise InputError("Open a study in Analyze, or analyse it and review the results.")
     if not path.is_file():
-        raise InputError(f"{path} is neither a manifest, a results folder nor a review.")
+        advice = (
+            " Analyse a folder of exams first, and review its results." if path.is_dir() else ""
+        )
+        raise InputError(f"{path} is neither a manifest, a results folder nor a review.{advice}")
     return path.with_name(f"{path.stem}-review")
 
 

@@ -5,7 +5,7 @@ import filecmp
 from collections.abc import Collection
 from pathlib import Path
 
-from mammoshape.cohort.run_record import RESULTS_FILE, RUN_FILE, read_record
+from mammoshape.cohort.run_record import PAGES, REPORT_FILE, RESULTS_FILE, RUN_FILE, read_record
 from mammoshape.errors import InputError
 from mammoshape.io.files import OutputFolder
 
@@ -19,7 +19,8 @@ def publish(staging: Path, names: list[str], out: OutputFolder, inputs: Collecti
         out.written += [out.root / name for name in names]
         return
     with contextlib.suppress(InputError):
-        earlier.update(read_record(out.root).files, ["report.html"])
+        earlier.update(read_record(out.root).files, [REPORT_FILE])
+        earlier.update(f"{PAGES}/{page.name}" for page in out.root.glob(f"{PAGES}/*.html"))
     root = out.root.resolve()
     movable = [
         n

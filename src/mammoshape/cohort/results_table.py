@@ -1,15 +1,17 @@
 """The table of a run's results."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from mammoshape import description
+from mammoshape.cohort.gathering import PROPOSED_LINK, Gathered
 from mammoshape.cohort.journal import Journal
 from mammoshape.cohort.settings import NOT_EXPORTED, Settings
-from mammoshape.diagnosis import NOT_ASSESSABLE
-from mammoshape.exam.lesions import joint_probabilities
+from mammoshape.exam.lesion_columns import NEEDED, lesion_columns
 from mammoshape.exam.mark import Mark
+from mammoshape.exam.priors import GROWTH
 from mammoshape.exam.rows import click_columns, mark_columns, place_columns
 from mammoshape.exam.saved import SavedView
 from mammoshape.exam.view import Marked, View
@@ -18,42 +20,54 @@ from mammoshape.finding import FOR_PROGRAMS, PROVENANCE, SUGGESTIONS, VERDICT
 from mammoshape.io.tables import Row, column_key
 from mammoshape.mass import CORNERS
 
-_EXTRAS = ("p_lesion", *SUGGESTIONS, "explanation")
+_EXTRAS = ("p_lesion", *SUGGESTIONS, *description.COLUMNS, PROPOSED_LINK, *GROWTH, "explanation")
+_OF_A_SEARCH = ("patient", "side", "view", "date", "lesion", "p_mass")
 
 
 class ResultsTable:
-    """One row for each mark, in order, read from the journal as they are needed."""
+    """One row for each mark, in order, read from the journal as they are needed.
+
+    `images` and `skipped` are those of a search. `files` has each mark's exports by its id.
+    """
 
     def __init__(
         self,
-        marks: Sequence[Marked],
+        gathered: Gathered,
         settings: Settings,
         journal: Journal,
         folder: Path | None,
         resumed: int,
     ) -> None:
-        self._marks, self._journal, self._folder, self.resumed = marks, journal, folder, resumed
+        self.marks, self.images, self.skipped = gathered.marks, gathered.images, gathered.skipped
+        self._journal, self._folder, self.resumed = journal, folder, resumed
         self.failures: list[str] = []
         self.unexported: list[str] = []
-        self.files: list[str] = []
-        present, own = set[str](), dict[str, None]()
-        as_read, chances = list(marks), list[float | None]()
-        for position, (view, mark) in enumerate(marks):
-            row, saved, files = journal.entry(mark)
+        self.files: dict[str, list[str]] = {}
+        present = {"p_lesion"} if self.images else set[str]()
+        own = dict.fromkeys(_OF_A_SEARCH if self.images else ())
+        linked: dict[int, tuple[Marked, Row]] = {}
+        for position, (view, mark) in enumerate(self.marks):
+            row, saved, files, _ = journal.entry(mark)
             present.update(row)
             own |= dict.fromkeys(self._own_cells(view, mark))
-            self.files += files
+            if files:
+                self.files[mark.id] = files
             if row.get("error"):
                 self.failures.append(f"{mark.id}: {row['error']}")
             elif NOT_EXPORTED in str(row["doubts"]).split():
                 self.unexported.append(f"{mark.id}: {row['warning']}")
-            assessable = row.get("prediction", NOT_ASSESSABLE) != NOT_ASSESSABLE
-            chances.append(float(row["p_malignant"]) if assessable else None)
             if mark.lesion:  # a DICOM header may have told the side and the date
                 read = SavedView.model_validate_json(saved)
-                as_read[position] = replace(view, side=read.side, date=read.date), mark
-        self._joint = joint_probabilities(as_read, chances)
-        present.update(["p_lesion"] if self._joint else [])
+                view = replace(view, side=read.side, date=read.date, projection=read.projection)
+                linked[position] = (view, mark), {k: row[k] for k in NEEDED if k in row}
+        joint = lesion_columns(
+            [pair for pair, _ in linked.values()], [x for _, x in linked.values()]
+        )
+        self._of_lesions = dict(zip(linked, joint, strict=True))
+        present.update(*joint)
+        self.has_proposals = PROPOSED_LINK in present
+        if self.images and not present.isdisjoint((PROPOSED_LINK, *GROWTH)):
+            present.update([PROPOSED_LINK], GROWTH)  # so that confirming a link adds no column
         measured = [
             column
             for f in settings.pipeline.reported
@@ -66,26 +80,25 @@ class ResultsTable:
         self.columns = list(dict.fromkeys(names))
 
     def __len__(self) -> int:
-        return len(self._marks)
+        return len(self.marks)
 
     def __iter__(self) -> Iterator[Row]:
-        for position, (view, mark) in enumerate(self._marks):
+        for position, (view, mark) in enumerate(self.marks):
             row: Row = {"id": mark.id, **self._journal.entry(mark).row}
             row |= {name: cell for name, cell in self._own_cells(view, mark).items() if cell != ""}
-            if position in self._joint:
-                row["p_lesion"] = self._joint[position]
-            yield row
+            yield row | self._of_lesions.get(position, {})
 
     def _own_cells(self, view: View, mark: Mark) -> Row:
         """The manifest's cells, or what it would say. A name that a result has gets a prefix."""
-        if not mark.cells:
-            return place_columns(view, mark, self._folder) | mark_columns(view, mark)
         ours = ("id", "outline_origin", "doubts") if mark.mask or mark.mass else ("id",)
-        return {
+        cells = {
             f"manifest_{name}" if _is_result(name) else name: cell
             for name, cell in mark.cells.items()
             if name not in ours and (cell or name not in ("outline_origin", "doubts"))
-        } | click_columns(mark)
+        }
+        if "image" in cells or "mask" in cells:
+            return cells | click_columns(mark)
+        return place_columns(view, mark, self._folder) | cells | mark_columns(view, mark)
 
 
 @functools.cache

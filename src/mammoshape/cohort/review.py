@@ -14,9 +14,9 @@ from pydantic import ValidationError
 from mammoshape.cohort.decisions import SavedDecision, decisions_on, format_1_decisions, taken_up
 from mammoshape.errors import InputError, check_format, reading
 from mammoshape.exam.mark import Mark
-from mammoshape.exam.rows import mark_columns, outline_columns, place_columns
+from mammoshape.exam.rows import image_cells, mark_columns, outline_columns, place_columns
 from mammoshape.exam.saved import Part
-from mammoshape.exam.view import GIVEN, SET_BY_USER, View, marks_in
+from mammoshape.exam.view import View, marks_in
 from mammoshape.export.outlines import masses_png
 from mammoshape.io.file_names import FileNames
 from mammoshape.io.files import (
@@ -121,11 +121,9 @@ class Review:
         row |= place_columns(view, mark, self.folder) | mark_columns(view, mark)
         if mark.reader_label:
             row["relabelled"] = "" if mark.label else "yes"
-        if not mark.cells:
-            about = {"view": view.projection, "side": view.side, "date": str(view.date or "")}
-            row |= {name: cell for name, cell in about.items() if cell}
-        if view.spacing and view.spacing_source in (GIVEN, SET_BY_USER):
-            row["spacing_mm"] = " x ".join(dict.fromkeys(map(str, view.spacing)))
+        for name, cell in image_cells(view).items():
+            if name == "spacing_mm" or not mark.cells:
+                row[name] = cell
         if mark.mass and _has_own_outline(mark):
             row |= {"mask": self._mask_name(mark), **outline_columns(mark.mass)}
             row |= {"outline": ""} if "outline" in row else {}

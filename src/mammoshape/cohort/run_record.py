@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
@@ -12,6 +12,17 @@ from mammoshape.io.files import file_sha256, referenced
 
 FORMAT_VERSION = 2
 RESULTS_FILE, RUN_FILE, MARKS_FILE = "results.csv", "run.json", "marks.jsonl"
+IMAGES_FILE, SKIPPED_FILE, WORKBOOK = "images.csv", "skipped.csv", "results.xlsx"
+REPORT_FILE, PAGES = "report.html", "report-exams"
+UNFINISHED = "unfinished-mammoshape-run"
+
+
+class Skipped(NamedTuple):
+    """`same_as` is the image that is analysed in its place."""
+
+    file: Path
+    reason: str
+    same_as: Path | None = None
 
 
 class RunRecord(BaseModel):
@@ -40,6 +51,15 @@ class RunRecord(BaseModel):
             ]
         places = referenced(names, folder)
         return next((place for place in places if self.is_input(place)), places[0])
+
+    @property
+    def has_pseudonyms(self) -> bool:
+        return bool(self.settings.get("pseudonyms"))
+
+    @property
+    def is_in_its_input(self) -> bool:
+        """Whether the results lie in the very folder of exams that they are of."""
+        return self.manifest == "."
 
     def is_input(self, path: Path) -> bool:
         return path.is_file() and file_sha256(path) == self.sha256.get("manifest")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from mammoshape.cohort.journal import Entry
+from mammoshape.description import Description
 from mammoshape.diagnosis import NOT_ASSESSABLE
 from mammoshape.doubts import Doubt
 from mammoshape.errors import InputError
@@ -15,7 +16,7 @@ from mammoshape.exam.saved import SavedView
 from mammoshape.exam.view import View
 from mammoshape.export.formats import FORMATS
 from mammoshape.features.catalogue import Selection
-from mammoshape.finding import model_columns
+from mammoshape.finding import Finding, model_columns
 from mammoshape.io.file_names import FileNames
 from mammoshape.io.tables import Row
 from mammoshape.modelfile import bundled_sha256
@@ -77,10 +78,10 @@ class Settings:
             "features": {feature.name: feature.version for feature in pipeline.reported},
         }
 
-    def files_of(self, mark: Mark, names: FileNames) -> dict[str, str]:
+    def files_of(self, file_name: str) -> dict[str, str]:
         """By format, the file that a mass gets."""
         return {
-            name: f"{'masks' if name == 'png' else name}/{names[mark.id]}{FORMATS[name].suffix}"
+            name: f"{'masks' if name == 'png' else name}/{file_name}{FORMATS[name].suffix}"
             for name in self.exports
             if name not in ("csv", "xlsx")
         }
@@ -89,24 +90,49 @@ class Settings:
         self, folder: Path, names: FileNames, view: View, mark: Mark
     ) -> tuple[Entry, dict[str, bytes]]:
         """A mark's entry for a results folder, and the content of its files."""
-        finding, files = finding_of(view, mark, self.pipeline), {}
-        unexported = []
-        for name, file in self.files_of(mark, names).items():
+        finding = finding_of(view, mark, self.pipeline)
+        description = finding.describe() if self.pipeline.model else None
+        return self.entry(folder, names[mark.id], view, mark, finding, description)
+
+    def entry(
+        self,
+        folder: Path,
+        file_name: str,
+        view: View,
+        mark: Mark,
+        finding: Finding,
+        description: Description | None,
+    ) -> tuple[Entry, dict[str, bytes]]:
+        files, unexported = {}, []
+        if view.alias:
+            mass = replace(finding.mass, doubts=_unquoted(finding.mass.doubts))
+            finding = replace(finding, mass=mass, doubts=_unquoted(finding.doubts))
+        for name, file in self.files_of(file_name).items():
             try:
                 files[file] = FORMATS[name].to_bytes({mark.id: finding})
             except InputError as error:
                 unexported.append(Doubt(NOT_EXPORTED, f"Not exported as {name}: {error}"))
         row = replace(finding, doubts=(*finding.doubts, *unexported)).row()
+        row |= description.row() if description else {}
         if self.explain:
             row["explanation"] = " ".join(str(finding.explain()).splitlines())
         frame = finding.image.frame if finding.image else None
         mark = replace(mark, mass=finding.mass, stored=None, frame=frame)
-        view = replace(view, shape=view.shape or finding.mass.image_shape)
-        return Entry(row, _as_line(view, mark, folder), list(files)), files
+        view = replace(view, shape=view.shape or finding.mass.image_shape, marks=(mark,))
+        return Entry(row, as_line(view, folder), list(files)), files
 
     def failed(self, folder: Path, view: View, mark: Mark, reason: str) -> Entry:
+        if mark.is_search:
+            return Entry({"error": reason}, as_line(replace(view, marks=()), folder), [])
         row: Row = {"prediction": NOT_ASSESSABLE, "error": reason}
-        return Entry(row | model_columns(self.pipeline.model), _as_line(view, mark, folder), [])
+        line = as_line(replace(view, marks=(mark,)), folder)
+        return Entry(row | model_columns(self.pipeline.model), line, [])
+
+
+def _unquoted(doubts: tuple[Doubt, ...]) -> tuple[Doubt, ...]:
+    """One doubt quotes the names in a user's annotation file."""
+    plain = "The outline file's points and lines were left out."
+    return tuple(replace(x, message=plain) if x.code == "left-out" else x for x in doubts)
 
 
 def copy_name(view: View) -> str | None:
@@ -114,7 +140,7 @@ def copy_name(view: View) -> str | None:
     return f"images/{view.fingerprint[:16]}.tif" if view.has_image and not view.file else None
 
 
-def _as_line(view: View, mark: Mark, folder: Path) -> str:
+def as_line(view: View, folder: Path) -> str:
     copy = copy_name(view)
-    alone = replace(view, marks=(mark,), file=folder / copy if copy else view.file)
-    return SavedView.of(alone, folder).model_dump_json(exclude_defaults=True)
+    stored = replace(view, file=folder / copy if copy else view.file)
+    return SavedView.of(stored, folder).model_dump_json(exclude_defaults=True)

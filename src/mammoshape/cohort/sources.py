@@ -1,12 +1,16 @@
 """Manifests, studies, results folders and reviews, all as views."""
 
+import itertools
+import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mammoshape.cohort.finished import read_run
+from mammoshape.cohort.folder import list_folder, with_its_header
 from mammoshape.cohort.format_1 import on_todays_pixels
+from mammoshape.cohort.pseudonyms import Key
 from mammoshape.cohort.review import (
     MANIFEST,
     REJECTS,
@@ -16,9 +20,9 @@ from mammoshape.cohort.review import (
     reviewed_cohort,
     tables_in,
 )
-from mammoshape.cohort.run_record import RESULTS_FILE, results_folder
+from mammoshape.cohort.run_record import RESULTS_FILE, Skipped, read_record, results_folder
 from mammoshape.errors import InputError, reading
-from mammoshape.exam.manifest import open_manifest, read_manifest
+from mammoshape.exam.manifest import open_manifest, open_manifest_to_search, read_manifest
 from mammoshape.exam.study import SUFFIX, Study, read_study
 from mammoshape.exam.view import View, marks_in, views_of
 from mammoshape.io.files import file_sha256
@@ -29,7 +33,7 @@ class Source:
     """Views whose marks have unique ids, and the file they are from with its hash as it was read.
 
     `segmenter` is the one that a run's boxes without an outline had. `notes` are for the user.
-    `search` says how the marks were found, if a detector found them.
+    `skipped` are a folder's other files, and `key` is that of the pseudonyms that the views have.
     """
 
     views: Sequence[View]
@@ -37,7 +41,12 @@ class Source:
     sha256: str | None = None
     segmenter: str = "auto"
     notes: Sequence[str] = ()
-    search: Mapping[str, object] | None = None
+    skipped: Sequence[Skipped] = ()
+    key: Key | None = None
+
+    @property
+    def has_searches(self) -> bool:
+        return any(mark.is_search for view in self.views for mark in view.marks)
 
     def files(self) -> set[Path]:
         masks = (mark.mask.path for view in self.views for mark in view.marks if mark.mask)
@@ -54,22 +63,67 @@ def read_source(path: Path, allow_unmarked: bool = False) -> Source:
         kept = Review(path, path, source.views, source.segmenter).kept_views()
         files = [path / REVIEW_FILE, path / MANIFEST]
         file = next(file for file in (*files, *tables_in(path)) if file.is_file())
-        return Source(kept, file.absolute(), file_sha256(file), notes=source.notes)
+        return Source(kept, file.absolute(), file_sha256(file), notes=source.notes, key=source.key)
     folder = results_folder(path)
     if path.is_dir() and not folder:
-        raise InputError(f"{path} is neither a results folder nor a review.")
+        raise InputError(f"{path} is neither a results folder nor a review. Analyse it first.")
     file = folder / RESULTS_FILE if folder else path
     with reading(file):
         sha256 = file_sha256(file)  # first, so that a change while it is read shows as a change
     if folder:
         run = read_run(folder)
         notes = [run.change_notice] if run.is_outdated else []
-        return Source(run.views, file.absolute(), sha256, run.segmenter, notes)
+        return Source(run.views, file.absolute(), sha256, run.segmenter, notes, key=run.key)
     if path.suffix.lower() == SUFFIX:
         study = read_study(path)
         return Source(_as_cohort(study, path), file.absolute(), sha256, notes=_unmeasured(study))
     manifest = open_manifest(path, allow_unmarked=allow_unmarked)
     return Source(manifest.views, file.absolute(), sha256, notes=manifest.notes)
+
+
+def source_to_search(path: Path) -> Source:
+    """The same, or a folder of exams. An image without a mass gets a mark that `is_search`."""
+    run = results_folder(path)
+    if path.is_dir() and not is_review(path) and (not run or read_record(run).is_in_its_input):
+        listing = list_folder(root := Path(os.path.normpath(path.absolute())))
+        if not listing.views:
+            raise InputError(f"{path} holds no mammogram. {why_skipped(listing.skipped)}".strip())
+        return Source(listing.views, root, notes=listing.notes, skipped=listing.skipped)
+    if run or path.is_dir() or path.suffix.lower() == SUFFIX:
+        return read_source(path)
+    with reading(path):
+        sha256 = file_sha256(path)
+    manifest = open_manifest_to_search(path)
+    return Source(_ready_to_search(manifest.views), path.absolute(), sha256, notes=manifest.notes)
+
+
+def why_skipped(skipped: Sequence[Skipped]) -> str:
+    reasons = Counter(each.reason for each in skipped).most_common()
+    counted = "; ".join(f"{reason} ({count})" for reason, count in reasons)
+    return f"Skipped: {counted}." if skipped else ""
+
+
+def _ready_to_search(views: Sequence[View]) -> list[View]:
+    """Each image is searched once, and what is found there can take no given row's id."""
+    ids = {mark.id.casefold() for view in views for mark in view.marks}
+    given = (mark.id.casefold() for view in views for mark in view.marks if not mark.is_search)
+    stems, ready = {name.rpartition("_")[0] for name in given}, []
+    for view in views:
+        marks, frames = [], set()
+        for mark in view.marks:
+            if mark.is_search:
+                if mark.frame in frames:
+                    continue
+                frames.add(mark.frame)
+                if mark.id.casefold() in stems:
+                    names = (f"{mark.id}_found{n or ''}" for n in itertools.count())
+                    free = (
+                        x for x in names if x.casefold() not in stems and x.casefold() not in ids
+                    )
+                    mark = replace(mark, id=next(free))
+            marks.append(mark)
+        ready.append(replace(with_its_header(view), marks=tuple(marks)) if frames else view)
+    return ready
 
 
 def review_source(folder: Path) -> Source:

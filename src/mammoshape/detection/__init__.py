@@ -36,6 +36,14 @@ class Detector:
     file: NetworkFile
     name: str
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker has the bundled one already, and need not get it with every task."""
+        return (_bundled, ()) if self.is_bundled else (Detector, (self.file, self.name))
+
+    @property
+    def is_bundled(self) -> bool:
+        return self.file.path == BUNDLED / "detector.onnx" and self.name == _BUNDLED
+
     @property
     def threshold(self) -> float:
         return self.file.constants.get("threshold", _WITHOUT_A_CARD)

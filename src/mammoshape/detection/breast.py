@@ -48,8 +48,7 @@ def pixel_size(image: Mammogram) -> Array:
 
 def breast_in(image: Mammogram) -> Breast | None:
     """None if the image shows nothing as wide as a breast."""
-    rows, columns = np.maximum(np.round(pixel_size(image) / PIXEL_MM * image.pixels.shape), 1)
-    grey = _shrunk(image.pixels, (int(rows), int(columns)))
+    grey = at_scale(image, PIXEL_MM)
     inside = breast_mask(grey)
     if not inside.any():
         return None
@@ -65,16 +64,14 @@ def breast_mask(grey: Array) -> Array:
     otsu, _ = cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)
     black = np.percentile(levels[levels <= otsu], 25)
     lit = (levels > black + _AIR * (otsu - black)).view(np.uint8)
-    solid = cv2.morphologyEx(
-        lit, cv2.MORPH_OPEN, _disc(_THINNEST), borderType=cv2.BORDER_CONSTANT, borderValue=(0,)
-    )
+    solid = opened(lit, _THINNEST)
     parts, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     areas = [cv2.contourArea(part) for part in parts]
     kept = np.zeros_like(solid)
     for part, area in zip(parts, areas, strict=True):
         if area >= _SMALLEST_PART * max(areas):
             cv2.drawContours(kept, [part], 0, 255, cv2.FILLED)
-    return np.asarray(resized(cv2.dilate(kept, _disc(2 * _MARGIN + 1)), grey.shape) > 127)
+    return np.asarray(resized(cv2.dilate(kept, disc(2 * _MARGIN + 1)), grey.shape) > 127)
 
 
 def levelled(grey: Array, inside: Array) -> Array:
@@ -87,7 +84,11 @@ def levelled(grey: Array, inside: Array) -> Array:
     return np.asarray(flat.clip(-_CONTRAST_LIMIT, _CONTRAST_LIMIT))
 
 
-def _shrunk(pixels: Array, shape: tuple[int, int]) -> Array:
+def at_scale(image: Mammogram, pixel_mm: float) -> Array:
+    """The image in 0..1, with square pixels of this size."""
+    pixels = image.pixels
+    rows, columns = np.maximum(np.round(pixel_size(image) / pixel_mm * pixels.shape), 1)
+    shape = int(rows), int(columns)
     # Averaging three by three samples for each pixel removes enough noise, and is far quicker.
     down, across = (max(old // (3 * new), 1) for old, new in zip(pixels.shape, shape, strict=True))
     return resized(numbers_in_unit_range(pixels[down // 2 :: down, across // 2 :: across]), shape)
@@ -98,5 +99,12 @@ def _on_grid(grey: Array) -> Array:
     return resized(grey, (rows, columns))
 
 
-def _disc(across: int) -> Array:
+def disc(across: int) -> Array:
     return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (across, across))
+
+
+def opened(mask: Array, across: int) -> Array:
+    """A uint8 mask without what is thinner than this, also along the image's edge."""
+    return cv2.morphologyEx(
+        mask, cv2.MORPH_OPEN, disc(across), borderType=cv2.BORDER_CONSTANT, borderValue=(0,)
+    )

@@ -1,7 +1,6 @@
 """Manifests: a table with one mass a row."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -23,6 +22,7 @@ from mammoshape.io.cells import (
 )
 from mammoshape.io.columns import NamedTable, has_columns, named
 from mammoshape.io.tables import is_missing, parse_number, read_table
+from mammoshape.io.view_names import view_in
 from mammoshape.mass import CORNERS, Box
 from mammoshape.origins import TRACED, parse_origin
 from mammoshape.prompts import Detection, Point, Prompt
@@ -47,7 +47,25 @@ def open_manifest(path: Path, allow_empty: bool = False, allow_unmarked: bool = 
 
     With `allow_unmarked`, a row with only an image gives a view without marks.
     """
-    is_wanted = (lambda names: has_columns(names, "image")) if allow_unmarked else is_header
+    manifest = _opened(path, allow_empty, "normal" if allow_unmarked else "")
+    return replace(manifest, views=[without_searches(view) for view in manifest.views])
+
+
+def open_manifest_to_search(path: Path) -> Manifest:
+    """The same, where a row with only an image gives a mark that `is_search`."""
+    return _opened(path, False, "searched")
+
+
+def without_searches(view: View) -> View:
+    if not any(mark.is_search for mark in view.marks):
+        return view
+    return replace(view, marks=tuple(m for m in view.marks if m.problem or not m.is_search))
+
+
+def _opened(path: Path, allow_empty: bool, unmarked_is: str) -> Manifest:
+    def is_wanted(names: Collection[str]) -> bool:
+        return is_header(names) or (bool(unmarked_is) and has_columns(names, "image"))
+
     typed = read_table(path, is_wanted, _EXPECTED)
     if not typed.rows and not allow_empty:
         raise InputError(f"{path} has no rows below its header.")
@@ -56,19 +74,16 @@ def open_manifest(path: Path, allow_empty: bool = False, allow_unmarked: bool = 
         ids, folder = _ids(table.rows), path.absolute().parent
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
-    marks = [row_as_mark(ids[line], table, line, folder, allow_unmarked) for line in table.rows]
+    marks = [row_as_mark(ids[line], table, line, folder, bool(unmarked_is)) for line in table.rows]
     if unjoined := sum(bool(mark.lesion) and not is_joinable(view, mark) for view, mark in marks):
         table.notes.append(f"{unjoined} rows name a lesion but no patient, so they are not joined.")
-    views = views_of(marks)
-    if allow_unmarked:
-        views = [_without_unmarked_rows(view) for view in views]
-        if not is_header(typed.header):
-            table.notes.append("No column is known as a box or a mask, so every image is normal.")
-    return Manifest(views, table.notes)
-
-
-def _without_unmarked_rows(view: View) -> View:
-    return replace(view, marks=tuple(m for m in view.marks if m.prompt or m.mask or m.problem))
+    if not is_header(typed.header):
+        table.notes.append(
+            f"No column is known as a box or a mask, so every image is {unmarked_is}."
+        )
+    elif unmarked := sum(mark.is_search for _, mark in marks):
+        table.notes.append(f"{unmarked} rows have no box, click or mask, so each is {unmarked_is}.")
+    return Manifest(views_of(marks), table.notes)
 
 
 def is_header(names: Collection[str]) -> bool:
@@ -87,6 +102,8 @@ def row_as_mark(
     if _given(cells, "relabelled").casefold() == "yes":
         label, reader_label = "", label
     image, mask = _path(folder, cells, "image"), _mask(folder, cells)
+    has_a_place = any(_given(cells, column) for column in (*CORNERS, *table.point_columns))
+    is_search = allow_unmarked and image is not None and not (mask or has_a_place)
     prompt, spacing, frame, overruled, problem = None, None, None, False, ""
     try:
         overruled = parse_yes(_given(cells, "overruled"), "overruled")
@@ -95,12 +112,11 @@ def row_as_mark(
         if text := _given(cells, "spacing_mm"):
             spacing = parse_spacing(text)
         prompt = _prompt(cells, table, mask is not None) if image else None
-        has_part_of_a_click = any(_given(cells, column) for column in table.point_columns)
-        may_be_unmarked = allow_unmarked and image and not has_part_of_a_click
-        if prompt is None and mask is None and not may_be_unmarked:
+        if prompt is None and mask is None and not is_search:
             raise InputError("it needs an image and x0, y0, x1, y1 or x, y, or a mask")
     except InputError as error:
         problem = f"Line {line}: {str(error).rstrip('.')}."
+    named_view = view_in(_given(cells, "view"))
     view = View(
         image.stem if image else name,
         image,
@@ -108,8 +124,9 @@ def row_as_mark(
         spacing_source=GIVEN,
         patient=_given(cells, "patient"),
         date=parse_date(_given(cells, "date"), table.day_first),
-        side=parse_side(_given(cells, "side")) or _side_of_view(_given(cells, "view")),
-        projection=_given(cells, "view").upper(),
+        side=parse_side(_given(cells, "side")) or named_view.side,
+        projection=named_view.projection or _given(cells, "view").upper(),
+        modifier=_given(cells, "view_modifier") or named_view.modifier,
     )
     mark = Mark(
         name,
@@ -122,6 +139,7 @@ def row_as_mark(
         overruled=overruled,
         cells=cells,
         problem=problem,
+        is_search=is_search,
     )
     return view, mark
 
@@ -129,12 +147,6 @@ def row_as_mark(
 def is_unsure(mark: Mark) -> bool:
     """Whether its row says that it may or may not be a mass."""
     return parse_yes(_given(mark.cells, "unsure"), "unsure")
-
-
-def _side_of_view(text: str) -> str:
-    """Such as `RCC` or `Left MLO`. `LM` is a projection, and names no side."""
-    match = re.fullmatch(r"(l|r|left|right)[\W_]*(cc|mlo|ml|lm|xccl)", text, re.IGNORECASE)
-    return parse_side(match[1]) if match else ""
 
 
 def _prompt(cells: dict[str, str], table: NamedTable, has_mask: bool) -> Prompt | None:

@@ -39,6 +39,7 @@ class Mark:
     `overruled` says that a person takes it for a mass, whatever the networks say.
     Marks with the same `lesion` show one mass. A mark from a manifest has its row's `position`, its
     `cells` as they were typed, and the `problem` that keeps it from being analysed, if any.
+    A row that `is_search` has no mass yet: it asks a run to search its image.
     """
 
     id: str
@@ -57,6 +58,7 @@ class Mark:
     position: int | None = None
     cells: Mapping[str, str] = field(default_factory=dict)
     problem: str = ""
+    is_search: bool = False
 
     @property
     def best_label(self) -> str:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mammoshape.doubts import codes_of
 from mammoshape.exam.mark import Mark, MaskFile
-from mammoshape.exam.view import View
+from mammoshape.exam.view import GIVEN, SET_BY_USER, View
 from mammoshape.io.files import relative_path
 from mammoshape.io.tables import Row
 from mammoshape.mass import CORNERS, Mass
@@ -31,7 +31,9 @@ def mark_columns(view: View, mark: Mark) -> Row:
 def place_columns(view: View, mark: Mark, folder: Path | None) -> Row:
     """Where it is, with the image's path as seen from a folder."""
     row: Row = {}
-    if view.file:
+    if view.alias and view.has_image:
+        row["image"] = view.alias
+    elif view.file:
         row["image"] = relative_path(view.file, folder) if folder else view.file.name
     elif view.has_image:
         row["image"] = view.name
@@ -40,6 +42,20 @@ def place_columns(view: View, mark: Mark, folder: Path | None) -> Row:
     if mark.prompt and not isinstance(mark.prompt, Point):
         row |= dict(zip(CORNERS, bounds(mark.prompt).corners, strict=True))
     return row | click_columns(mark)
+
+
+def image_cells(view: View) -> dict[str, str]:
+    """What is known of its image, as a manifest says it. The file tells its own spacing."""
+    cells = {
+        "patient": view.patient,
+        "side": view.side,
+        "view": view.projection,
+        "view_modifier": view.modifier,
+        "date": str(view.date or ""),
+    }
+    if view.spacing and view.spacing_source in (GIVEN, SET_BY_USER):
+        cells["spacing_mm"] = " x ".join(dict.fromkeys(map(str, view.spacing)))
+    return {name: cell for name, cell in cells.items() if cell}
 
 
 def click_columns(mark: Mark) -> Row:

@@ -5,6 +5,7 @@ import datetime
 import functools
 import math
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -159,14 +160,23 @@ class SavedView(Part):
     date: datetime.date | None = None
     side: str = ""
     projection: str = ""
+    modifier: str = ""
+    visit: str = ""
+    alias: str = ""
     marks: list[SavedMark] = []
     last_number: Whole = 0
 
     @classmethod
     def of(cls, view: View, folder: Path) -> Self:
         fields = {name: getattr(view, name) for name in cls.model_fields.keys() - {"paths"}}
-        fields["marks"] = [SavedMark.of(mark, folder) for mark in view.marks]
-        return cls(paths=references(view.file, folder) if view.file else (), **fields)
+        # A mask's path and a faulty row's text would undo the pseudonyms.
+        marks = (
+            [replace(m, mask=None, problem="") for m in view.marks] if view.alias else view.marks
+        )
+        fields["marks"] = [SavedMark.of(mark, folder) for mark in marks]
+        if view.file is None:
+            return cls(**fields)
+        return cls(paths=(view.alias,) if view.alias else references(view.file, folder), **fields)
 
     def to_view(self, folder: Path, packed: bool = False) -> View:
         """Outlines that stay `packed` take little memory."""

@@ -160,6 +160,7 @@ def write_study(path: Path, study: Study) -> None:
 
 def _as_stored(view: View) -> View:
     """An image may have been edited, or read by a reader that gives other values than ours."""
+    view = replace(view, alias="")  # a study has no key, and must find its image
     if view.pixels is None:
         return view
     view = replace(view, fingerprint=middle_hash(view.pixels, view.shape))

@@ -14,7 +14,7 @@ import numpy as np
 from mammoshape.errors import InputError
 from mammoshape.exam.mark import OWN, Mark
 from mammoshape.fingerprints import pixel_hash
-from mammoshape.io.cells import parse_date, parse_side
+from mammoshape.io.cells import parse_date
 from mammoshape.io.files import revision
 from mammoshape.io.images import ImageFile, open_image
 from mammoshape.mammogram import Mammogram, Spacing, Tags
@@ -34,6 +34,8 @@ class View:
     `shape` and `fingerprint` are known once the image has been read. Until then, a `spacing` of
     None stands for the file's own. `side` is `L`, `R` or empty. `patient` is the one that the user
     or a table names, and `tagged_patient` the one in the DICOM header, which no export carries.
+    A `modifier` marks a special view, such as `spot`. `visit` tells exams without a date apart.
+    An `alias` stands for the file in all that a run with pseudonyms writes.
     `last_number` is the highest that a mark has had here.
     """
 
@@ -50,6 +52,9 @@ class View:
     date: datetime.date | None = None
     side: str = ""
     projection: str = ""
+    modifier: str = ""
+    visit: str = ""
+    alias: str = ""
     marks: tuple[Mark, ...] = ()
     last_number: int = 0
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -59,6 +64,16 @@ class View:
         """Equal for the views of one patient, and empty if the patient is unknown."""
         name = (self.patient or self.tagged_patient).casefold()
         return "" if name in _NOBODY else re.sub(r"^(\d+)\.0$", r"\1", name)  # as pandas writes 7
+
+    @property
+    def exam_key(self) -> tuple[object, object]:
+        """Whose and when. A view of an unknown patient is an exam of its own."""
+        return self.person or (self.id,), self.date or self.visit
+
+    @property
+    def title(self) -> str:
+        """Such as `L CC spot`, as far as it is known."""
+        return " ".join(filter(None, (self.side, self.projection, self.modifier)))
 
     @property
     def has_image(self) -> bool:
@@ -112,21 +127,30 @@ class View:
             spacing=view.spacing,
             spacing_source=view.spacing_source,
             aspect=view.aspect,
-            name=view.file.name if view.file else view.name,
-            tags=replace(image.tags, side=view.side or image.tags.side),
+            name=view.alias or (view.file.name if view.file else view.name),
+            tags=replace(
+                image.tags, side=view.side, projection=view.projection, modifier=view.modifier
+            ),
+        )
+
+    def told(self, tags: Tags) -> Self:
+        """With what a header or a name says of the view, but not of its patient."""
+        return replace(
+            self,
+            date=self.date or parse_date(tags.date),
+            side=self.side or tags.side,
+            projection=self.projection or tags.projection,
+            modifier=self.modifier or tags.modifier,
         )
 
     def _knowing(self, facts: "_Facts") -> Self:
         return replace(
-            self,
+            self.told(facts.tags),
             shape=facts.shape,
             fingerprint=facts.fingerprint,
             spacing=self.spacing or facts.spacing,
             spacing_source=self.spacing_source if self.spacing else facts.spacing_source,
             aspect=facts.aspect,
-            date=self.date or parse_date(facts.tags.date),
-            side=self.side or parse_side(facts.tags.side),
-            projection=self.projection or facts.tags.projection.upper(),
         )
 
 
@@ -144,18 +168,17 @@ class Exam:
 
 
 def exams_of(views: Iterable[View]) -> list[Exam]:
-    """A view of an unknown patient is an exam of its own."""
-    by_person: dict[str, dict[datetime.date | None, list[View]]] = {}
+    """By patient, and then by date."""
+    by_person: dict[object, dict[object, list[View]]] = {}
     for view in views:
-        key = f"patient {view.person}" if view.person else f"view {view.id}"
-        by_person.setdefault(key, {}).setdefault(view.date, []).append(view)
+        key = view.exam_key
+        by_person.setdefault(key[0], {}).setdefault(key, []).append(view)
     exams = []
-    for by_date in by_person.values():
+    for by_exam in by_person.values():
         earlier: list[Exam] = []
-        for date in sorted(by_date, key=lambda date: date or datetime.date.max):
-            own = tuple(by_date[date])
-            name = own[0].patient or own[0].tagged_patient
-            earlier.append(Exam(name, date, own, tuple(earlier) if date else ()))
+        for own in sorted(by_exam.values(), key=lambda own: own[0].date or datetime.date.max):
+            name, date = own[0].patient or own[0].tagged_patient, own[0].date
+            earlier.append(Exam(name, date, tuple(own), tuple(earlier) if date else ()))
         exams += earlier
     return exams
 
@@ -166,12 +189,16 @@ def marks_in(views: Iterable[View]) -> list[Marked]:
     return sorted(marks, key=lambda pair: (not pair[1].is_listed, pair[1].position or 0))
 
 
+def sameness(view: View) -> tuple[object, ...]:
+    """Equal for rows that say the same of one image file."""
+    return view.file, view.spacing, view.patient, view.date, view.side, view.projection
+
+
 def views_of(rows: Iterable[Marked]) -> list[View]:
-    """The reverse: rows that say the same of one image file share a view."""
+    """The reverse of `marks_in`."""
     gathered: dict[object, tuple[View, list[Mark]]] = {}
     for position, (view, mark) in enumerate(rows):
-        about = view.spacing, view.patient, view.date, view.side, view.projection
-        _, marks = gathered.setdefault((view.file or position, about), (view, []))
+        _, marks = gathered.setdefault(sameness(view) if view.file else position, (view, []))
         marks.append(replace(mark, position=position, group=OWN, number=len(marks) + 1))
     return [
         replace(view, marks=tuple(marks), last_number=len(marks))

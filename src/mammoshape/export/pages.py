@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 
 from mammoshape.diagnosis import RESEARCH_ONLY
-from mammoshape.export.style import CLASS_COLOURS, chance, rounded
+from mammoshape.export.style import CLASS_COLOURS, chance, counted, rounded
 
 
 def _data_url(kind: str, content: bytes) -> str:
@@ -24,6 +24,7 @@ _ENVIRONMENT = jinja2.Environment(
 _ENVIRONMENT.filters |= {
     **{kind: functools.partial(_data_url, kind) for kind in ("png", "jpeg")},
     "chance": chance,
+    "counted": counted,
     "rounded": lambda value: (
         "n/a" if isinstance(value, float) and math.isnan(value) else rounded(value)
     ),

@@ -50,6 +50,11 @@ def summary(number: int, row: Mapping[str, Any]) -> str:
     return "\n".join(filter(None, [*lines, row["warning"]]))
 
 
+def counted(number: int, noun: str) -> str:
+    ending = "es" if noun.endswith("s") else "s"
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}{ending}"
+
+
 def rounded(value: object) -> str:
     if not isinstance(value, float):
         return str(value)

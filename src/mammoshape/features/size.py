@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from mammoshape.compiled import compiled
 from mammoshape.features.declaration import Feature, Subject, declare
 from mammoshape.features.outline import hull, outline
@@ -23,7 +25,16 @@ def perimeter(subject: Subject) -> float:
 
 @declare("size", GEOMETRY, Feature("max_diameter_mm", "Largest distance across the outline.", "mm"))
 def max_diameter(subject: Subject) -> float:
-    return _largest_distance(hull(subject).points)
+    return axes(subject)[0]
+
+
+def axes(subject: Subject) -> tuple[float, float]:
+    """The largest distance across the outline, and the width at right angles to it."""
+    points = hull(subject).points
+    start, end = _farthest_pair(points)
+    down, across = points[end] - points[start]
+    long = math.hypot(down, across)
+    return long, float(np.ptp(points @ (across, -down))) / long
 
 
 @declare("size", PAPER, Feature("nrv_mm", "The normalised residual value, unscaled.", "mm"))
@@ -32,10 +43,11 @@ def nrv_unscaled(subject: Subject) -> float:
 
 
 @compiled
-def _largest_distance(points: Array) -> float:
-    largest = 0.0
+def _farthest_pair(points: Array) -> tuple[int, int]:
+    largest, pair = 0.0, (0, 0)
     for i in range(len(points)):
         for j in range(i):
             down, across = points[i, 0] - points[j, 0], points[i, 1] - points[j, 1]
-            largest = max(largest, down * down + across * across)
-    return math.sqrt(largest)
+            if down * down + across * across > largest:
+                largest, pair = down * down + across * across, (i, j)
+    return pair

@@ -26,6 +26,7 @@ NAMES = {
     "lesion": "lesion_id lesion_number lesion_no abnormality_id",
     "side": "laterality image_laterality breast_side left_or_right_breast left_right",
     "view": "projection view_position image_view",
+    "view_modifier": "",
     "date": "study_date exam_date acquisition_date",
     "outline_origin": "",
     "doubts": "",

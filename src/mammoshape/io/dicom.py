@@ -11,6 +11,7 @@ from mammoshape.io import dicom_header
 from mammoshape.io.dicom_grey import presented
 from mammoshape.io.dicom_header import code, number
 from mammoshape.io.dicom_pixels import stored_values
+from mammoshape.io.dicom_tags import tags_of
 from mammoshape.io.image_file import ImageFile
 from mammoshape.io.limits import check_size
 from mammoshape.mammogram import Mammogram, split_colour
@@ -70,7 +71,7 @@ def open_dicom(path: Path) -> ImageFile:
             stored, coloured = split_colour(stored)
             pixels, window = presented(stored, header)
         spacing, source = dicom_header.spacing_of(header)
-        aspect, tags = dicom_header.aspect_of(header), dicom_header.tags_of(dataset)
+        aspect, tags = dicom_header.aspect_of(header), tags_of(dataset)
         return Mammogram(pixels, spacing, aspect, source, window, tags=tags, coloured=coloured)
 
     return ImageFile(path, frames, decode)

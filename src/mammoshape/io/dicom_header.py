@@ -5,7 +5,7 @@ import math
 import numpy as np
 from pydicom import Dataset
 
-from mammoshape.mammogram import Spacing, Tags, is_believable
+from mammoshape.mammogram import Spacing, is_believable
 
 # Where a multi-frame file keeps what a single frame has at the top level.
 _FRAME_GROUPS = (
@@ -61,20 +61,6 @@ def frame_header(dataset: Dataset, frame: int) -> Dataset:
         if groups.get("PixelMeasuresSequence"):  # these are measures in the patient
             header.PixelSpacingCalibrationType = "GEOMETRY"
     return header
-
-
-def tags_of(dataset: Dataset) -> Tags:
-    side = (
-        dataset.get("ImageLaterality")
-        or dataset.get("Laterality")
-        or frame_header(dataset, 0).get("FrameLaterality")
-    )
-    return Tags(
-        patient=str(dataset.get("PatientID") or ""),
-        date=str(dataset.get("StudyDate") or ""),
-        side=str(side or ""),
-        projection=str(dataset.get("ViewPosition") or ""),
-    )
 
 
 def aspect_of(header: Dataset) -> float:

@@ -11,12 +11,17 @@ from pathlib import Path
 from mammoshape.errors import InputError, writing
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Whatever happens, `path` holds either what it held before or all of `content`."""
+def write_atomically(path: Path, content: bytes, private: bool = False) -> None:
+    """Whatever happens, `path` holds either what it held before or all of `content`.
+
+    Only its owner can read a `private` file.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with temporary.open("xb") as file:
+            if private:
+                temporary.chmod(0o600)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
@@ -54,6 +59,12 @@ class OutputFolder:
                 write_atomically(self.earlier / name, before)
             write_atomically(path, content)
         return path
+
+    def put_aside(self, name: str) -> None:
+        """For a file of an earlier output that the new one does not have."""
+        with writing(self.root / name):
+            (self.earlier / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / name).replace(self.earlier / name)
 
 
 def relative_path(path: Path, folder: Path) -> str:

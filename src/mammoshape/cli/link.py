@@ -1,0 +1,52 @@
+"""mammoshape link"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mammoshape.cli import common
+from mammoshape.errors import InputError
+
+
+def link(
+    results: Annotated[Path, typer.Argument(metavar="DIR")],
+    lesions: Annotated[list[str] | None, typer.Argument(metavar="[LESION]...")] = None,
+    to: Annotated[
+        str | None, typer.Option(metavar="LESION", help="The earlier one. By default the proposed.")
+    ] = None,
+    every: Annotated[bool, typer.Option("--all", help="Confirm every proposed link.")] = False,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Part each lesion's latest exam from the others.")
+    ] = False,
+) -> None:
+    """Confirm that lesions are those of an earlier exam, and give their change in size.
+
+    Without a lesion, list the links that are proposed.
+    """
+    from mammoshape.cohort.linking import Links
+    from mammoshape.cohort.run_record import REPORT_FILE
+
+    if (every and (lesions or undo)) or (to and (undo or len(lesions or ()) != 1)):
+        raise InputError("Give lesions or --all. --to takes one lesion, and --undo any.")
+    links = Links(results)
+    proposed = links.proposed()
+    names = [mark.id for (_, mark), _ in proposed] if every else lesions
+    if not names:
+        for (view, mark), earlier in proposed:
+            print(f"{mark.lesion} of {view.date} may be {earlier}")
+        common.tell("Name those that you confirm." if proposed else "No link is proposed.")
+        return
+    for mass in list(map(links.mass_of, names)):  # since a link changes its lesion's name
+        if undo:
+            links.undo(mass)
+        else:
+            links.confirm(mass, to)
+    changes = {
+        f"{row['lesion']}, since {row['earlier_date']}: {row['size_change']}": None
+        for row in links.save()
+        if "size_change" in row
+    }
+    print(*changes or ["Unlinked."], sep="\n")
+    if (links.folder / REPORT_FILE).exists():
+        common.tell("Run `mammoshape report` again to bring its pages up to date.")

@@ -1,0 +1,202 @@
+"""A folder that an archive exported, as views to search."""
+
+import contextlib
+import hashlib
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath
+
+from mammoshape.cohort.review import is_review
+from mammoshape.cohort.run_record import (
+    PAGES,
+    REPORT_FILE,
+    RUN_FILE,
+    UNFINISHED,
+    Skipped,
+    read_record,
+)
+from mammoshape.errors import InputError
+from mammoshape.exam.manifest import open_manifest_to_search
+from mammoshape.exam.mark import Mark
+from mammoshape.exam.view import View
+from mammoshape.io.headers import TABLE, Header, header_of
+from mammoshape.mammogram import Tags
+
+DUPLICATE = "a duplicate"
+_OURS = "Mammoshape's own output"
+_ENDING = re.compile(r"\.[A-Za-z]\w{1,4}$")  # a UID's last number is none
+
+
+@dataclass(frozen=True)
+class Listing:
+    views: list[View]
+    skipped: list[Skipped]
+    notes: list[str]
+
+
+def list_folder(root: Path) -> Listing:
+    """Every file is a view with one mark that `is_search`, or is skipped with a reason."""
+    skipped: list[Skipped] = []
+    headers: dict[PurePath, Header] = {}
+    for name in _files(root, skipped):
+        if (header := header_of(root / name, name)).why_skipped:
+            skipped.append(Skipped(root / name, header.why_skipped))
+        else:
+            headers[name] = header
+    for name, (reason, twin) in _twins(headers).items():
+        del headers[name]
+        skipped.append(Skipped(root / name, reason, root / twin))
+
+    tables = [each.file for each in skipped if each.reason == TABLE and each.file.parent == root]
+    listed, notes = ({}, []) if all(h.is_dicom for h in headers.values()) else _listed(tables)
+    patients, views = _patient_names(list(headers.values())), []
+    for (name, header), view_name in zip(headers.items(), _names(list(headers)), strict=True):
+        view = View(view_name, root / name, marks=(Mark(view_name, is_search=True),))
+        if not header.is_dicom and (row := listed.get(root / name)):
+            view = replace(row, name=view.name, file=view.file, marks=view.marks)
+        patient = patients.get((header.tags.patient, header.identity))
+        views.append(
+            _identified(view, replace(header.tags, patient=patient) if patient else header.tags)
+        )
+    if patients:
+        notes.append(
+            "Patients who share an id but differ in its issuer or their birth date are numbered."
+        )
+    return Listing(views, sorted(skipped, key=lambda each: each.file), notes)
+
+
+def with_its_header(view: View) -> View:
+    """For an image that is given by its path, of which only its own name counts."""
+    if view.file is None or not view.file.is_file():
+        return view
+    return _identified(view, header_of(view.file, PurePath(view.file.name)).tags)
+
+
+def _identified(view: View, tags: Tags) -> View:
+    """With what a header or a name says, where the view does not say it already."""
+    if view.patient or not tags.patient:
+        return view.told(tags)
+    visit = _digest(tags.visit)[:12] if tags.visit else ""
+    return replace(view.told(tags), patient=tags.patient, visit=visit)
+
+
+def _files(root: Path, skipped: list[Skipped]) -> Iterator[PurePath]:
+    """In order, and from the root. Linked folders are followed, each once."""
+    visited, waiting = set(), [PurePath()]
+    while waiting:
+        folder = root / (name := waiting.pop())
+        try:
+            status = folder.stat()
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError as error:
+            raise InputError(f"Cannot read {folder}: {error.strerror}.") from None
+        if (identity := (status.st_dev, status.st_ino or folder.resolve())) in visited:
+            skipped.append(Skipped(folder, "a link to a folder that is listed already"))
+            continue
+        visited.add(identity)
+        ours, below = _own_output(folder, {entry.name for entry in entries}), []
+        for entry in entries:
+            if entry.name in ours or (entry.is_dir() and is_review(Path(entry))):
+                skipped.append(Skipped(Path(entry), _OURS))
+            elif entry.name.startswith(".") or entry.name == "__MACOSX":
+                skipped.append(Skipped(Path(entry), "hidden"))
+            elif entry.is_dir() and not os.access(entry, os.R_OK | os.X_OK):
+                skipped.append(Skipped(Path(entry), "a folder that you may not read"))
+            elif entry.is_dir():
+                below.append(name / entry.name)
+            elif entry.is_file() or not Path(entry).exists():  # a broken link fails when it is read
+                yield name / entry.name
+            else:
+                skipped.append(Skipped(Path(entry), "not a file"))
+        waiting += reversed(below)
+
+
+def _own_output(folder: Path, names: set[str]) -> set[str]:
+    """Those of a folder's entries that a run wrote. The user's own images may lie beside them."""
+    ours = {UNFINISHED}
+    if RUN_FILE in names:
+        with contextlib.suppress(InputError):
+            files = set(read_record(folder).files)
+            ours |= {RUN_FILE, REPORT_FILE, PAGES, *files}
+            ours |= {name for name in names if re.fullmatch(r"earlier-\d+", name)}
+            for part in {name.split("/")[0] for name in files if "/" in name} & names:
+                if files.issuperset(f"{part}/{file.name}" for file in (folder / part).iterdir()):
+                    ours.add(part)
+    return ours
+
+
+def _twins(headers: dict[PurePath, Header]) -> dict[PurePath, tuple[str, PurePath]]:
+    """Why an image is not needed, and which one stands for it. A raw one without a twin stays."""
+    twins, first, processed = {}, dict[Header, PurePath](), dict[object, PurePath]()
+    for name, header in sorted(headers.items(), key=lambda item: len(str(item[0]))):
+        if header.instance and first.setdefault(header, name) != name:
+            twins[name] = DUPLICATE, first[header]
+        elif header.is_dicom and not header.is_raw:
+            processed.setdefault(_exposure(header.tags), name)
+    for name, header in headers.items():
+        if header.is_raw and (twin := processed.get(_exposure(header.tags))):
+            twins[name] = "the raw twin of a processed image", twin
+    return twins
+
+
+def _exposure(tags: Tags) -> object:
+    return tags.patient, tags.date or tags.visit, tags.side, tags.projection
+
+
+def _patient_names(headers: Sequence[Header]) -> dict[tuple[str, tuple[str, ...]], str]:
+    """New names for two patients who have one id. To state nothing is no difference."""
+    by_id: dict[str, set[tuple[str, ...]]] = {}
+    for header in headers:
+        if header.is_dicom and header.tags.patient:
+            by_id.setdefault(header.tags.patient, set()).add(header.identity)
+    return {
+        (patient, identity): f"{patient} ({number})"
+        for patient, identities in by_id.items()
+        if any(len(set(stated) - {""}) > 1 for stated in zip(*identities, strict=True))
+        for number, identity in enumerate(sorted(identities), 1)
+    }
+
+
+def _names(files: Sequence[PurePath]) -> list[str]:
+    """Each file's own name. One that repeats gets a hash of its path, since a folder's name is
+    often a patient's, and no page may show that."""
+    names = [_ENDING.sub("", file.name) for file in files]
+    for digits in (6, 64):
+        uses = Counter(names)
+        names = [
+            name if uses[name] == 1 else f"{name}-{_digest(file.as_posix())[:digits]}"
+            for name, file in zip(names, files, strict=True)
+        ]
+    return names
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()
+
+
+def _listed(tables: Sequence[Path]) -> tuple[dict[Path, View], list[str]]:
+    """What manifests at the top of the folder say of its pictures, where they agree."""
+    said: dict[Path, dict[object, View]] = {}
+    notes = []
+    for table in tables:
+        try:
+            views = open_manifest_to_search(table).views
+        except InputError:
+            continue
+        views = [view for view in views if view.file and view.file.is_file()]
+        for view in views:
+            about = view.patient, view.date, view.side, view.projection, view.spacing
+            if any(about):
+                said.setdefault(Path(os.path.normpath(str(view.file))), {})[about] = view
+        if views:
+            notes.append(
+                f"Pictures take their patient, side, view, date and spacing from {table.name}. "
+                "For its boxes, masks and labels, analyse that file in place of the folder."
+            )
+    agreed = {file: next(iter(views.values())) for file, views in said.items() if len(views) == 1}
+    if disputed := len(said) - len(agreed):
+        notes.append(f"Rows disagree about {disputed} pictures, so they are not used for those.")
+    return agreed, notes

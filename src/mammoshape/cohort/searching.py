@@ -1,0 +1,113 @@
+"""What a run does with an image that it is asked to search."""
+
+import functools
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from mammoshape.cohort.journal import Entry
+from mammoshape.cohort.settings import Settings, as_line
+from mammoshape.detection import AnyDetector, Detector, as_detector, as_threshold
+from mammoshape.diagnosis.image_doubts import looks_inverted
+from mammoshape.errors import InputError
+from mammoshape.exam.mark import Mark
+from mammoshape.exam.reading import Cutoff
+from mammoshape.exam.rows import image_cells
+from mammoshape.exam.sightings import WEIGHTS_FILE, Sighting, sighting_of
+from mammoshape.exam.suggestions import search_warnings
+from mammoshape.exam.view import View
+from mammoshape.io.columns import NAMES, has_columns
+from mammoshape.io.file_names import FileNames
+from mammoshape.io.files import file_sha256
+from mammoshape.io.headers import MASK
+from mammoshape.io.tables import Row
+from mammoshape.mammogram import Array
+
+_ABOUT_A_MASS = ("reader_label", "relabelled", "review")
+_MOST_LABELS, _NEAR = 16, 0.05  # of a mask; JPEG leaves its values this near to black or white
+
+
+@dataclass(frozen=True)
+class Search:
+    detector: Detector
+    cutoff: Cutoff
+
+    @classmethod
+    def named(cls, name: AnyDetector, min_p_mass: float | None) -> Self:
+        """A threshold that the user gives holds as it is."""
+        detector = as_detector(name)
+        counts_pairs = min_p_mass is None and detector.is_bundled
+        return cls(detector, Cutoff(as_threshold(min_p_mass, detector), counts_pairs))
+
+    def record(self) -> dict[str, object]:
+        return {
+            "detector": self.detector.name,
+            "sha256": self.detector.sha256,
+            "min_p_mass": self.cutoff.threshold,
+            "counts_pairs": self.cutoff.counts_pairs,
+            "weights_sha256": file_sha256(WEIGHTS_FILE),
+        }
+
+    def apply(
+        self, settings: Settings, folder: Path, names: FileNames, view: View, request: Mark
+    ) -> tuple[Entry, dict[str, bytes]]:
+        """The image's entry holds one for each candidate that may stand, and for the best."""
+        frame, warnings = request.frame, []
+        if len(view.shape) > 2 and frame is None:
+            frame, last = view.shape[0] // 2, view.shape[0] - 1
+            warnings.append(f"Searched slice {frame} of 0 to {last} alone.")
+        image = view.image(frame)
+        assert image is not None
+        line = as_line(replace(view, marks=()), folder)
+        if not request.is_listed and _is_a_mask(image.pixels):
+            return Entry({"skipped": MASK}, line, []), {}
+        candidates, lowest = self.detector.search(image), self.cutoff.lowest(view)
+        warnings += search_warnings(image) if candidates else ["No breast was found."]
+        found, files, cells = [], dict[str, bytes](), cells_of(view, request)
+        for number, each in enumerate(candidates, 1):
+            if number > 1 and each.p_mass < lowest:
+                break
+            mark = Mark(
+                f"{request.id}_{number}", each, frame=image.frame, number=number, cells=cells
+            )
+            try:
+                finding = settings.pipeline.assess(
+                    image, settings.pipeline.outline(image, each), each
+                )
+            except InputError as error:
+                entry, sighting = (
+                    settings.failed(folder, view, mark, str(error)),
+                    Sighting(each.p_mass),
+                )
+            else:
+                name, description = f"{names[request.id]}_{number}", finding.describe()
+                entry, content = settings.entry(folder, name, view, mark, finding, description)
+                sighting, files = sighting_of(finding, description), files | content
+            found.append((entry, sighting))
+        row: Row = {"warning": " ".join(warnings)}
+        row |= {} if image.frame is None else {"frame": image.frame}
+        if not candidates or settings.pipeline.model is None or looks_inverted(image.pixels):
+            row["score"] = math.nan
+        return Entry(row, line, list(files), found), files
+
+
+def cells_of(view: View, request: Mark) -> dict[str, str]:
+    """What the masses of an image inherit. Its label may be of any one of them, or of none."""
+    own = {name: cell for name, cell in request.cells.items() if cell and not _is_read(name)}
+    return image_cells(view) | ({"image_label": request.label} if request.label else {}) | own
+
+
+@functools.cache
+def _is_read(column: str) -> bool:
+    return column in _ABOUT_A_MASS or any(has_columns([column], ours) for ours in NAMES)
+
+
+def _is_a_mask(pixels: Array) -> bool:
+    step = max(pixels.shape) // 100 + 1
+    sample = pixels[::step, ::step].astype(float)
+    low, high = pixels[::step].min(), pixels[::step].max()
+    between = np.minimum(sample - low, high - sample) > _NEAR * (float(high) - float(low))
+    return bool(len(np.unique(sample)) <= _MOST_LABELS or between.mean() < 0.005)

@@ -1,0 +1,83 @@
+"""Which masses of a breast's CC and MLO views are one lesion."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from scipy.special import logit
+
+from mammoshape.diagnosis.views import log_odds
+from mammoshape.exam.sightings import Sighting
+from mammoshape.exam.view import View
+from mammoshape.mammogram import Array
+
+Seen: TypeAlias = tuple[int, int]  # a view's position in its exam, and the sighting's on the view
+
+EVIDENCE = ("distance", "depth", "size", "malignancy", "words", "weaker", "surer", "intercept")
+# Chosen on CBIS-DDSM: the least probability of a pair, and its lead over a rival in log odds.
+_LEAST_CHANCE, _LEAD = 0.4, 0.5
+_NEAR_THE_NIPPLE_MM = 20  # where an error in the nipple's place outweighs the distance
+_WORST_DISTANCE, _WORST_DEPTH_MM = 0.3, 50
+
+
+def can_be_paired(view: View) -> bool:
+    return (
+        bool(view.person and view.side) and view.projection in ("CC", "MLO") and not view.modifier
+    )
+
+
+def opposite_views(views: Sequence[View]) -> list[tuple[int, int]]:
+    """The positions of each CC and MLO of one breast, among the views of an exam."""
+    pairs: list[tuple[int, int]] = []
+    for side in "LR":
+        own = {i: view for i, view in enumerate(views) if view.side == side and can_be_paired(view)}
+        cc, mlo = ([i for i in own if own[i].projection == name] for name in ("CC", "MLO"))
+        # Without a date, a repeated view may be of another year.
+        if len(cc) * len(mlo) == 1 or all(view.date for view in own.values()):
+            pairs += itertools.product(cc, mlo)
+    return pairs
+
+
+def evidence(one: Sighting, other: Sighting) -> list[float]:
+    """The values of `EVIDENCE`. Compression keeps a mass about as far from the nipple."""
+    near, far = sorted(math.hypot(each.behind, each.above) for each in (one, other))
+    unlike = np.abs(np.subtract(one.looks, other.looks))
+    return [
+        min((far - near) / (far + near + 2 * _NEAR_THE_NIPPLE_MM), _WORST_DISTANCE),
+        min(abs(one.behind - other.behind), _WORST_DEPTH_MM),
+        abs(math.log(one.size / other.size)),
+        unlike[0],
+        unlike[1:].sum(),
+        *sorted(log_odds([one.p_mass, other.p_mass])),
+        1,
+    ]
+
+
+def matches(merits: Array, least: float, lead: float) -> list[tuple[int, int]]:
+    """(row, column) pairs, best first. One with a close rival is unsure, and both stay single."""
+    merits, pairs = np.nan_to_num(merits, nan=-np.inf), []
+    while merits.size and (best := merits.max()) >= least:
+        row, column = map(int, np.unravel_index(merits.argmax(), merits.shape))
+        merits[row, column] = -np.inf
+        if best - max(merits[row].max(), merits[:, column].max()) >= lead:
+            pairs.append((row, column))
+        merits[row] = merits[:, column] = -np.inf
+    return pairs
+
+
+def joined(
+    views: Sequence[View], sightings: Sequence[Sequence[Sighting]], weights: Array
+) -> list[list[Seen]]:
+    """The lesions of an exam that were seen on several views, each once on a view."""
+    lesion_of: dict[Seen, list[Seen]] = {}
+    for cc, mlo in opposite_views(views):
+        merits = np.array(
+            [[weights @ evidence(a, b) for b in sightings[mlo]] for a in sightings[cc]]
+        )
+        for row, column in matches(merits, logit(_LEAST_CHANCE), _LEAD):
+            one, other = (lesion_of.get(seen, [seen]) for seen in ((cc, row), (mlo, column)))
+            if {view for view, _ in one}.isdisjoint(view for view, _ in other):
+                lesion_of |= dict.fromkeys(one + other, one + other)
+    return [lesion for seen, lesion in lesion_of.items() if seen == lesion[0]]

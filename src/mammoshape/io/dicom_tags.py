@@ -1,0 +1,134 @@
+"""Whose image a DICOM file is and what view, wherever vendors put that."""
+
+import functools
+from collections.abc import Iterable
+
+from pydicom import Dataset
+from pydicom.tag import BaseTag, Tag
+
+from mammoshape.io.cells import parse_date, parse_side
+from mammoshape.io.dicom_header import frame_groups
+from mammoshape.io.view_names import MAGNIFIED, SPOT, view_in
+from mammoshape.mammogram import Tags
+
+# PS3.16 CID 4014, 4015 and 244, each by its SNOMED CT code and by the older SNOMED RT one.
+_CODES = {
+    ("399162004", "R-10242"): Tags(projection="CC"),
+    ("399368009", "R-10226"): Tags(projection="MLO"),
+    ("399260004", "R-10224"): Tags(projection="ML"),
+    ("399352003", "R-10228"): Tags(projection="LM"),
+    ("399099002", "R-10230"): Tags(projection="LMO"),
+    ("399196006", "R-10244"): Tags(projection="FB"),
+    ("399188001", "R-102D0"): Tags(projection="SIO"),
+    ("441555000", "R-40AAA"): Tags(projection="ISO"),
+    ("399192008", "R-1024A"): Tags(projection="XCCL"),
+    ("399101009", "R-1024B"): Tags(projection="XCCM"),
+    ("127457009", "G-8310"): Tags(projection="SPECIMEN"),
+    ("399055006", "R-102D7"): Tags(modifier=SPOT),
+    ("399163009", "R-102D6"): Tags(modifier=MAGNIFIED),
+    ("399161006", "R-102D2"): Tags(modifier="cleavage"),
+    ("399011000", "R-102D1"): Tags(modifier="axillary-tail"),
+    ("7771000", "G-A101", "80248007", "T-04030"): Tags(side="L"),
+    ("24028007", "G-A100", "73056007", "T-04020"): Tags(side="R"),
+}
+_BY_CODE = {code: tags for codes, tags in _CODES.items() for code in codes}
+_DATES = ("StudyDate", "SeriesDate", "AcquisitionDate", "AcquisitionDateTime", "ContentDate")
+_DESCRIPTIONS = ("SeriesDescription", "AcquisitionDeviceProcessingDescription", "ProtocolName")
+_FIRST_YEAR = 1950  # anonymisers write 1900, 1901 or the year 1 for no date
+_LEAST_MAGNIFICATION = 1.3  # an ordinary view has up to 1.1
+
+KEYWORDS = (
+    *_DATES,
+    *_DESCRIPTIONS,
+    "PatientID",
+    "StudyInstanceUID",
+    "ImageLaterality",
+    "Laterality",
+    "AnatomicRegionSequence",
+    "SharedFunctionalGroupsSequence",
+    "ViewPosition",
+    "ViewCodeSequence",
+    "PaddleDescription",
+    "EstimatedRadiographicMagnificationFactor",
+    "PatientOrientation",
+)
+
+
+def tags_of(dataset: Dataset) -> Tags:
+    """The standard's own place for each fact comes before a vendor's free text."""
+    position = text_of(dataset, "ViewPosition").upper()
+    described = (view_in(text_of(dataset, keyword)) for keyword in _DESCRIPTIONS)
+    said = [
+        *_coded(dataset.get("ViewCodeSequence"), "ViewModifierCodeSequence"),
+        view_in(position),
+        *(tags for tags in described if tags.projection or tags.modifier),
+    ]
+    paddle = view_in(text_of(dataset, "PaddleDescription"))
+    modifiers = {word for tags in (*said, paddle) for word in tags.modifier.split()}
+    if _magnification(dataset) >= _LEAST_MAGNIFICATION:
+        modifiers.add(MAGNIFIED)
+    return Tags(
+        patient=text_of(dataset, "PatientID"),
+        date=_first(_day(text_of(dataset, keyword)) for keyword in _DATES),
+        side=_side(dataset) or _first(tags.side for tags in said if tags.projection),
+        projection=view_in(position).projection
+        or _first(tags.projection for tags in said)
+        or position,
+        modifier=" ".join(sorted(modifiers)),
+        downward=text_of(dataset, "PatientOrientation").upper().partition("\\")[2],
+        visit=text_of(dataset, "StudyInstanceUID"),
+    )
+
+
+def text_of(dataset: Dataset, keyword: str) -> str:
+    """A textual value as the file has it. Having pydicom parse each would treble a listing."""
+    element = dataset.get_item(tag := _tag(keyword))
+    if element is None:
+        return ""
+    if isinstance(element.value, bytes) and element.value.isascii() and 27 not in element.value:
+        return element.value.decode().strip("\0 ")  # 27 would switch to another character set
+    value = dataset[tag].value
+    return "\\".join(map(str, value)) if dataset[tag].VM > 1 else str(value or "").strip()
+
+
+@functools.cache
+def _tag(keyword: str) -> BaseTag:
+    return Tag(keyword)
+
+
+def _side(dataset: Dataset) -> str:
+    for keyword in ("ImageLaterality", "Laterality"):
+        if (stated := text_of(dataset, keyword).upper()) == "B" or parse_side(stated):
+            return parse_side(stated)
+    frames = [
+        x for groups in frame_groups(dataset, 0) for x in groups.get("FrameAnatomySequence", [])
+    ]
+    regions = _coded(dataset.get("AnatomicRegionSequence"), "AnatomicRegionModifierSequence")
+    return _first(parse_side(text_of(frame, "FrameLaterality")) for frame in frames) or _first(
+        tags.side for tags in regions
+    )
+
+
+def _coded(items: Iterable[Dataset] | None, modifiers: str) -> list[Tags]:
+    """A vendor's private code still has its meaning in words."""
+    return [
+        _BY_CODE.get(text_of(code, "CodeValue")) or view_in(text_of(code, "CodeMeaning"))
+        for item in items or ()
+        for code in (item, *(item.get(modifiers) or ()))
+    ]
+
+
+def _magnification(dataset: Dataset) -> float:
+    try:
+        return float(text_of(dataset, "EstimatedRadiographicMagnificationFactor").replace(",", "."))
+    except ValueError:
+        return 1
+
+
+def _day(text: str) -> str:
+    day = parse_date(text[:8] if text[:8].isdecimal() else text) if text else None
+    return str(day) if day and day.year >= _FIRST_YEAR else ""
+
+
+def _first(texts: Iterable[str]) -> str:
+    return next(filter(None, texts), "")

@@ -1,0 +1,110 @@
+"""The synthetic mammogram as DICOM files: a four-view exam, and the one of a year before."""
+
+import io
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from pydicom import Dataset, uid
+
+from mammoshape.checks import as_path, as_whole_number
+from mammoshape.io.files import OutputFolder
+from mammoshape.mammogram import Mammogram
+from mammoshape.sample import MASSES, Placed, breast, exposed
+
+_DATES = "20240312", "20230307"
+_OBLIQUE_MASSES = {
+    "round": (560, 470, 60),
+    "lobulated": (1030, 300, 74),
+    "spiculated": (790, 640, 57),
+}
+_EARLIER_SIZE = {"spiculated": 0.62}
+_VIEWS = {"CC": ("399162004", "cranio-caudal"), "MLO": ("399368009", "medio-lateral oblique")}
+
+
+def synthetic_exams(folder: str | PathLike[str], seed: int = 0) -> Path:
+    """Write eight DICOM files of a patient who does not exist, and return the folder.
+
+    The left breast has a round, a lobulated and a spiculated mass, and the last one has grown.
+    The latest left CC view is `synthetic_mammogram(seed)`.
+    """
+    out, seed = OutputFolder(as_path(folder)), abs(as_whole_number(seed, "The seed"))
+    for side in "LR":
+        for projection, masses in (("CC", MASSES), ("MLO", _OBLIQUE_MASSES)):
+            is_the_sample = (side, projection) == ("L", "CC")
+            random = np.random.default_rng(
+                seed if is_the_sample else [seed, ord(side), len(projection)]
+            )
+            tissue, now = breast(random, oblique=projection == "MLO"), masses if side == "L" else {}
+            for date, placed in zip(_DATES, (now, _a_year_before(now)), strict=True):
+                image = exposed(tissue, placed, random).image
+                content = _as_dicom(image, f"{seed} {date}", date, side, projection)
+                out.write(f"{date}/{side}-{projection}.dcm", content)
+    return out.root
+
+
+def _a_year_before(masses: Placed) -> Placed:
+    return {
+        kind: (row + 12, column - 8, round(radius * _EARLIER_SIZE.get(kind, 1)))
+        for kind, (row, column, radius) in masses.items()
+    }
+
+
+def _as_dicom(image: Mammogram, study: str, date: str, side: str, projection: str) -> bytes:
+    assert image.spacing is not None
+    dataset, is_left = Dataset(), side == "L"
+    dataset.SOPClassUID = uid.DigitalMammographyXRayImageStorageForPresentation
+    pixels = image.pixels if is_left else np.ascontiguousarray(image.pixels[:, ::-1])
+    dataset.set_pixel_data(pixels, "MONOCHROME2", 12)
+    view = _code(*_VIEWS[projection])
+    view.ViewModifierCodeSequence = []
+    downward = ("F" if projection == "MLO" else "") + ("R" if is_left else "L")
+    tags = {
+        "StudyInstanceUID": _uid(study),
+        "SeriesInstanceUID": _uid(study, side, projection),
+        "SOPInstanceUID": _uid(study, side, projection, "image"),
+        "PatientID": "SYNTHETIC",
+        "PatientName": "Synthetic^Sample",
+        "StudyDate": date,
+        "Modality": "MG",
+        "ImageType": ["DERIVED", "SECONDARY", ""],
+        "PresentationIntentType": "FOR PRESENTATION",
+        "ImageLaterality": side,
+        "ViewPosition": projection,
+        "ViewCodeSequence": [view],
+        "AnatomicRegionSequence": [_code("76752008", "Breast")],
+        "OrganExposed": "BREAST",
+        "PatientOrientation": ["A" if is_left else "P", downward],
+        "ImagerPixelSpacing": list(image.spacing),
+        "PositionerType": "MAMMOGRAPHIC",
+        "PixelIntensityRelationship": "LOG",
+        "PixelIntensityRelationshipSign": -1,
+        "RescaleIntercept": 0,
+        "RescaleSlope": 1,
+        "RescaleType": "US",
+        "WindowCenter": 1750,
+        "WindowWidth": 3200,
+        "PresentationLUTShape": "IDENTITY",
+        "LossyImageCompression": "00",
+        "BurnedInAnnotation": "NO",
+    }
+    may_be_empty = (
+        "PatientBirthDate PatientSex StudyTime StudyID AccessionNumber ReferringPhysicianName "
+        "SeriesNumber InstanceNumber Manufacturer DetectorType AcquisitionContextSequence"
+    )
+    for keyword, value in (tags | dict.fromkeys(may_be_empty.split())).items():
+        setattr(dataset, keyword, value)
+    dataset.file_meta.MediaStorageSOPInstanceUID = dataset.SOPInstanceUID
+    file = io.BytesIO()
+    dataset.save_as(file, enforce_file_format=True)
+    return file.getvalue()
+
+
+def _code(value: str, meaning: str) -> Dataset:
+    item = Dataset()
+    item.CodeValue, item.CodingSchemeDesignator, item.CodeMeaning = value, "SCT", meaning
+    return item
+
+
+def _uid(*parts: str) -> uid.UID:
+    return uid.generate_uid(entropy_srcs=["napari-mammoshape", *parts])
