@@ -109,7 +109,10 @@ def test_nothing_is_lost(command, cohort, tmp_path):
 def test_one_image(command, cohort, tmp_path, monkeypatch, where):
     monkeypatch.chdir(tmp_path)
     status, printed = command("analyze", "a.png", *where, "--spacing", "0.1")
-    values = dict(line.split(maxsplit=1) for line in printed.splitlines())
+    assert printed.startswith("a: predicted benign, p(malignant) ")
+    assert "circularity" not in printed
+    status, printed = command("analyze", "a.png", *where, "--spacing", "0.1", "--show-features")
+    values = dict(line.split(maxsplit=1) for line in printed.splitlines() if line)
     assert status == 0
     assert float(values["area_mm2"]) == pytest.approx(MASK.sum() / 100, rel=0.05)
 
@@ -137,7 +140,9 @@ def test_demo_without_a_display(command, tmp_path, monkeypatch):
     monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
     status, printed = command("demo")
     assert status == 0
-    assert all(word in printed for word in ("synthetic", "circularity", "p_malignant"))
+    assert printed.startswith("SYNTHETIC, 2024-03-12: score")
+    assert all(word in printed for word in ("spiculated", "doubling time", "measurement error"))
+    assert len(list((tmp_path / "mammoshape-demo/results/report-exams").iterdir())) == 2
     with Image.open(tmp_path / "mammoshape-demo.png") as overlay:
         assert np.ptp(np.array(overlay.convert("RGB")), axis=2).max() > 100  # coloured outlines
 

@@ -128,10 +128,11 @@ def test_a_corrected_outline_stays_declined(sample):
 
 def test_the_terminal_shows_no_probability_until_overruled(sample, command, tmp_path):
     arguments = "analyze", save(tmp_path / "a.png", sample.image.pixels), "--box", TISSUE
+    arguments = *arguments, "--show-features"
     declined, overruled = command(*arguments, "--explain")[1], command(*arguments, "--overrule")[1]
     assert "normal tissue" in declined
-    assert not any(word in declined for word in ("p_malignant", "learned_"))
-    assert all(word in overruled for word in ("p_malignant", "A person has said"))
+    assert not any(word in declined for word in ("p_malignant", "p(malignant)", "learned_"))
+    assert all(word in overruled for word in ("p_malignant", "p(malignant)", "A person has said"))
 
 
 def test_a_manifest_can_overrule_and_its_results_record_that(sample, command, tmp_path):

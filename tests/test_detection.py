@@ -127,7 +127,9 @@ def test_results_of_a_search_are_a_manifest_and_name_the_detector(sample, comman
 
 
 def test_several_masses_fit_the_terminal(sample, command, tmp_path):
-    printed = command("analyze", save(tmp_path / "scan.png", sample.image.pixels))[1]
+    printed = command(
+        "analyze", save(tmp_path / "scan.png", sample.image.pixels), "--show-features"
+    )[1]
     assert max(map(len, printed.splitlines())) <= 110
     assert printed.count(ms.load_model().sha256) == 1
 

@@ -49,7 +49,9 @@ def test_a_runs_report(command, tmp_path, is_moved):
     assert command("report", project / "o", "--jobs", 1)[0] == 0
 
     page = text_of(project / "o/report.html")
-    assert not re.search(rf"Doe|Roe|Poe|scans|{tmp_path.name}", page)
+    exams = [text_of(path) for path in (project / "o/report-exams").iterdir()]
+    assert len(exams) == 5
+    assert not re.search(rf"Doe|Roe|Poe|scans|{tmp_path.name}", "".join([page, *exams]))
     for name in ("cc.dcm", "mask.png", "mlo.dcm"):
         assert f"Cannot read {name}: No such file" in page
     for expected in ("Cannot read broken.png", "good.png", "mine.onnx", "2020/7", "off the image"):

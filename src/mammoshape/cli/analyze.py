@@ -128,7 +128,7 @@ def analyze(
         Search.named(detector or "auto", min_p_mass) if cohort.has_searches else None,
         pseudonyms=pseudonyms,
         show_features=one_image
-        and (show_features or bool(features) or not settings.pipeline.model),
+        and (show_features or explain or bool(features) or not settings.pipeline.model),
         jobs=IN_THIS_PROCESS if one_image else jobs,
         scheduler=scheduler,
     )

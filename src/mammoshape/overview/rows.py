@@ -43,4 +43,6 @@ def files_of(view: View, mark: Mark) -> list[Path]:
 def image_name(view: View) -> str:
     if view.file is None:
         return "no image"
+    if view.file.is_dir():
+        return "a folder"
     return view.alias or file_name(view.file.name)
