@@ -38,7 +38,7 @@ def listed(table: pd.DataFrame, root: Path, folder: Path) -> Path:
 
 def with_truth(results: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
     """`true` is the marked lesion that a mass's centre lies on, or empty."""
-    on_image = {name: own for name, own in truth.groupby(truth.image.str.rpartition("/")[2])}
+    on_image = dict(list(truth.groupby(truth.image.str.rpartition("/")[2])))
 
     def lesion_under(row: pd.Series) -> str:
         x, y = ms.Box(row.x0, row.y0, row.x1, row.y1).centre

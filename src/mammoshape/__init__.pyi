@@ -1,5 +1,5 @@
 from .cohort.api import analyze_cohort as analyze_cohort
-from .cohort.api import read_exams as read_exams
+from .cohort.exams import read_exams as read_exams
 from .cohort.linking import link_lesions as link_lesions
 from .detection import detect as detect
 from .diagnosis import Model as Model
@@ -11,9 +11,9 @@ from .features import FeatureRow as FeatureRow
 from .features import measure as measure
 from .features import texture as texture
 from .finding import Finding as Finding
-from .io import read_image as read_image
-from .io import read_mask as read_mask
+from .io.images import read_image as read_image
 from .io.outlines import read_annotation as read_annotation
+from .io.outlines import read_mask as read_mask
 from .learning.saving import save_model as save_model
 from .mammogram import Mammogram as Mammogram
 from .mass import Box as Box

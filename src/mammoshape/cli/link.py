@@ -24,8 +24,8 @@ def link(
 
     Without a lesion, list the links that are proposed.
     """
+    from mammoshape.cohort.layout import REPORT_FILE
     from mammoshape.cohort.linking import Links
-    from mammoshape.cohort.run_record import REPORT_FILE
 
     if (every and (lesions or undo)) or (to and (undo or len(lesions or ()) != 1)):
         raise InputError("Give lesions or --all. --to takes one lesion, and --undo any.")

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from mammoshape.cli import common, verdicts
 from mammoshape.cohort.analysis import analyzed
+from mammoshape.cohort.folder import why_skipped
+from mammoshape.cohort.layout import UNFINISHED
 from mammoshape.cohort.pseudonyms import key_file
 from mammoshape.cohort.results_table import ResultsTable
-from mammoshape.cohort.run_record import UNFINISHED
 from mammoshape.cohort.searching import Search
 from mammoshape.cohort.settings import Settings
-from mammoshape.cohort.sources import Source, why_skipped
+from mammoshape.cohort.sources import Source
 from mammoshape.diagnosis import RESEARCH_ONLY
 from mammoshape.export.style import counted
 from mammoshape.finding import FOR_PROGRAMS, for_the_screen

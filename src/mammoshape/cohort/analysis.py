@@ -17,21 +17,21 @@ from mammoshape.cohort.confirmed import ConfirmedLinks
 from mammoshape.cohort.finished import FinishedRun, read_run
 from mammoshape.cohort.gathering import Gathered, gather
 from mammoshape.cohort.journal import Entry, Journal, entry_key, open_journal
-from mammoshape.cohort.pseudonyms import Key, disguised
-from mammoshape.cohort.publishing import publish
-from mammoshape.cohort.results_table import ResultsTable
-from mammoshape.cohort.run_record import (
+from mammoshape.cohort.layout import (
     IMAGES_FILE,
     MARKS_FILE,
+    NAMES_FILE,
     RESULTS_FILE,
     RUN_FILE,
     SKIPPED_FILE,
     UNFINISHED,
     WORKBOOK,
-    RunRecord,
-    read_record,
     results_folder,
 )
+from mammoshape.cohort.pseudonyms import Key, disguised
+from mammoshape.cohort.publishing import publish
+from mammoshape.cohort.results_table import ResultsTable
+from mammoshape.cohort.run_record import RunRecord, read_record
 from mammoshape.cohort.searching import Search
 from mammoshape.cohort.settings import Settings
 from mammoshape.cohort.sources import Source
@@ -43,7 +43,7 @@ from mammoshape.io.file_names import FileNames
 from mammoshape.io.files import OutputFolder, references, relative_path, write_atomically
 from mammoshape.io.locks import Lock
 
-_TABLES = RESULTS_FILE, WORKBOOK, run_files.NAMES_FILE, RUN_FILE, MARKS_FILE
+_TABLES = RESULTS_FILE, WORKBOOK, NAMES_FILE, RUN_FILE, MARKS_FILE
 _COPY_IDENTIFIERS = {"seg", "sr", "html"}
 
 

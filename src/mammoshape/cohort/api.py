@@ -7,13 +7,10 @@ from typing import TYPE_CHECKING
 from mammoshape.checks import as_path, as_whole_number
 from mammoshape.cohort.analysis import analyzed
 from mammoshape.cohort.finished import DESCRIBED_IN_NUMBERS, NUMERIC
-from mammoshape.cohort.folder import with_its_header
 from mammoshape.cohort.searching import Search
 from mammoshape.cohort.settings import Settings
 from mammoshape.cohort.sources import source_to_search
 from mammoshape.errors import InputError
-from mammoshape.exam.manifest import without_searches
-from mammoshape.exam.view import Exam, exams_of
 from mammoshape.features.catalogue import Selection
 from mammoshape.io.files import OutputFolder
 
@@ -68,13 +65,3 @@ def analyze_cohort(
     if table.skipped and not pseudonyms:
         results.attrs["skipped"] = {str(each.file): each.reason for each in table.skipped}
     return results
-
-
-def read_exams(source: str | PathLike[str]) -> list[Exam]:
-    """The exams of a folder, a manifest, a study, a run or a review. No pixels are read."""
-    views = source_to_search(as_path(source)).views
-    # Views that a manifest has boxes on have not been looked up yet.
-    known = (
-        v if v.shape or any(m.is_search for m in v.marks) else with_its_header(v) for v in views
-    )
-    return exams_of(map(without_searches, known))

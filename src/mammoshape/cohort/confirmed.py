@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from mammoshape.cohort.run_record import MARKS_FILE
+from mammoshape.cohort.layout import MARKS_FILE
 from mammoshape.exam.edits import is_one_place
 from mammoshape.exam.saved import SavedView
 from mammoshape.mass import Box

@@ -16,7 +16,7 @@ from mammoshape.exam.manifest import read_manifest
 from mammoshape.exam.mark import Decision, Mark, MaskFile
 from mammoshape.exam.saved import Corners, Length, Part, SavedView
 from mammoshape.exam.view import GIVEN, SET_BY_USER, Marked, MarkKey, View, marks_in
-from mammoshape.io import read_mask
+from mammoshape.io.outlines import read_mask
 from mammoshape.mass import Box
 from mammoshape.origins import TRACED, Automatic, Corrected, Origin
 from mammoshape.pipeline import Pipeline

@@ -8,16 +8,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from mammoshape.cohort.format_1 import on_todays_pixels
+from mammoshape.cohort.layout import IMAGES_FILE, MARKS_FILE, RESULTS_FILE, SKIPPED_FILE, Skipped
 from mammoshape.cohort.pseudonyms import Key
-from mammoshape.cohort.run_record import (
-    IMAGES_FILE,
-    MARKS_FILE,
-    RESULTS_FILE,
-    SKIPPED_FILE,
-    RunRecord,
-    Skipped,
-    read_record,
-)
+from mammoshape.cohort.run_record import RunRecord, read_record
 from mammoshape.description import LENGTHS
 from mammoshape.diagnosis import Model
 from mammoshape.errors import InputError, reading

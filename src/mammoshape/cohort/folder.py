@@ -9,17 +9,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
-from mammoshape.cohort.review import is_review
-from mammoshape.cohort.run_record import (
+from mammoshape.cohort.layout import (
     PAGES,
     REPORT_FILE,
+    RESULTS_FILE,
     RUN_FILE,
     UNFINISHED,
     Skipped,
-    read_record,
+    is_review,
 )
 from mammoshape.errors import InputError
-from mammoshape.exam.manifest import open_manifest_to_search
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import View
 from mammoshape.io.headers import TABLE, Header, header_of
@@ -37,8 +36,20 @@ class Listing:
     notes: list[str]
 
 
+def is_folder_of_exams(path: Path) -> bool:
+    """Any folder but a review or results. Results that lie among their own exams do not count."""
+    if not path.is_dir() or is_review(path):
+        return False
+    if not ((path / RUN_FILE).is_file() and (path / RESULTS_FILE).is_file()):
+        return True
+    from mammoshape.cohort.run_record import read_record
+
+    return read_record(path).manifest == "."
+
+
 def list_folder(root: Path) -> Listing:
     """Every file is a view with one mark that `is_search`, or is skipped with a reason."""
+    root = Path(os.path.normpath(root.absolute()))
     skipped: list[Skipped] = []
     headers: dict[PurePath, Header] = {}
     for name in _files(root, skipped):
@@ -65,7 +76,15 @@ def list_folder(root: Path) -> Listing:
         notes.append(
             "Patients who share an id but differ in its issuer or their birth date are numbered."
         )
+    if not views:
+        raise InputError(f"{root} holds no mammogram. {why_skipped(skipped)}".strip())
     return Listing(views, sorted(skipped, key=lambda each: each.file), notes)
+
+
+def why_skipped(skipped: Sequence[Skipped]) -> str:
+    reasons = Counter(each.reason for each in skipped).most_common()
+    counted = "; ".join(f"{reason} ({count})" for reason, count in reasons)
+    return f"Skipped: {counted}." if skipped else ""
 
 
 def with_its_header(view: View) -> View:
@@ -99,7 +118,7 @@ def _files(root: Path, skipped: list[Skipped]) -> Iterator[PurePath]:
         visited.add(identity)
         ours, below = _own_output(folder, {entry.name for entry in entries}), []
         for entry in entries:
-            if entry.name in ours or (entry.is_dir() and is_review(Path(entry))):
+            if entry.name in ours:
                 skipped.append(Skipped(Path(entry), _OURS))
             elif entry.name.startswith(".") or entry.name == "__MACOSX":
                 skipped.append(Skipped(Path(entry), "hidden"))
@@ -118,9 +137,11 @@ def _own_output(folder: Path, names: set[str]) -> set[str]:
     """Those of a folder's entries that a run wrote. The user's own images may lie beside them."""
     ours = {UNFINISHED}
     if RUN_FILE in names:
+        from mammoshape.cohort.run_record import read_record
+
         with contextlib.suppress(InputError):
             files = set(read_record(folder).files)
-            ours |= {RUN_FILE, REPORT_FILE, PAGES, *files}
+            ours |= {RUN_FILE, REPORT_FILE, PAGES, "review", *files}
             ours |= {name for name in names if re.fullmatch(r"earlier-\d+", name)}
             for part in {name.split("/")[0] for name in files if "/" in name} & names:
                 if files.issuperset(f"{part}/{file.name}" for file in (folder / part).iterdir()):
@@ -179,6 +200,8 @@ def _digest(text: str) -> str:
 
 def _listed(tables: Sequence[Path]) -> tuple[dict[Path, View], list[str]]:
     """What manifests at the top of the folder say of its pictures, where they agree."""
+    from mammoshape.exam.manifest import open_manifest_to_search
+
     said: dict[Path, dict[object, View]] = {}
     notes = []
     for table in tables:

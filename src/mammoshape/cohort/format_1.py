@@ -6,9 +6,9 @@ import numpy as np
 
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import View
-from mammoshape.io import read_mask
 from mammoshape.io.first_release import tiff_layout
 from mammoshape.io.image_file import upright
+from mammoshape.io.outlines import read_mask
 from mammoshape.mass import Box, Mass
 
 

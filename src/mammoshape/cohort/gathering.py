@@ -9,7 +9,7 @@ from pathlib import Path
 from mammoshape.cohort.confirmed import ConfirmedLinks
 from mammoshape.cohort.folder import DUPLICATE
 from mammoshape.cohort.journal import Entry, Journal
-from mammoshape.cohort.run_record import Skipped
+from mammoshape.cohort.layout import Skipped
 from mammoshape.cohort.searching import cells_of
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.priors import likely_links

@@ -8,7 +8,7 @@ from pathlib import Path
 from mammoshape.checks import as_path
 from mammoshape.cohort.finished import read_run
 from mammoshape.cohort.gathering import PROPOSED_LINK, lesion_names
-from mammoshape.cohort.run_record import MARKS_FILE, RESULTS_FILE, WORKBOOK, results_folder
+from mammoshape.cohort.layout import MARKS_FILE, RESULTS_FILE, WORKBOOK, results_folder
 from mammoshape.errors import InputError, writing
 from mammoshape.exam.lesions import lesions
 from mammoshape.exam.priors import GROWTH, diameter_in, growth

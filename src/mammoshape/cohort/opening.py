@@ -7,15 +7,15 @@ from pathlib import Path
 from mammoshape.cohort.analysis import run_in
 from mammoshape.cohort.batches import Progress
 from mammoshape.cohort.finished import read_run
-from mammoshape.cohort.review import (
+from mammoshape.cohort.layout import (
     MANIFEST,
     REJECTS,
+    RESULTS_FILE,
     REVIEW_FILE,
-    Review,
     is_review,
-    reviewed_cohort,
+    results_folder,
 )
-from mammoshape.cohort.run_record import RESULTS_FILE, results_folder
+from mammoshape.cohort.review import Review, reviewed_cohort
 from mammoshape.cohort.settings import Settings
 from mammoshape.cohort.sources import read_source, review_source
 from mammoshape.errors import InputError

@@ -5,7 +5,8 @@ import filecmp
 from collections.abc import Collection
 from pathlib import Path
 
-from mammoshape.cohort.run_record import PAGES, REPORT_FILE, RESULTS_FILE, RUN_FILE, read_record
+from mammoshape.cohort.layout import PAGES, REPORT_FILE, RESULTS_FILE, RUN_FILE
+from mammoshape.cohort.run_record import read_record
 from mammoshape.errors import InputError
 from mammoshape.io.files import OutputFolder
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from mammoshape.cohort.decisions import SavedDecision, decisions_on, format_1_decisions, taken_up
+from mammoshape.cohort.layout import MANIFEST, REJECTS, REVIEW_FILE, is_review
 from mammoshape.errors import InputError, check_format, reading
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.rows import image_cells, mark_columns, outline_columns, place_columns
@@ -30,7 +31,6 @@ from mammoshape.io.tables import Row, columns_of, table_bytes
 from mammoshape.origins import Traced
 
 FORMAT_VERSION = 2
-MANIFEST, REJECTS, REVIEW_FILE = "manifest.csv", "rejected.csv", "review.json"
 
 
 class _ReviewFile(Part):
@@ -145,10 +145,6 @@ class Review:
             )
             for view in self.views
         ]
-
-
-def is_review(folder: Path) -> bool:
-    return (folder / REVIEW_FILE).is_file() or (folder / REJECTS).is_file()
 
 
 def tables_in(folder: Path) -> list[Path]:

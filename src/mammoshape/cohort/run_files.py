@@ -8,15 +8,16 @@ from urllib.parse import unquote
 import numpy as np
 
 from mammoshape.cohort.journal import Journal
-from mammoshape.cohort.pseudonyms import Key
-from mammoshape.cohort.results_table import ResultsTable
-from mammoshape.cohort.run_record import (
+from mammoshape.cohort.layout import (
     IMAGES_FILE,
     MARKS_FILE,
+    NAMES_FILE,
     RESULTS_FILE,
     SKIPPED_FILE,
     WORKBOOK,
 )
+from mammoshape.cohort.pseudonyms import Key
+from mammoshape.cohort.results_table import ResultsTable
 from mammoshape.cohort.settings import copy_name
 from mammoshape.exam.view import View
 from mammoshape.export.formats import format_of
@@ -24,7 +25,6 @@ from mammoshape.io.files import relative_path, write_atomically
 from mammoshape.io.tables import Row, columns_of, write_table
 from mammoshape.mammogram import as_grey
 
-NAMES_FILE = "file-names.csv"
 _IMAGE_COLUMNS = ("image", "patient", "side", "view", "date", "masses", "score", "error", "warning")
 
 

@@ -2,27 +2,16 @@
 
 import json
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from mammoshape.cohort.layout import RUN_FILE
 from mammoshape.errors import InputError, check_format, reading
 from mammoshape.exam.saved import SavedModel
 from mammoshape.io.files import file_sha256, referenced
 
 FORMAT_VERSION = 2
-RESULTS_FILE, RUN_FILE, MARKS_FILE = "results.csv", "run.json", "marks.jsonl"
-IMAGES_FILE, SKIPPED_FILE, WORKBOOK = "images.csv", "skipped.csv", "results.xlsx"
-REPORT_FILE, PAGES = "report.html", "report-exams"
-UNFINISHED = "unfinished-mammoshape-run"
-
-
-class Skipped(NamedTuple):
-    """`same_as` is the image that is analysed in its place."""
-
-    file: Path
-    reason: str
-    same_as: Path | None = None
 
 
 class RunRecord(BaseModel):
@@ -56,11 +45,6 @@ class RunRecord(BaseModel):
     def has_pseudonyms(self) -> bool:
         return bool(self.settings.get("pseudonyms"))
 
-    @property
-    def is_in_its_input(self) -> bool:
-        """Whether the results lie in the very folder of exams that they are of."""
-        return self.manifest == "."
-
     def is_input(self, path: Path) -> bool:
         return path.is_file() and file_sha256(path) == self.sha256.get("manifest")
 
@@ -76,9 +60,3 @@ def read_record(folder: Path) -> RunRecord:
             return RunRecord.model_validate(fields)
         except ValidationError:
             raise InputError("it is damaged.") from None
-
-
-def results_folder(path: Path) -> Path | None:
-    """The folder of a run, if the path names it or its table."""
-    folder = path.parent if path.name in (RESULTS_FILE, RUN_FILE) else path
-    return folder if (folder / RUN_FILE).is_file() else None

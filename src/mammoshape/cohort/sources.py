@@ -1,26 +1,25 @@
 """Manifests, studies, results folders and reviews, all as views."""
 
 import itertools
-import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mammoshape.cohort.finished import read_run
-from mammoshape.cohort.folder import list_folder, with_its_header
+from mammoshape.cohort.folder import is_folder_of_exams, list_folder, with_its_header
 from mammoshape.cohort.format_1 import on_todays_pixels
-from mammoshape.cohort.pseudonyms import Key
-from mammoshape.cohort.review import (
+from mammoshape.cohort.layout import (
     MANIFEST,
     REJECTS,
+    RESULTS_FILE,
     REVIEW_FILE,
-    Review,
+    Skipped,
     is_review,
-    reviewed_cohort,
-    tables_in,
+    results_folder,
 )
-from mammoshape.cohort.run_record import RESULTS_FILE, Skipped, read_record, results_folder
+from mammoshape.cohort.pseudonyms import Key
+from mammoshape.cohort.review import Review, reviewed_cohort, tables_in
 from mammoshape.errors import InputError, reading
 from mammoshape.exam.manifest import open_manifest, open_manifest_to_search, read_manifest
 from mammoshape.exam.study import SUFFIX, Study, read_study
@@ -83,24 +82,15 @@ def read_source(path: Path, allow_unmarked: bool = False) -> Source:
 
 def source_to_search(path: Path) -> Source:
     """The same, or a folder of exams. An image without a mass gets a mark that `is_search`."""
-    run = results_folder(path)
-    if path.is_dir() and not is_review(path) and (not run or read_record(run).is_in_its_input):
-        listing = list_folder(root := Path(os.path.normpath(path.absolute())))
-        if not listing.views:
-            raise InputError(f"{path} holds no mammogram. {why_skipped(listing.skipped)}".strip())
-        return Source(listing.views, root, notes=listing.notes, skipped=listing.skipped)
-    if run or path.is_dir() or path.suffix.lower() == SUFFIX:
+    if is_folder_of_exams(path):
+        listing = list_folder(path)
+        return Source(listing.views, path.resolve(), notes=listing.notes, skipped=listing.skipped)
+    if path.is_dir() or results_folder(path) or path.suffix.lower() == SUFFIX:
         return read_source(path)
     with reading(path):
         sha256 = file_sha256(path)
     manifest = open_manifest_to_search(path)
     return Source(_ready_to_search(manifest.views), path.absolute(), sha256, notes=manifest.notes)
-
-
-def why_skipped(skipped: Sequence[Skipped]) -> str:
-    reasons = Counter(each.reason for each in skipped).most_common()
-    counted = "; ".join(f"{reason} ({count})" for reason, count in reasons)
-    return f"Skipped: {counted}." if skipped else ""
 
 
 def _ready_to_search(views: Sequence[View]) -> list[View]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-_ROUND = 0.85  # the short axis over the long one
+_ROUND = 0.9  # the short axis over the long one
 _SIDES = {"L": "left", "R": "right"}
 
 

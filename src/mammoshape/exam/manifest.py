@@ -48,7 +48,7 @@ def open_manifest(path: Path, allow_empty: bool = False, allow_unmarked: bool = 
     With `allow_unmarked`, a row with only an image gives a view without marks.
     """
     manifest = _opened(path, allow_empty, "normal" if allow_unmarked else "")
-    return replace(manifest, views=[without_searches(view) for view in manifest.views])
+    return replace(manifest, views=[_without_searches(view) for view in manifest.views])
 
 
 def open_manifest_to_search(path: Path) -> Manifest:
@@ -56,7 +56,7 @@ def open_manifest_to_search(path: Path) -> Manifest:
     return _opened(path, False, "searched")
 
 
-def without_searches(view: View) -> View:
+def _without_searches(view: View) -> View:
     if not any(mark.is_search for mark in view.marks):
         return view
     return replace(view, marks=tuple(m for m in view.marks if m.problem or not m.is_search))

@@ -16,6 +16,7 @@ from mammoshape.mammogram import Array
 SCORE_TERMS = ("malignant", "mass", "intercept")
 # Shares of the threshold, chosen on CBIS-DDSM to find as many masses with fewer false marks.
 _WITH_A_PARTNER, _WITHOUT_ONE = 2 / 3, 1.45
+_SUSPICIOUS = 0.5
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,10 @@ class Cutoff:
             _WITH_A_PARTNER if self.counts_pairs and can_be_paired(view) else 1
         )
 
-    def for_a_single(self, has_other_view: bool) -> float:
-        return self.threshold * (_WITHOUT_ONE if self.counts_pairs and has_other_view else 1)
+    def lets_stand(self, single: Sighting, has_other_view: bool) -> bool:
+        """Some cancers show on one view only, so a suspicious mass needs no partner."""
+        lacks_one = self.counts_pairs and has_other_view and not single.p_malignant >= _SUSPICIOUS
+        return single.p_mass >= self.threshold * (_WITHOUT_ONE if lacks_one else 1)
 
 
 @dataclass(frozen=True)
@@ -59,9 +62,9 @@ def read_together(
     opposed = {i for a, b in opposite_views(views) if is_placed[a] and is_placed[b] for i in (a, b)}
     paired = {seen for lesion in lesions for seen in lesion}
     for position, own in enumerate(strong):
-        least = cutoff.for_a_single(position in opposed)
-        singles = ((position, rank) for rank, each in enumerate(own) if each.p_mass >= least)
-        lesions += [[seen] for seen in singles if seen not in paired]
+        for rank, each in enumerate(own):
+            if (position, rank) not in paired and cutoff.lets_stand(each, position in opposed):
+                lesions.append([(position, rank)])
     lesions.sort(key=lambda lesion: -max(sightings[i][rank].p_mass for i, rank in lesion))
 
     standing = {seen for lesion in lesions for seen in lesion}

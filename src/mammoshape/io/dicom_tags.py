@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterable
 
 from pydicom import Dataset
+from pydicom.dataelem import RawDataElement, convert_raw_data_element
 from pydicom.tag import BaseTag, Tag
 
 from mammoshape.io.cells import parse_date, parse_side
@@ -46,6 +47,7 @@ KEYWORDS = (
     "Laterality",
     "AnatomicRegionSequence",
     "SharedFunctionalGroupsSequence",
+    "PerFrameFunctionalGroupsSequence",
     "ViewPosition",
     "ViewCodeSequence",
     "PaddleDescription",
@@ -59,7 +61,7 @@ def tags_of(dataset: Dataset) -> Tags:
     position = text_of(dataset, "ViewPosition").upper()
     described = (view_in(text_of(dataset, keyword)) for keyword in _DESCRIPTIONS)
     said = [
-        *_coded(dataset.get("ViewCodeSequence"), "ViewModifierCodeSequence"),
+        *_coded(dataset, "ViewCodeSequence", "ViewModifierCodeSequence"),
         view_in(position),
         *(tags for tags in described if tags.projection or tags.modifier),
     ]
@@ -103,19 +105,36 @@ def _side(dataset: Dataset) -> str:
     frames = [
         x for groups in frame_groups(dataset, 0) for x in groups.get("FrameAnatomySequence", [])
     ]
-    regions = _coded(dataset.get("AnatomicRegionSequence"), "AnatomicRegionModifierSequence")
+    regions = _coded(dataset, "AnatomicRegionSequence", "AnatomicRegionModifierSequence")
     return _first(parse_side(text_of(frame, "FrameLaterality")) for frame in frames) or _first(
         tags.side for tags in regions
     )
 
 
-def _coded(items: Iterable[Dataset] | None, modifiers: str) -> list[Tags]:
+def _coded(dataset: Dataset, keyword: str, modifiers: str) -> tuple[Tags, ...]:
+    """Of a sequence of codes. A cohort repeats few, and each is slow to parse."""
+    if (element := dataset.get_item(_tag(keyword))) is None:
+        return ()
+    try:
+        if isinstance(element, RawDataElement):
+            return _coded_in(element._replace(value_tell=0), modifiers)
+        return _meanings(element.value, modifiers)
+    except Exception:  # the pixels are sound without it
+        return ()
+
+
+@functools.lru_cache(maxsize=256)
+def _coded_in(element: RawDataElement, modifiers: str) -> tuple[Tags, ...]:
+    return _meanings(convert_raw_data_element(element).value, modifiers)
+
+
+def _meanings(items: Iterable[Dataset], modifiers: str) -> tuple[Tags, ...]:
     """A vendor's private code still has its meaning in words."""
-    return [
+    return tuple(
         _BY_CODE.get(text_of(code, "CodeValue")) or view_in(text_of(code, "CodeMeaning"))
-        for item in items or ()
+        for item in items
         for code in (item, *(item.get(modifiers) or ()))
-    ]
+    )
 
 
 def _magnification(dataset: Dataset) -> float:

@@ -18,8 +18,8 @@ from mammoshape.exam.mark import Mark
 from mammoshape.exam.rows import place_columns
 from mammoshape.exam.view import Marked, View
 from mammoshape.features import FeatureRow
-from mammoshape.io import read_mask
 from mammoshape.io.file_names import FileNames
+from mammoshape.io.outlines import read_mask
 from mammoshape.io.tables import Row
 from mammoshape.learning.dataset import Dataset, Example
 from mammoshape.mammogram import Array, Mammogram, Spacing, describe_spacing

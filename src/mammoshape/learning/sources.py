@@ -7,7 +7,8 @@ from pathlib import Path
 
 from mammoshape import fingerprints
 from mammoshape.cohort.batches import Failure, Progress, run_marks
-from mammoshape.cohort.run_record import read_record, results_folder
+from mammoshape.cohort.layout import results_folder
+from mammoshape.cohort.run_record import read_record
 from mammoshape.cohort.sources import read_source
 from mammoshape.errors import InputError
 from mammoshape.exam import manifest

@@ -7,7 +7,7 @@ from pathlib import Path
 from mammoshape.cohort.analysis import run_in
 from mammoshape.cohort.batches import Failure, Progress, run_marks
 from mammoshape.cohort.finished import FinishedRun, read_run
-from mammoshape.cohort.run_record import PAGES, REPORT_FILE, results_folder
+from mammoshape.cohort.layout import PAGES, REPORT_FILE, results_folder
 from mammoshape.cohort.settings import Settings
 from mammoshape.cohort.sources import read_source
 from mammoshape.detection import NOTHING_FOUND

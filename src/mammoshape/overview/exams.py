@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from mammoshape.cohort.finished import FinishedRun
-from mammoshape.cohort.sources import why_skipped
+from mammoshape.cohort.folder import why_skipped
 from mammoshape.cohort.verdicts import Verdict, by_score, verdicts
 from mammoshape.detection import NOTHING_FOUND
 from mammoshape.diagnosis import NOT_ASSESSABLE
