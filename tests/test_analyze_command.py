@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -109,7 +110,7 @@ def test_nothing_is_lost(command, cohort, tmp_path):
 def test_one_image(command, cohort, tmp_path, monkeypatch, where):
     monkeypatch.chdir(tmp_path)
     status, printed = command("analyze", "a.png", *where, "--spacing", "0.1")
-    assert printed.startswith("a: predicted benign, p(malignant) ")
+    assert re.match(r"a: predicted \w+, p\(malignant\) .*\n  5 x 5 mm, round", printed)
     assert "circularity" not in printed
     status, printed = command("analyze", "a.png", *where, "--spacing", "0.1", "--show-features")
     values = dict(line.split(maxsplit=1) for line in printed.splitlines() if line)

@@ -56,12 +56,12 @@ def _rows(table: ResultsTable, ids: Iterable[str]) -> dict[str, Row]:
 
 
 def _lines(verdict: Verdict, rows: dict[str, Row]) -> list[str]:
-    head = verdict.name
+    head, own = verdict.name, [(view, rows[mark.id]) for view, mark in verdict.masses]
     if verdict.chance is not None:
         head += f": predicted {verdict.prediction}, {chance(verdict.chance)}"
+        head += f", threshold {float(own[0][1]['threshold']):.2f}"
     elif verdict.prediction:
         head += f": {verdict.prediction}"
-    own = [(view, rows[mark.id]) for view, mark in verdict.masses]
     seen = [
         f"{v.title} p_mass {float(row['p_mass']):.2f}".strip() for v, row in own if "p_mass" in row
     ]

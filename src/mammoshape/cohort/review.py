@@ -108,6 +108,8 @@ class Review:
 
     def _write_decisions(self, decisions: list[SavedDecision]) -> None:
         cohort = references(self._cohort, self.folder)
+        if any(view.alias for view in self.views):  # the whole path may hold a name
+            cohort = cohort[:1]
         saved = _ReviewFile(cohort=cohort, decisions=decisions + self.strays, masks=self._masks)
         write_atomically(self.folder / REVIEW_FILE, saved.model_dump_json().encode())
         self._is_format_1 = False

@@ -72,7 +72,7 @@ def tags_of(dataset: Dataset) -> Tags:
     return Tags(
         patient=text_of(dataset, "PatientID"),
         date=_first(_day(text_of(dataset, keyword)) for keyword in _DATES),
-        side=_side(dataset) or _first(tags.side for tags in said if tags.projection),
+        side=_side(dataset, said),
         projection=view_in(position).projection
         or _first(tags.projection for tags in said)
         or position,
@@ -98,17 +98,16 @@ def _tag(keyword: str) -> BaseTag:
     return Tag(keyword)
 
 
-def _side(dataset: Dataset) -> str:
+def _side(dataset: Dataset, views: Iterable[Tags]) -> str:
     for keyword in ("ImageLaterality", "Laterality"):
         if (stated := text_of(dataset, keyword).upper()) == "B" or parse_side(stated):
             return parse_side(stated)
-    frames = [
-        x for groups in frame_groups(dataset, 0) for x in groups.get("FrameAnatomySequence", [])
-    ]
+    for groups in frame_groups(dataset, 0):
+        for anatomy in groups.get("FrameAnatomySequence") or ():
+            if side := parse_side(text_of(anatomy, "FrameLaterality")):
+                return side
     regions = _coded(dataset, "AnatomicRegionSequence", "AnatomicRegionModifierSequence")
-    return _first(parse_side(text_of(frame, "FrameLaterality")) for frame in frames) or _first(
-        tags.side for tags in regions
-    )
+    return _first(tags.side for tags in (*regions, *(view for view in views if view.projection)))
 
 
 def _coded(dataset: Dataset, keyword: str, modifiers: str) -> tuple[Tags, ...]:

@@ -54,7 +54,8 @@ def tags_in_name(path: PurePath) -> Tags:
         return Tags()
     before, after = stem[: matches[0].start()].strip(_GAPS), stem[matches[0].end() :]
     tags = view_in(matches[0][0] + after)
-    if not (tags.side and tags.projection):
+    last_word = re.split(r"[\W_]", before)[-1]
+    if not (tags.side and tags.projection) or view_in(last_word).side not in ("", tags.side):
         return Tags()
     folders = list(path.parent.parts)
     if before.isdecimal():  # a patient's number may look like a date
