@@ -5,6 +5,7 @@ Each exam is four copies of one real image, each with its own header.
 
 from timing import DATA, print_row  # isort: skip
 
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -32,6 +33,12 @@ for path in pathlib.Path(sys.argv[1]).glob("*/*"):
     file = pydicom.dcmread(path, stop_before_pixels=True)
     file.PatientID, file.StudyDate, file.ImageLaterality, file.ViewPosition
 """
+IN_THE_PARENT = """
+import sys, time, pandas, mammoshape.cohort.api as api, mammoshape.io.dicom_kinds
+start = time.process_time()
+api.analyze_cohort(*sys.argv[1:], jobs=2)
+print(time.process_time() - start)
+"""
 LISTING = "import sys, mammoshape; assert len(mammoshape.read_exams(sys.argv[1])) == 2500"
 
 
@@ -56,7 +63,11 @@ def whole_job(scratch: Path, sample: str, count: int) -> None:
     few, few_memory = analyze(write_exams(scratch / "few", sample, count // 10), 2)
     each = (two - few) / (count - count // 10)
     print_row("", count // 10, "", few, "", "", few_memory)
-    print(f"An exam costs {2 * each:.2f} s of one core: {2 * each * 1e5 / 3600:.0f} h for 100,000.")
+    spent = subprocess.check_output([sys.executable, "-c", IN_THE_PARENT, folder, scratch / "out"])
+    hours = [seconds * 1e5 / 3600 for seconds in (2 * each, float(spent) / count)]
+    print(
+        "100,000 exams would take {:.0f} core hours, {:.1f} of them in one process.".format(*hours)
+    )
 
 
 def listing(scratch: Path) -> None:

@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 import mammoshape as ms
 from mammoshape.detection import as_detector
-from mammoshape.exam.reading import Cutoff, read_together
+from mammoshape.exam.reading import Cutoff, read_together, score_of
 from mammoshape.exam.sightings import Sighting, bundled_weights
 from mammoshape.exam.view import View
 from mammoshape.fingerprints import of_image
@@ -77,6 +77,13 @@ def test_the_other_view_moves_the_threshold():
     assert lesions(BOTH, [weak], []) == lesions(BOTH[:1], [weak]) == [[(0, 0)]]
     assert lesions(BOTH, [weak._replace(p_malignant=0.8)], nothing) == [[(0, 0)]]
     assert lesions(BOTH, [seen(50, p_mass=0.14)], [seen(50)]) == [[(0, 0), (1, 0)]]
+
+
+def test_a_mass_that_is_not_assessable_does_not_score_as_harmless():
+    weights, own = bundled_weights(), [[seen(50, p_malignant=p)] for p in (0.1, math.nan, 0.9)]
+    reading = read_together([view("CC")] * 3, own, Cutoff(0.18, True), weights["pairing"])
+    benign, unknown, malignant = (score_of(terms, weights["score"]) for terms in reading.terms)
+    assert benign < unknown < malignant
 
 
 masses = st.lists(

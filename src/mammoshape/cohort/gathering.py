@@ -79,7 +79,8 @@ def gather(
             f"manifest_{name}" if name in (*row, "warning", "error", "score") else name: cell
             for name, cell in cells_of(view, view.marks[0]).items()
         }
-        gathered.images.append((view, place_columns(view, Mark(""), folder) | cells | row))
+        place = place_columns(view, Mark(""), folder) | {"id": view.id}
+        gathered.images.append((view, place | cells | row))
     return gathered
 
 

@@ -97,7 +97,8 @@ class Search:
 def cells_of(view: View, request: Mark) -> dict[str, str]:
     """What the masses of an image inherit. Its label may be of any one of them, or of none."""
     own = {name: cell for name, cell in request.cells.items() if cell and not _is_read(name)}
-    return image_cells(view) | ({"image_label": request.label} if request.label else {}) | own
+    label = request.label or request.cells.get("label", "")  # such as `normal`
+    return image_cells(view) | ({"image_label": label} if label else {}) | own
 
 
 @functools.cache

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 _ROUND = 0.9  # the short axis over the long one
-_SIDES = {"L": "left", "R": "right"}
+_BREASTS = {"L": "left breast", "R": "right breast"}
 
 
 def lexicon_words(words: Mapping[str, Mapping[str, float]], roundness: float) -> tuple[str, str]:
@@ -22,7 +22,7 @@ def lexicon_words(words: Mapping[str, Mapping[str, float]], roundness: float) ->
 
 
 def in_words(row: Mapping[str, float | str]) -> str:
-    """From a row of results, such as `14 x 11 mm, irregular, spiculated; left upper outer`."""
+    """From a row of results, such as `14 x 11 mm, irregular, spiculated; left breast`."""
     unit = "mm" if "long_axis_mm" in row else "px"
 
     def told(template: str) -> str:
@@ -39,7 +39,8 @@ def in_words(row: Mapping[str, float | str]) -> str:
         told("{birads5_density} density"),
     )
     place = (
-        f"{_SIDES.get(told('{side}'), '')} {told('{estimated_quadrant}')}".strip(),
+        _BREASTS.get(told("{side}"), ""),
+        told("{estimated_quadrant}"),
         told("{estimated_depth} third"),
         told("{nipple_distance_UNIT:.0f} UNIT from the nipple"),
     )

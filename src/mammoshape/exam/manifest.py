@@ -123,7 +123,8 @@ def row_as_mark(
         spacing=spacing,
         spacing_source=GIVEN,
         patient=_given(cells, "patient"),
-        date=parse_date(_given(cells, "date"), table.day_first),
+        date=(date := parse_date(_given(cells, "date"), table.day_first)),
+        visit="" if date else _given(cells, "date"),  # such as `baseline`, or a year
         side=parse_side(_given(cells, "side")) or named_view.side,
         projection=named_view.projection or _given(cells, "view").upper(),
         modifier=_given(cells, "view_modifier") or named_view.modifier,

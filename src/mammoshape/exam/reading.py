@@ -72,9 +72,10 @@ def read_together(
     terms: list[list[list[float]]] = [[] for _ in views]
     for lesion in (*lesions, *faint):
         chances = [sightings[i][rank].p_malignant for i, rank in lesion]
-        if known := [p for p in chances if not math.isnan(p)]:
-            for i, rank in lesion:
-                terms[i].append(_terms(joint_probability(known), sightings[i][rank].p_mass))
+        # What is not assessable may be either, and must not pass for harmless.
+        p_lesion = joint_probability([p for p in chances if not math.isnan(p)] or [0.5])
+        for i, rank in lesion:
+            terms[i].append(_terms(p_lesion, sightings[i][rank].p_mass))
     return Reading(lesions, [np.reshape(own, (-1, len(SCORE_TERMS))) for own in terms])
 
 
