@@ -89,6 +89,9 @@ def reasons(folder):
             },
             "L",
         ),
+        ({"ViewPosition": "CC", "ProtocolName": "Diagnostic Mag/Spot"}, "CC"),
+        ({"ViewPosition": "CC", "Modality": "CR", "BodyPartExamined": "BRUST"}, "CC"),
+        ({"SeriesDescription": "cranio-caudal exaggerated laterally"}, "XCCL"),
         ({}, ""),
     ],
 )
@@ -152,6 +155,9 @@ def test_patients_exams_and_priors_whatever_the_folders(tmp_path):
     [
         ({"PatientID": ""}, {"PatientID": ""}),
         ({"PatientID": "ANONYMOUS"}, {"PatientID": "ANONYMOUS"}),
+        ({"PatientID": "N/A"}, {"PatientID": "N/A"}),
+        ({"PatientID": "0", "PatientName": "Doe"}, {"PatientID": "0", "PatientName": "Roe"}),
+        ({"PatientBirthDate": "19500101"}, {"PatientID": "p1", "PatientBirthDate": "19700101"}),
         ({"IssuerOfPatientID": "north"}, {"IssuerOfPatientID": "south"}),
         ({"PatientBirthDate": "19500101"}, {"PatientBirthDate": "19700101"}),
         (
@@ -174,6 +180,7 @@ def test_other_files_are_listed_with_a_reason(tmp_path):
     image(tmp_path / "sr", Modality="SR")
     image(tmp_path / "pdf", Modality="OT", SOPClassUID=uid.EncapsulatedPDFStorage)
     image(tmp_path / "seg", Modality="SEG")
+    image(tmp_path / "form", Modality="OT", SeriesDescription="Scanned document")
     image(tmp_path / "us", Modality="US")
     image(tmp_path / "hand", Modality="CR", BodyPartExamined="HAND")
     shutil.copy(pydicom.data.get_testdata_file("DICOMDIR", download=False), tmp_path)
@@ -187,6 +194,7 @@ def test_other_files_are_listed_with_a_reason(tmp_path):
         "cc copy": "a duplicate",
         "raw": "the raw twin of a processed image",
         "sr": "a report",
+        "form": "a scanned document",
         "pdf": "not an image: Encapsulated PDF",
         "us": "not a mammogram: modality US",
         "hand": "not a mammogram: another part of the body",
@@ -199,6 +207,22 @@ def test_other_files_are_listed_with_a_reason(tmp_path):
     }
     # These two fail when they are read, where the user sees it.
     assert {view.name for view in list_folder(tmp_path).views} == {"cc", "cut", "lone"}
+
+
+def test_the_whole_copy_stands_for_one_that_is_cut_short(tmp_path):
+    whole = image(tmp_path / "IM1 (1)", **USUAL)
+    (tmp_path / "IM1").write_bytes(whole.read_bytes()[:-20])
+    assert only_view(tmp_path).file == whole
+
+
+@pytest.mark.parametrize(
+    ("both", "raw"),
+    [({}, {"PaddleDescription": "SPOT"}), ({"PatientID": ""}, {"StudyInstanceUID": "1.3"})],
+)
+def test_a_raw_image_of_another_exposure_is_no_twin(tmp_path, both, raw):
+    image(tmp_path / "a", **USUAL | both, StudyInstanceUID="1.2")
+    image(tmp_path / "b", **USUAL | both | raw, PresentationIntentType="FOR PROCESSING")
+    assert reasons(tmp_path) == {}
 
 
 def test_an_anonymisers_one_uid_makes_no_duplicates(tmp_path):
@@ -227,7 +251,14 @@ def test_listing_reads_no_pixels(tmp_path):
         ("20210304/P12_L_CC", ("P12", "2021-03-04", ["L CC"])),
         ("20031204_L_CC", ("20031204", "", ["L CC"])),
         ("P12/2021-03-04/L_CC", ("P12", "2021-03-04", ["L CC"])),
-        ("site1/P12/L_CC", ("", "", ["L CC"])),
+        ("site1/P12/L_CC", ("P12", "", ["L CC"])),
+        ("batch1/Smith/L_CC", ("", "", ["L CC"])),
+        ("batch1/L_CC_P12", ("", "", ["L CC"])),
+        ("P12/1_L_CC", ("", "", ["L CC"])),
+        ("P12/full_L_CC", ("", "", ["L CC"])),
+        ("Smith_L_CC", ("Smith", "", ["L CC"])),
+        ("export_20240101/P12_L_CC", ("P12", "", ["L CC"])),
+        ("P12_spot_L_CC", ("P12", "", ["L CC spot"])),
         ("scans/image_L_CC", ("", "", ["L CC"])),
         ("P12_L_CC_R_MLO", ("", "", [""])),
         ("P12_L_R_CC", ("", "", [""])),
@@ -258,9 +289,11 @@ def test_any_plain_name_is_read_back(tmp_path_factory, patient, side, view, gap)
         ("CC/P1_L_CC", "MLO/P1_L_MLO", 1),
         ("P1_L_CC_2019", "P1_L_MLO_2021", 2),
         ("first/P1_L_CC", "second/P1_L_MLO", 2),
+        ("20210304/P1_L_CC", "P1_L_MLO_2021-03-04", 1),
+        ("north/20210304/P1_L_CC", "south/20210304/P1_L_MLO", 2),
     ],
 )
-def test_pictures_without_a_date(tmp_path, one, other, exams):
+def test_pictures_are_one_exam_if_their_paths_differ_only_in_the_view(tmp_path, one, other, exams):
     for name in (one, other):
         save(tmp_path / f"{name}.png", PIXELS)
     assert len(ms.read_exams(tmp_path)) == exams

@@ -1,5 +1,6 @@
 """From a folder to findings, links, pseudonyms and pages, on the synthetic exams."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -119,7 +120,8 @@ def test_a_messy_folder_with_its_results_inside(command, tmp_path, small, sample
     }
     assert skipped["copy.png"] == skipped["P1_L_CC (1).png"] == ("a duplicate", "P1_L_CC.png")
     assert (skipped["drawn.jpg"][0], skipped["logo.png"][0]) == ("a mask", "a colour picture")
-    assert skipped["masks"][0] == skipped["out/masks"][0] == "Mammoshape's own output"
+    assert len(skipped) == 4
+    assert not list(tmp_path.rglob("earlier-*"))
     assert len(list(out.glob("masks/*"))) == 3
 
 
@@ -144,6 +146,30 @@ def test_a_manifest_of_boxes_and_images(command, tmp_path, small):
     images = read_csv(tmp_path / "out/images.csv")
     assert [(row["masses"], bool(row["error"])) for row in images] == [("3", False), ("", True)]
     assert command("report", tmp_path / "out", "--jobs", 1)[0] == 0
+
+
+@pytest.mark.parametrize("options", [[], ["--pseudonyms"]])
+def test_a_name_in_another_encoding_fails_alone(command, tmp_path, small, options):
+    good = save(tmp_path / "in/good.png", small)
+    for ending in ("png", "txt"):
+        good.with_name(os.fsdecode(b"M\xfcller.") + ending).write_bytes(b"?")
+    assert command("analyze", good.parent, "--out", tmp_path / "out", "--jobs", 1, *options)[0] == 1
+    assert [row["masses"] for row in read_csv(tmp_path / "out/images.csv")] == ["", "3"]
+
+
+def test_a_bright_label_makes_no_mask(tmp_path, small):
+    pixels = small.copy()
+    pixels[:9, -30:] = 65535
+    save(tmp_path / "a.png", pixels)
+    assert len(ms.analyze_cohort(tmp_path, jobs=IN_THIS_PROCESS).attrs["images"]) == 1
+
+
+def test_a_given_mass_beside_a_search_is_of_the_same_exam(project):
+    rows = [f"exams/{NOW}/L-CC.dcm,320,390,480,550", f"exams/{NOW}/L-MLO.dcm,,,,"]
+    (project / "m.csv").write_text("\n".join(["image,x0,y0,x1,y1", *rows]))
+    found = ms.analyze_cohort(project / "m.csv", project / "new", jobs=IN_THIS_PROCESS)
+    assert set(zip(found["patient"], found["date"], strict=True)) == {("SYNTHETIC", "2024-03-12")}
+    assert all((project / "new" / image).is_file() for image in found["image"])
 
 
 def test_no_score_reassures_where_the_search_cannot_tell(tmp_path, small):
@@ -217,6 +243,8 @@ def test_a_link_is_proposed_and_counts_only_once_confirmed(command, project):
     confirmed = table.read_bytes()
     ms.analyze_cohort(project / "exams", project / "out", jobs=IN_THIS_PROCESS)
     assert table.read_bytes() == confirmed
+    shutil.rmtree(project / "exams" / THEN)
+    assert "had 3 links more" in command("analyze", project / "exams", "--out", project / "out")[1]
 
 
 def test_links_that_cannot_be_change_nothing(project):
@@ -269,6 +297,7 @@ def test_pseudonyms_hide_ids_and_paths_and_the_key_lies_outside(command, project
     (exams / "Doe.dcm").write_bytes(b"")
     options = "--pseudonyms", "--jobs", 1
     assert command("analyze", exams, "--out", out, "--save-masks", *options)[0] == 1
+    assert "results with pseudonyms" in command("analyze", exams, "--out", out)[1]
     assert command("link", out, "--all")[0] == 0
     opened = open_review(out, out / "review", Pipeline.load())
     view, _ = with_outlines_loaded(opened.review.views[0], opened.pipeline)
@@ -315,7 +344,11 @@ def test_pseudonyms_of_a_manifest_stay_as_it_grows(tmp_path, small, sample):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [(["--out", "out"], "without pseudonyms"), (["--out", "new", "--export", "sr"], "header")],
+    [
+        (["--out", "out"], "without pseudonyms"),
+        (["--out", "exams"], "holds the input"),
+        (["--out", "new", "--export", "sr"], "header"),
+    ],
 )
 def test_what_would_undo_pseudonyms_is_refused(command, project, monkeypatch, options, message):
     monkeypatch.chdir(project)

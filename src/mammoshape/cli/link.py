@@ -34,19 +34,25 @@ def link(
     names = [mark.id for (_, mark), _ in proposed] if every else lesions
     if not names:
         for (view, mark), earlier in proposed:
-            print(f"{mark.lesion} of {view.date} may be {earlier}")
+            print(common.printable(f"{mark.lesion} of {view.date} may be {earlier}"))
         common.tell("Name those that you confirm." if proposed else "No link is proposed.")
         return
-    for mass in list(map(links.mass_of, names)):  # since a link changes its lesion's name
-        if undo:
-            links.undo(mass)
-        else:
-            links.confirm(mass, to)
+    for name, mass in [(name, links.mass_of(name)) for name in names]:  # a link changes names
+        try:
+            if undo:
+                links.undo(mass)
+            else:
+                links.confirm(mass, to)
+        except InputError as error:
+            if not every:
+                raise
+            common.tell(f"Left {name}: {error}")
     changes = {
         f"{row['lesion']}, since {row['earlier_date']}: {row['size_change']}": None
         for row in links.save()
         if "size_change" in row
     }
-    print(*changes or ["Unlinked."], sep="\n")
+    for line in [f"Parted the latest exam from {', '.join(names)}."] if undo else changes:
+        print(common.printable(line))
     if (links.folder / REPORT_FILE).exists():
         common.tell("Run `mammoshape report` again to bring its pages up to date.")

@@ -81,10 +81,13 @@ def _summary(table: ResultsTable, unread: int) -> list[str]:
         lines.append(why_skipped(table.skipped))
     if nameless := sum(not view.person for view, _ in table.images if images > 1):
         lines.append(
-            f"The patient of {counted(nameless, 'image')} is unknown, so each stands alone."
+            f"Not joined with any other, as the patient is unknown: {counted(nameless, 'image')}."
         )
     resumed = f" {table.resumed} were done before." if table.resumed else ""
     lines.append(f"Scored {len(table) - failed} of {len(table)} masses; {failed} failed.{resumed}")
+    if table.lost_links:
+        lost = counted(table.lost_links, "link")
+        lines.append(f"The results before had {lost} more to earlier exams. See `mammoshape link`.")
     if table.has_proposals:
         lines.append("Some lesions may be those of an earlier exam: see `mammoshape link DIR`.")
     return lines

@@ -15,6 +15,7 @@ from mammoshape.cohort import run_files
 from mammoshape.cohort.batches import Failure, Progress, run_marks
 from mammoshape.cohort.confirmed import ConfirmedLinks
 from mammoshape.cohort.finished import FinishedRun, read_run
+from mammoshape.cohort.folder import why_skipped
 from mammoshape.cohort.gathering import Gathered, gather
 from mammoshape.cohort.journal import Entry, Journal, entry_key, open_journal
 from mammoshape.cohort.layout import (
@@ -62,6 +63,8 @@ def analyzed(
     """Analyse every mark. Given a folder, resume there, and fill it once all is done."""
     search = (search or Search.named("auto", None)) if source.has_searches else None
     key = _key(source, settings, out) if pseudonyms or (source.key and out) else None
+    if out and results_folder(out.root):
+        _check_earlier_run(out.root, key is not None)
     views = disguised(source.views, key) if key and not source.key else source.views
     marks = marks_in(views)
     names = FileNames(mark.id for _, mark in marks if settings.exports)
@@ -99,11 +102,14 @@ def analyzed(
             journal.add(mark, keys[mark.id], outcome[0])
 
         gathered, folder = Gathered(marks), root if out or search else None
+        links = ConfirmedLinks(root if out else None)
         if search:
-            links = ConfirmedLinks(root if out else None)
             gathered = gather(marks, journal, search.cutoff, root, links)
         gathered.skipped[:0] = source.skipped
+        if search and not (gathered.marks or gathered.images):
+            raise InputError(f"{source.path} holds no mammogram. {why_skipped(gathered.skipped)}")
         table = ResultsTable(gathered, settings, journal, folder, len(marks) - len(todo))
+        table.lost_links = max(links.count - table.links, 0)
         if out:
             written = [
                 *itertools.chain(*table.files.values()),
@@ -138,6 +144,17 @@ def _failed(
     return entry._replace(row={"skipped": "a colour picture"}) if is_stray else entry
 
 
+def _check_earlier_run(folder: Path, has_pseudonyms: bool) -> None:
+    """Both would stay in the folder, which could then not be shared."""
+    try:
+        had_pseudonyms = read_record(folder).has_pseudonyms
+    except InputError:
+        had_pseudonyms = False
+    if had_pseudonyms != has_pseudonyms:
+        kind = "with" if had_pseudonyms else "without"
+        raise InputError(f"{folder} holds results {kind} pseudonyms. Choose another folder.")
+
+
 def _key(source: Source, settings: Settings, out: OutputFolder | None) -> Key:
     if out is None:
         raise InputError("Pseudonyms need an output folder, beside which their key is kept.")
@@ -146,8 +163,9 @@ def _key(source: Source, settings: Settings, out: OutputFolder | None) -> Key:
             f"Exports as {', '.join(sorted(formats))} copy an image's header or its burnt-in text, "
             "so they do not go with pseudonyms."
         )
-    if results_folder(out.root) and not read_record(out.root).has_pseudonyms:
-        raise InputError(f"{out.root} holds results without pseudonyms. Choose another folder.")
+    inside = out.root.resolve()
+    if not source.key and source.path and source.path.resolve().is_relative_to(inside):
+        raise InputError(f"{out.root} holds the input, with its ids. Choose another folder.")
     key = Key(out.root)
     if source.key:
         key.take_over(source.key)

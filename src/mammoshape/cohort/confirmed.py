@@ -1,7 +1,9 @@
 """Links that the user confirmed in a results folder, which hold for the next run there too."""
 
 import contextlib
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeAlias
 
 from pydantic import ValidationError
 
@@ -10,29 +12,42 @@ from mammoshape.exam.edits import is_one_place
 from mammoshape.exam.saved import SavedView
 from mammoshape.mass import Box
 
+Lesion: TypeAlias = tuple[str, str, str]  # its patient, side and name
+
 
 class ConfirmedLinks:
-    """A found mass is known by its image's pixels and its place there."""
+    """A found mass is known by its image's pixels and its place there.
+
+    `count` is that of all links from one exam to the next, whoever made them.
+    """
 
     def __init__(self, folder: Path | None) -> None:
-        places: dict[tuple[str, str], list[tuple[str, object, Box]]] = {}
-        with contextlib.suppress(OSError, ValidationError), contextlib.ExitStack() as stack:
-            for line in stack.enter_context((folder / MARKS_FILE).open("rb")) if folder else ():
-                view = SavedView.model_validate_json(line)
-                for mark in view.marks:
-                    if view.date and mark.lesion and mark.prompt and mark.prompt.p_mass is not None:
-                        place = view.fingerprint, view.date, Box(*mark.prompt.box)
-                        places.setdefault((view.patient, mark.lesion), []).append(place)
-        self._on_image: dict[str, list[tuple[Box, tuple[str, str]]]] = {}
+        places: dict[Lesion, list[tuple[str, object, Box | None]]] = {}
+        for view in _views_in(folder) if folder else ():
+            for mark in view.marks:
+                if view.date and mark.lesion:
+                    box = Box(*mark.prompt.box) if mark.prompt else None
+                    own = places.setdefault((view.patient, view.side, mark.lesion), [])
+                    own.append((view.fingerprint, view.date, box))
+        self._on_image: dict[str, list[tuple[Box, Lesion]]] = {}
+        self.count = 0
         for lesion, own in places.items():
-            if len({date for _, date, _ in own}) > 1:
-                for fingerprint, _, box in own:
+            links = len({date for _, date, _ in own}) - 1
+            self.count += links
+            for fingerprint, _, box in own:
+                if links and box:
                     self._on_image.setdefault(fingerprint, []).append((box, lesion))
 
-    def lesion_of(self, view: SavedView) -> tuple[str, str] | None:
-        """The patient and the name that its one mass had, if that was linked."""
+    def lesion_of(self, view: SavedView) -> Lesion | None:
+        """That of its one mass, if that was linked."""
         prompt = view.marks[0].prompt
         for box, lesion in self._on_image.get(view.fingerprint, ()):
             if prompt and lesion[0] == view.patient and is_one_place(box, Box(*prompt.box)):
                 return lesion
         return None
+
+
+def _views_in(folder: Path) -> Iterator[SavedView]:
+    """As many as can be read, if the folder holds a run at all."""
+    with contextlib.suppress(OSError, ValidationError), (folder / MARKS_FILE).open("rb") as file:
+        yield from map(SavedView.model_validate_json, file)

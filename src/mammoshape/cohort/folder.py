@@ -18,14 +18,12 @@ from mammoshape.cohort.layout import (
     Skipped,
     is_review,
 )
+from mammoshape.cohort.twins import namesakes, twins
 from mammoshape.errors import InputError
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import View
 from mammoshape.io.headers import TABLE, Header, header_of
-from mammoshape.mammogram import Tags
 
-DUPLICATE = "a duplicate"
-_OURS = "Mammoshape's own output"
 _ENDING = re.compile(r"\.[A-Za-z]\w{1,4}$")  # a UID's last number is none
 
 
@@ -48,37 +46,44 @@ def is_folder_of_exams(path: Path) -> bool:
 
 
 def list_folder(root: Path) -> Listing:
-    """Every file is a view with one mark that `is_search`, or is skipped with a reason."""
+    """Every file is a view with one mark that `is_search`, or is skipped with a reason, unless a
+    run wrote it."""
     root = Path(os.path.normpath(root.absolute()))
+    if _as_text(root) != root:
+        raise InputError(f"The path {_as_text(root)} is not UTF-8 text. Rename it.")
     skipped: list[Skipped] = []
-    headers: dict[PurePath, Header] = {}
+    headers: dict[Path, Header] = {}
     for name in _files(root, skipped):
         if (header := header_of(root / name, name)).why_skipped:
             skipped.append(Skipped(root / name, header.why_skipped))
         else:
-            headers[name] = header
-    for name, (reason, twin) in _twins(headers).items():
-        del headers[name]
-        skipped.append(Skipped(root / name, reason, root / twin))
+            headers[root / name] = header
+    headers |= (numbered := namesakes(headers))
+    for file, (reason, twin) in twins(headers).items():
+        del headers[file]
+        skipped.append(Skipped(file, reason, _as_text(twin)))
+    if not headers:
+        raise InputError(f"{root} holds no mammogram. {why_skipped(skipped)}".strip())
 
     tables = [each.file for each in skipped if each.reason == TABLE and each.file.parent == root]
     listed, notes = ({}, []) if all(h.is_dicom for h in headers.values()) else _listed(tables)
-    patients, views = _patient_names(list(headers.values())), []
-    for (name, header), view_name in zip(headers.items(), _names(list(headers)), strict=True):
-        view = View(view_name, root / name, marks=(Mark(view_name, is_search=True),))
-        if not header.is_dicom and (row := listed.get(root / name)):
-            view = replace(row, name=view.name, file=view.file, marks=view.marks)
-        patient = patients.get((header.tags.patient, header.identity))
-        views.append(
-            _identified(view, replace(header.tags, patient=patient) if patient else header.tags)
-        )
-    if patients:
-        notes.append(
-            "Patients who share an id but differ in its issuer or their birth date are numbered."
-        )
-    if not views:
-        raise InputError(f"{root} holds no mammogram. {why_skipped(skipped)}".strip())
+    if numbered:
+        notes.append("Patients with one id but another issuer, birth date or name are numbered.")
+    files, views = list(map(_as_text, headers)), []
+    for (real, header), file, own in zip(headers.items(), files, _names(files, root), strict=True):
+        problem = "" if file == real else "Its path is not UTF-8 text. Rename it."
+        view = View(own, file, marks=(Mark(own, problem=problem, is_search=True),))
+        if not header.is_dicom and (row := listed.get(file)):
+            view = replace(row, name=own, file=file, marks=view.marks)
+        views.append(view if problem else _identified(view, header))
+    skipped = [each._replace(file=_as_text(each.file)) for each in skipped]
     return Listing(views, sorted(skipped, key=lambda each: each.file), notes)
+
+
+def _as_text(path: Path) -> Path:
+    """No table can hold the bytes of a name in another encoding."""
+    text = str(path).encode(errors="backslashreplace").decode()
+    return path if text == str(path) else Path(text)
 
 
 def why_skipped(skipped: Sequence[Skipped]) -> str:
@@ -91,14 +96,16 @@ def with_its_header(view: View) -> View:
     """For an image that is given by its path, of which only its own name counts."""
     if view.file is None or not view.file.is_file():
         return view
-    return _identified(view, header_of(view.file, PurePath(view.file.name)).tags)
+    return _identified(view, header_of(view.file, PurePath(view.file.name)))
 
 
-def _identified(view: View, tags: Tags) -> View:
+def _identified(view: View, header: Header) -> View:
     """With what a header or a name says, where the view does not say it already."""
+    tags = header.tags
     if view.patient or not tags.patient:
         return view.told(tags)
-    visit = _digest(tags.visit)[:12] if tags.visit else ""
+    # A recall on the same day is another DICOM study, but the same exam.
+    visit = "" if not tags.visit or (header.is_dicom and tags.date) else _digest(tags.visit)[:12]
     return replace(view.told(tags), patient=tags.patient, visit=visit)
 
 
@@ -119,8 +126,8 @@ def _files(root: Path, skipped: list[Skipped]) -> Iterator[PurePath]:
         ours, below = _own_output(folder, {entry.name for entry in entries}), []
         for entry in entries:
             if entry.name in ours:
-                skipped.append(Skipped(Path(entry), _OURS))
-            elif entry.name.startswith(".") or entry.name == "__MACOSX":
+                continue
+            if entry.name.startswith(".") or entry.name == "__MACOSX":
                 skipped.append(Skipped(Path(entry), "hidden"))
             elif entry.is_dir() and not os.access(entry, os.R_OK | os.X_OK):
                 skipped.append(Skipped(Path(entry), "a folder that you may not read"))
@@ -149,46 +156,16 @@ def _own_output(folder: Path, names: set[str]) -> set[str]:
     return ours
 
 
-def _twins(headers: dict[PurePath, Header]) -> dict[PurePath, tuple[str, PurePath]]:
-    """Why an image is not needed, and which one stands for it. A raw one without a twin stays."""
-    twins, first, processed = {}, dict[Header, PurePath](), dict[object, PurePath]()
-    for name, header in sorted(headers.items(), key=lambda item: len(str(item[0]))):
-        if header.instance and first.setdefault(header, name) != name:
-            twins[name] = DUPLICATE, first[header]
-        elif header.is_dicom and not header.is_raw:
-            processed.setdefault(_exposure(header.tags), name)
-    for name, header in headers.items():
-        if header.is_raw and (twin := processed.get(_exposure(header.tags))):
-            twins[name] = "the raw twin of a processed image", twin
-    return twins
-
-
-def _exposure(tags: Tags) -> object:
-    return tags.patient, tags.date or tags.visit, tags.side, tags.projection
-
-
-def _patient_names(headers: Sequence[Header]) -> dict[tuple[str, tuple[str, ...]], str]:
-    """New names for two patients who have one id. To state nothing is no difference."""
-    by_id: dict[str, set[tuple[str, ...]]] = {}
-    for header in headers:
-        if header.is_dicom and header.tags.patient:
-            by_id.setdefault(header.tags.patient, set()).add(header.identity)
-    return {
-        (patient, identity): f"{patient} ({number})"
-        for patient, identities in by_id.items()
-        if any(len(set(stated) - {""}) > 1 for stated in zip(*identities, strict=True))
-        for number, identity in enumerate(sorted(identities), 1)
-    }
-
-
-def _names(files: Sequence[PurePath]) -> list[str]:
+def _names(files: Sequence[Path], root: Path) -> list[str]:
     """Each file's own name. One that repeats gets a hash of its path, since a folder's name is
     often a patient's, and no page may show that."""
     names = [_ENDING.sub("", file.name) for file in files]
     for digits in (6, 64):
         uses = Counter(names)
         names = [
-            name if uses[name] == 1 else f"{name}-{_digest(file.as_posix())[:digits]}"
+            name
+            if uses[name] == 1
+            else f"{name}-{_digest(file.relative_to(root).as_posix())[:digits]}"
             for name, file in zip(names, files, strict=True)
         ]
     return names

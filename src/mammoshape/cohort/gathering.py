@@ -1,5 +1,6 @@
 """From each image's candidates to the run's masses: a patient at a time, from the journal."""
 
+import datetime
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -7,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mammoshape.cohort.confirmed import ConfirmedLinks
-from mammoshape.cohort.folder import DUPLICATE
 from mammoshape.cohort.journal import Entry, Journal
 from mammoshape.cohort.layout import Skipped
 from mammoshape.cohort.searching import cells_of
+from mammoshape.cohort.twins import DUPLICATE
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.priors import likely_links
 from mammoshape.exam.reading import Cutoff, read_together, score_of
@@ -21,6 +22,7 @@ from mammoshape.exam.view import Exam, Marked, View, exams_of
 from mammoshape.io.tables import Row
 
 PROPOSED_LINK = "proposed_link"
+_MOST_PRIORS = 10
 
 
 @dataclass
@@ -56,14 +58,16 @@ def gather(
     rows: dict[str, Row] = {}
     found: dict[str, list[Marked]] = {view.id: [] for view in requests}
     for _, exams in itertools.groupby(exams_of(requests), lambda exam: exam.views[0].exam_key[0]):
-        earlier: list[list[_Lesion]] = []
+        earlier: list[tuple[datetime.date, list[_Lesion]]] = []
         names: dict[object, str] = {}
         for exam in exams:
             lesions = _read(exam, journal, cutoff, taken, rows)
             if exam.date:
                 _link(lesions, links, names)
-                _propose(lesions, earlier)
-                earlier.append(lesions)
+                _propose(
+                    lesions, [own for date, own in earlier[-_MOST_PRIORS:] if date < exam.date]
+                )
+                earlier.append((exam.date, lesions))
             for lesion in lesions:
                 for view, entry in lesion.masses:
                     found[view.id].append((view, _stored(view, entry, lesion, journal)))

@@ -12,11 +12,12 @@ from mammoshape.cohort.settings import NOT_EXPORTED, Settings
 from mammoshape.exam.lesion_columns import NEEDED, lesion_columns
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.priors import GROWTH
-from mammoshape.exam.rows import click_columns, mark_columns, place_columns
+from mammoshape.exam.rows import click_columns, image_cells, mark_columns, place_columns
 from mammoshape.exam.saved import SavedView
 from mammoshape.exam.view import Marked, View
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.finding import FOR_PROGRAMS, PROVENANCE, SUGGESTIONS, VERDICT
+from mammoshape.io.files import relative_path
 from mammoshape.io.tables import Row, column_key
 from mammoshape.mass import CORNERS
 
@@ -28,6 +29,7 @@ class ResultsTable:
     """One row for each mark, in order, read from the journal as they are needed.
 
     `images` and `skipped` are those of a search. `files` has each mark's exports by its id.
+    `links` counts those to earlier exams, and `lost_links` how many more the folder had before.
     """
 
     def __init__(
@@ -65,6 +67,12 @@ class ResultsTable:
         )
         self._of_lesions = dict(zip(linked, joint, strict=True))
         present.update(*joint)
+        steps = {
+            (view.person, mark.lesion, view.date)
+            for ((view, mark), _), columns in zip(linked.values(), joint, strict=True)
+            if "earlier_date" in columns
+        }
+        self.links, self.lost_links = len(steps), 0
         self.has_proposals = PROPOSED_LINK in present
         if self.images and not present.isdisjoint((PROPOSED_LINK, *GROWTH)):
             present.update([PROPOSED_LINK], GROWTH)  # so that confirming a link adds no column
@@ -97,8 +105,21 @@ class ResultsTable:
             if name not in ours and (cell or name not in ("outline_origin", "doubts"))
         }
         if "image" in cells or "mask" in cells:
-            return cells | click_columns(mark)
+            return (
+                cells | click_columns(mark) | (self._as_if_found(view, mark) if self.images else {})
+            )
         return place_columns(view, mark, self._folder) | cells | mark_columns(view, mark)
+
+    def _as_if_found(self, view: View, mark: Mark) -> Row:
+        """Beside found masses, a given one has its header's facts, and paths like theirs."""
+        row: Row = {
+            name: cell for name, cell in image_cells(view).items() if not mark.cells.get(name)
+        }
+        if view.file:
+            row["image"] = place_columns(view, mark, self._folder)["image"]
+        if mark.mask and self._folder:
+            row["mask"] = relative_path(mark.mask.path, self._folder)
+        return row
 
 
 @functools.cache

@@ -27,7 +27,7 @@ from mammoshape.io.tables import Row
 from mammoshape.mammogram import Array
 
 _ABOUT_A_MASS = ("reader_label", "relabelled", "review")
-_MOST_LABELS, _NEAR = 16, 0.05  # of a mask; JPEG leaves its values this near to black or white
+_MOST_LABELS, _NEAR = 16, 12  # of a mask; JPEG leaves its values this near to black or white
 
 
 @dataclass(frozen=True)
@@ -70,26 +70,25 @@ class Search:
         for number, each in enumerate(candidates, 1):
             if number > 1 and each.p_mass < lowest:
                 break
-            mark = Mark(
-                f"{request.id}_{number}", each, frame=image.frame, number=number, cells=cells
-            )
+            mark = Mark(f"{request.id}_{number}", each, frame=image.frame, number=number)
+            mark, name = replace(mark, cells=cells), f"{names[request.id]}_{number}"
             try:
-                finding = settings.pipeline.assess(
-                    image, settings.pipeline.outline(image, each), each
-                )
+                mass = settings.pipeline.outline(image, each)
+                finding = settings.pipeline.assess(image, mass, each)
             except InputError as error:
-                entry, sighting = (
-                    settings.failed(folder, view, mark, str(error)),
-                    Sighting(each.p_mass),
+                found.append(
+                    (settings.failed(folder, view, mark, str(error)), Sighting(each.p_mass))
                 )
-            else:
-                name, description = f"{names[request.id]}_{number}", finding.describe()
-                entry, content = settings.entry(folder, name, view, mark, finding, description)
-                sighting, files = sighting_of(finding, description), files | content
-            found.append((entry, sighting))
+                continue
+            description = finding.describe()
+            entry, content = settings.entry(folder, name, view, mark, finding, description)
+            found.append((entry, sighting_of(finding, description)))
+            files |= content
+        if has_failed := bool(found and found[0][0].row["error"]):
+            warnings.append(f"Its best candidate could not be assessed. {found[0][0].row['error']}")
         row: Row = {"warning": " ".join(warnings)}
         row |= {} if image.frame is None else {"frame": image.frame}
-        if not candidates or settings.pipeline.model is None or looks_inverted(image.pixels):
+        if not found or has_failed or not settings.pipeline.model or looks_inverted(image.pixels):
             row["score"] = math.nan
         return Entry(row, line, list(files), found), files
 
@@ -108,7 +107,8 @@ def _is_read(column: str) -> bool:
 
 def _is_a_mask(pixels: Array) -> bool:
     step = max(pixels.shape) // 100 + 1
-    sample = pixels[::step, ::step].astype(float)
-    low, high = pixels[::step].min(), pixels[::step].max()
-    between = np.minimum(sample - low, high - sample) > _NEAR * (float(high) - float(low))
-    return bool(len(np.unique(sample)) <= _MOST_LABELS or between.mean() < 0.005)
+    sample = pixels[::step, ::step]
+    is_smudged = (
+        sample.dtype == np.uint8 and np.mean((sample > _NEAR) & (sample < 255 - _NEAR)) < 0.005
+    )
+    return bool(is_smudged or len(np.unique(sample)) <= _MOST_LABELS)

@@ -91,7 +91,8 @@ class Settings:
     ) -> tuple[Entry, dict[str, bytes]]:
         """A mark's entry for a results folder, and the content of its files."""
         finding = finding_of(view, mark, self.pipeline)
-        description = finding.describe() if self.pipeline.model else None
+        may_have_grown = mark.lesion and view.date
+        description = finding.describe() if self.pipeline.model or may_have_grown else None
         return self.entry(folder, names[mark.id], view, mark, finding, description)
 
     def entry(

@@ -90,7 +90,8 @@ def source_to_search(path: Path) -> Source:
     with reading(path):
         sha256 = file_sha256(path)
     manifest = open_manifest_to_search(path)
-    return Source(_ready_to_search(manifest.views), path.absolute(), sha256, notes=manifest.notes)
+    source = Source(manifest.views, path.absolute(), sha256, notes=manifest.notes)
+    return replace(source, views=_ready_to_search(source.views)) if source.has_searches else source
 
 
 def _ready_to_search(views: Sequence[View]) -> list[View]:
@@ -112,7 +113,7 @@ def _ready_to_search(views: Sequence[View]) -> list[View]:
                     )
                     mark = replace(mark, id=next(free))
             marks.append(mark)
-        ready.append(replace(with_its_header(view), marks=tuple(marks)) if frames else view)
+        ready.append(replace(with_its_header(view), marks=tuple(marks)))
     return ready
 
 

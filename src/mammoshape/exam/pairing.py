@@ -19,6 +19,7 @@ EVIDENCE = ("distance", "depth", "size", "malignancy", "words", "weaker", "surer
 # Chosen on CBIS-DDSM: the least probability of a pair, and its lead over a rival in log odds.
 _LEAST_CHANCE, _LEAD = 0.4, 0.5
 _NEAR_THE_NIPPLE_MM = 20  # where an error in the nipple's place outweighs the distance
+_MOST_REPEATS = 6  # of one view in an exam. More are of several patients with one id
 _WORST_DISTANCE, _WORST_DEPTH_MM = 0.3, 50
 
 
@@ -35,7 +36,8 @@ def opposite_views(views: Sequence[View]) -> list[tuple[int, int]]:
         own = {i: view for i, view in enumerate(views) if view.side == side and can_be_paired(view)}
         cc, mlo = ([i for i in own if own[i].projection == name] for name in ("CC", "MLO"))
         # Without a date, a repeated view may be of another year.
-        if len(cc) * len(mlo) == 1 or all(view.date for view in own.values()):
+        most = _MOST_REPEATS if all(view.date for view in own.values()) else 1
+        if max(len(cc), len(mlo)) <= most:
             pairs += itertools.product(cc, mlo)
     return pairs
 

@@ -34,7 +34,7 @@ class View:
     `shape` and `fingerprint` are known once the image has been read. Until then, a `spacing` of
     None stands for the file's own. `side` is `L`, `R` or empty. `patient` is the one that the user
     or a table names, and `tagged_patient` the one in the DICOM header, which no export carries.
-    A `modifier` marks a special view, such as `spot`. `visit` tells exams without a date apart.
+    A `modifier` marks a special view, such as `spot`. `visit` tells exams apart that no date does.
     An `alias` stands for the file in all that a run with pseudonyms writes.
     `last_number` is the highest that a mark has had here.
     """
@@ -68,7 +68,7 @@ class View:
     @property
     def exam_key(self) -> tuple[object, object]:
         """Whose and when. A view of an unknown patient is an exam of its own."""
-        return self.person or (self.id,), self.date or self.visit
+        return self.person or (self.id,), (self.date, self.visit)
 
     @property
     def title(self) -> str:
@@ -178,7 +178,8 @@ def exams_of(views: Iterable[View]) -> list[Exam]:
         earlier: list[Exam] = []
         for own in sorted(by_exam.values(), key=lambda own: own[0].date or datetime.date.max):
             name, date = own[0].patient or own[0].tagged_patient, own[0].date
-            earlier.append(Exam(name, date, tuple(own), tuple(earlier) if date else ()))
+            priors = tuple(exam for exam in earlier if date and exam.date != date)
+            earlier.append(Exam(name, date, tuple(own), priors))
         exams += earlier
     return exams
 

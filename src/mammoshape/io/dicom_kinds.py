@@ -1,5 +1,6 @@
 """Telling mammograms from the other DICOM objects of an archive's export."""
 
+import re
 from pathlib import Path
 
 import pydicom
@@ -8,13 +9,15 @@ from pydicom.tag import Tag
 
 from mammoshape.io.dicom_tags import KEYWORDS, tags_of, text_of
 from mammoshape.io.headers import MASK, Header
+from mammoshape.mammogram import Tags
 
-_IDENTITY = ("IssuerOfPatientID", "PatientBirthDate")
+_IDENTITY = ("IssuerOfPatientID", "PatientBirthDate", "PatientName")
 _INSTANCE = ("SOPInstanceUID", "InstanceNumber", "AcquisitionTime")
-_KIND = ("SOPClassUID", "Modality", "ImageType", "BodyPartExamined", "PresentationIntentType")
+_KIND = ("SOPClassUID", "Modality", "ConversionType", "BodyPartExamined", "PresentationIntentType")
 _WANTED = [Tag(keyword) for keyword in (*KEYWORDS, *_IDENTITY, *_INSTANCE, *_KIND)]
 # Films are scanned as any of these.
 _MAMMOGRAPHY = ("MG", "DX", "CR", "RG", "OT", "SC", "")
+_PAPERWORK = re.compile(r"(?i)document|paperwork|report|requisition|\bforms?\b|\bdose\b")
 _NO_IMAGES = {
     "SR": "a report",
     "DOC": "a report",
@@ -28,21 +31,21 @@ _NO_IMAGES = {
 def dicom_header_of(path: Path) -> Header:
     dataset = pydicom.dcmread(path, stop_before_pixels=True, force=True, specific_tags=_WANTED)
     kind = text_of(dataset, "SOPClassUID") or text_of(dataset.file_meta, "MediaStorageSOPClassUID")
-    if reason := _why_no_mammogram(dataset, kind):
-        return Header(why_skipped=reason, is_dicom=True)
     tags, instance = tags_of(dataset), [text_of(dataset, keyword) for keyword in _INSTANCE]
+    issuer, born, name = (text_of(dataset, keyword) for keyword in _IDENTITY)
     return Header(
         tags,
-        "a specimen" if tags.projection == "SPECIMEN" else "",
+        _why_no_mammogram(dataset, kind, tags),
         is_dicom=True,
         is_raw=text_of(dataset, "PresentationIntentType").upper() == "FOR PROCESSING"
         or kind == uid.DigitalMammographyXRayImageStorageForProcessing,
         instance=" ".join(instance) if instance[0] else "",
-        identity=tuple(text_of(dataset, keyword) for keyword in _IDENTITY),
+        # A name may change, so it counts only without a birth date.
+        identity=(issuer, born, "" if born else "".join(filter(str.isalnum, name.casefold()))),
     )
 
 
-def _why_no_mammogram(dataset: Dataset, kind: str) -> str:
+def _why_no_mammogram(dataset: Dataset, kind: str, tags: Tags) -> str:
     modality, part = (text_of(dataset, key).upper() for key in ("Modality", "BodyPartExamined"))
     if kind == uid.MediaStorageDirectoryStorage:
         return "a DICOMDIR index"
@@ -52,8 +55,16 @@ def _why_no_mammogram(dataset: Dataset, kind: str) -> str:
         return f"not an image: {name.removesuffix(' Storage')}"
     if modality not in _MAMMOGRAPHY:
         return f"not a mammogram: modality {modality}"
-    if modality != "MG" and part and not any(word in part for word in ("BREAST", "MAMM")):
-        return "not a mammogram: another part of the body"
-    if "SCREEN SAVE" in text_of(dataset, "ImageType").upper():
-        return "a screenshot"
-    return MASK if "roi mask" in text_of(dataset, "SeriesDescription").lower() else ""
+    made_as, series = text_of(dataset, "ImageType").upper(), text_of(dataset, "SeriesDescription")
+    if tags.projection not in ("CC", "MLO"):
+        if modality != "MG" and part and not any(word in part for word in ("BREAST", "MAMM")):
+            return "not a mammogram: another part of the body"
+        if text_of(dataset, "ConversionType") == "SD" or _PAPERWORK.search(series):
+            return "a scanned document"
+    reasons = {
+        "a specimen": tags.projection == "SPECIMEN",
+        "a screenshot": "SCREEN SAVE" in made_as,
+        "the projections of a tomosynthesis": "TOMO_PROJ" in made_as,
+        MASK: "roi mask" in series.lower(),
+    }
+    return next((reason for reason, holds in reasons.items() if holds), "")

@@ -1,6 +1,7 @@
 """Whose image a DICOM file is and what view, wherever vendors put that."""
 
 import functools
+import re
 from collections.abc import Iterable
 
 from pydicom import Dataset
@@ -35,12 +36,14 @@ _CODES = {
 _BY_CODE = {code: tags for codes, tags in _CODES.items() for code in codes}
 _DATES = ("StudyDate", "SeriesDate", "AcquisitionDate", "AcquisitionDateTime", "ContentDate")
 _DESCRIPTIONS = ("SeriesDescription", "AcquisitionDeviceProcessingDescription", "ProtocolName")
+_NO_ID = re.compile(r"(?i)\W*(anon[a-z]*|unknown|removed|none|null|n/?a|no.?id|)\W*")
 _FIRST_YEAR = 1950  # anonymisers write 1900, 1901 or the year 1 for no date
 _LEAST_MAGNIFICATION = 1.3  # an ordinary view has up to 1.1
 
 KEYWORDS = (
     *_DATES,
     *_DESCRIPTIONS,
+    "ImageType",
     "PatientID",
     "StudyInstanceUID",
     "ImageLaterality",
@@ -63,14 +66,19 @@ def tags_of(dataset: Dataset) -> Tags:
     said = [
         *_coded(dataset, "ViewCodeSequence", "ViewModifierCodeSequence"),
         view_in(position),
-        *(tags for tags in described if tags.projection or tags.modifier),
+        *(tags for tags in described if tags.projection),
     ]
-    paddle = view_in(text_of(dataset, "PaddleDescription"))
-    modifiers = {word for tags in (*said, paddle) for word in tags.modifier.split()}
+    # A protocol's name may cover the plain views of a recall too.
+    special = (
+        view_in(text_of(dataset, name)) for name in ("PaddleDescription", "SeriesDescription")
+    )
+    modifiers = {word for tags in (*said, *special) for word in tags.modifier.split()}
+    if "RECOMBINED" in text_of(dataset, "ImageType").upper():
+        modifiers.add("contrast")
     if _magnification(dataset) >= _LEAST_MAGNIFICATION:
         modifiers.add(MAGNIFIED)
     return Tags(
-        patient=text_of(dataset, "PatientID"),
+        patient="" if _NO_ID.fullmatch(patient := text_of(dataset, "PatientID")) else patient,
         date=_first(_day(text_of(dataset, keyword)) for keyword in _DATES),
         side=_side(dataset, said),
         projection=view_in(position).projection

@@ -12,7 +12,13 @@ SPOT, MAGNIFIED = "spot", "magnified"
 
 _SIDES = dict.fromkeys(("L", "LT", "LEFT"), "L") | dict.fromkeys(("R", "RT", "RIGHT"), "R")
 _MODIFIERS = {"SPOT": SPOT, "MAG": MAGNIFIED, "MAGNIFICATION": MAGNIFIED, "MAGNIFIED": MAGNIFIED}
-_SPELT_OUT = {"CRANIO.?CAUDAL": "CC", "MEDIO.?LATERAL.?OBLIQUE": "MLO", "MEDIO.?LATERAL": "ML"}
+_SPELT_OUT = {
+    "CRANIO.?CAUDAL.{1,2}EXAGGERATED.LATERAL(LY)?": "XCCL",
+    "CRANIO.?CAUDAL.{1,2}EXAGGERATED.MEDIAL(LY)?": "XCCM",
+    "CRANIO.?CAUDAL": "CC",
+    "MEDIO.?LATERAL.{0,2}OBL(IQUE)?": "MLO",
+    "MEDIO.?LATERAL": "ML",
+}
 _SIDE, _PROJECTION = "LEFT|RIGHT|LT|RT|L|R", "XCCL|XCCM|CC|MLO|LMO|ML|LM|FB|SIO"
 # The letters of the American College of Radiology: `LMCC` is a left, magnified, craniocaudal view.
 _FUSED = re.compile(rf"({_SIDE})??(S|M|SM|MS)??({_PROJECTION})(ID)?")
@@ -53,23 +59,36 @@ def tags_in_name(path: PurePath) -> Tags:
     if len(matches := list(_IN_A_NAME.finditer(stem))) != 1:
         return Tags()
     before, after = stem[: matches[0].start()].strip(_GAPS), stem[matches[0].end() :]
-    tags = view_in(matches[0][0] + after)
     last_word = re.split(r"[\W_]", before)[-1]
+    if view_in(last_word).modifier and not view_in(last_word).projection:
+        before, after = before.removesuffix(last_word).strip(_GAPS), f"{after} {last_word}"
+    tags = view_in(matches[0][0] + after)
     if not (tags.side and tags.projection) or view_in(last_word).side not in ("", tags.side):
         return Tags()
-    folders = list(path.parent.parts)
-    if before.isdecimal():  # a patient's number may look like a date
-        folders = [folder for folder in folders if folder != before]
-    dated = after, *folders, "" if before.isdecimal() else before
+    # A patient's number may look like a date.
+    folders = [name for name in path.parent.parts if name != before and not _is_only_a_view(name)]
+    dated = [
+        after,
+        "" if before.isdecimal() else before,
+        *(x for x in folders if not _without_days(x)),
+    ]
     days = {day for text in dated for day in _days_in(text)}
-    patient = before if before.isdecimal() else _without_days(before)
-    if _NOBODY.fullmatch(patient):
-        numbered = [name for name in map(_without_days, folders) if _may_be_a_patient(name)]
-        patient = numbered[0] if len(numbered) == 1 else ""
-    # Whatever else the path says may tell one visit from another.
-    rest = [part for part in (*folders, after.strip(_GAPS)) if not _is_only_a_view(part)]
     date = days.pop() if len(days) == 1 else ""
-    return replace(tags, patient=patient, date=date, visit="/".join(rest))
+    places = [name for name in folders if _without_days(name)]
+    rest = "" if _is_only_a_view(_without_days(after)) else _without_days(after)
+    patient = _patient(before if before.isdecimal() else _without_days(before), places, rest)
+    # Whatever else the path says may tell one visit from another.
+    visit = "/".join(filter(None, (*places, rest) if date else (*folders, rest, *sorted(days))))
+    return replace(tags, patient=patient, date=date, visit=visit)
+
+
+def _patient(name: str, folders: list[str], rest: str) -> str:
+    """From the start of a file's name or else from its folder, unless both could be one."""
+    numbered = [folder for folder in folders if _may_be_a_patient(folder)]
+    if _NOBODY.fullmatch(name):
+        return folders[-1] if folders and folders[-1] in numbered and not rest else ""
+    is_telling = len(name) > 2 if name.isdecimal() else any(map(str.isdigit, name))
+    return name if is_telling or not numbered else ""
 
 
 def _days_in(text: str) -> list[str]:

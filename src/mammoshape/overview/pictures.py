@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from mammoshape import fingerprints
+from mammoshape.description.landmarks import landmarks_of
 from mammoshape.detection.breast import breast_mask, pixel_size
 from mammoshape.errors import InputError
 from mammoshape.exam.assessing import image_of, outline_of
@@ -60,13 +61,18 @@ def look_at(pipeline: Pipeline, view: View, searched: Mark) -> Look:
             mass = outline_of(mark, image, pipeline)
             look.thumbnails[mark.id] = _thumbnail(image, mass)
             look.fingerprints[mark.id] = fingerprints.of_pixels(image, mass)
-            if image:
+            if image and _may_be_shown(view, image):
                 if image.frame not in look.pictures:
                     look.pictures[image.frame] = _picture(image, bool(view.alias))
                 look.pictures[image.frame].outlines[mark.id] = _drawn(mass, pixel_size(image))
-    if not look.pictures and (image := view.image(searched.frame)):
+    if not look.pictures and (image := view.image(searched.frame)) and _may_be_shown(view, image):
         look.pictures[image.frame] = _picture(image, bool(view.alias))
     return look
+
+
+def _may_be_shown(view: View, image: Mammogram) -> bool:
+    """Under pseudonyms, not what might be a scanned form."""
+    return not view.alias or bool(view.side and view.projection) or bool(landmarks_of(image))
 
 
 def _picture(image: Mammogram, breast_alone: bool) -> Picture:
