@@ -24,7 +24,7 @@ HELD_OUT = FILMS[FILMS.patient.isin({view.patient for view in unseen("cbis-films
 def searched(source: Path, **options: float) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Masses and images, each with its `file`'s name."""
     results = ms.analyze_cohort(source, **options)
-    images = pd.DataFrame(results.attrs.pop("images"))
+    images = pd.DataFrame(results.attrs["images"])
     return tuple(x.assign(file=x.image.str.rpartition("/")[2]) for x in (results, images))
 
 

@@ -157,6 +157,13 @@ def test_a_name_in_another_encoding_fails_alone(command, tmp_path, small, option
     assert [row["masses"] for row in read_csv(tmp_path / "out/images.csv")] == ["", "3"]
 
 
+def test_one_spacing_for_a_folder_of_pictures(command, tmp_path, small):
+    save(tmp_path / "in/a.png", small)
+    command("analyze", tmp_path / "in", "--spacing", 0.36, "--out", tmp_path / "out", "--jobs", 1)
+    sizes = [float(row["mean_diameter_mm"]) for row in read_csv(tmp_path / "out/results.csv")]
+    assert min(sizes) == pytest.approx(2 * 62 * 0.12, rel=0.1)
+
+
 def test_a_bright_label_makes_no_mask(tmp_path, small):
     pixels = small.copy()
     pixels[:9, -30:] = 65535
@@ -269,6 +276,8 @@ def test_the_report_starts_with_a_worklist_and_has_a_page_for_each_exam(command,
         retag(path, PatientID="<b>A</b>")
     (project / "exams/lost.dcm").write_bytes(b"")
     command("analyze", project / "exams", "--out", project / "out", "--jobs", 1)
+    header, *lines = (project / "out/images.csv").read_text().splitlines()
+    (project / "out/images.csv").write_text("\n".join([header, *reversed(lines)]))  # as if sorted
     assert command("report", project / "out", "--jobs", 1)[0] == 0
     raw = (project / "out/report.html").read_text(encoding="utf-8")
     assert raw.index("<h2>") == raw.index("<h2>Worklist")

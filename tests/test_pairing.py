@@ -128,7 +128,7 @@ def test_pairs_and_scores_of_unseen_cbis_patients(data, tmp_path):
     listed = truth[["image", "patient", "side", "view", "spacing_mm"]].drop_duplicates()
     listed.to_csv(tmp_path / "images.csv", index=False)
     found = ms.analyze_cohort(tmp_path / "images.csv")
-    images = pd.DataFrame(found.attrs.pop("images"))
+    images = pd.DataFrame(found.attrs["images"])
 
     def lesion_under(row):
         own = truth[

@@ -1,5 +1,6 @@
 """mammoshape analyze"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -40,7 +41,8 @@ def analyze(
     ] = None,
     min_p_mass: common.MinPMass = None,
     spacing: Annotated[
-        float | None, typer.Option(metavar="MM", help="The pixel size of IMAGE.")
+        float | None,
+        typer.Option(metavar="MM", help="The pixel size of IMAGE, or of all in FOLDER."),
     ] = None,
     frame: Annotated[
         int | None, typer.Option(metavar="N", help="The slice of IMAGE, from 0, if it is a stack.")
@@ -86,10 +88,13 @@ def analyze(
     from mammoshape.cli.one_image import is_image, marked, searched, view_of
     from mammoshape.cli.running import run
     from mammoshape.cohort.batches import IN_THIS_PROCESS
+    from mammoshape.cohort.folder import is_folder_of_exams
     from mammoshape.cohort.searching import Search
     from mammoshape.cohort.settings import Settings
     from mammoshape.cohort.sources import source_to_search
+    from mammoshape.exam.view import GIVEN
     from mammoshape.export.formats import chosen_formats
+    from mammoshape.mammogram import as_spacing
 
     if outline is not None and mask is None:
         raise InputError("--outline picks a mass from --mask FILE. A manifest has a column for it.")
@@ -111,24 +116,30 @@ def analyze(
         raise InputError(f"Cannot read {source}: No such file or directory")
     elif out is None and not source.is_dir():
         raise InputError(f"{source} is no image. If it is a manifest, give --out DIR.")
-    elif spacing is not None or frame is not None:
+    elif frame is not None or (spacing is not None and not is_folder_of_exams(source)):
         raise InputError(
-            "--spacing and --frame are for one image. A manifest has columns for them."
+            "--spacing is for an image or a folder, and --frame for an image. "
+            "A manifest has columns for them."
         )
     else:
         cohort = source_to_search(source)
+        if spacing is not None:
+            given = [
+                replace(v, spacing=as_spacing(spacing), spacing_source=GIVEN) for v in cohort.views
+            ]
+            cohort = replace(cohort, views=given)
         if out is None and not cohort.has_searches:
             raise InputError(f"{source} holds results or a review. Give --out DIR.")
     if not cohort.has_searches and (detector, min_p_mass) != (None, None):
         raise InputError("--detector and --min-p-mass are for searching, and all is marked here.")
+    wants_features = show_features or explain or bool(features) or not settings.pipeline.model
     all_went_well = run(
         cohort,
         settings,
         out if one_image else out or _OUT,
         Search.named(detector or "auto", min_p_mass) if cohort.has_searches else None,
         pseudonyms=pseudonyms,
-        show_features=one_image
-        and (show_features or explain or bool(features) or not settings.pipeline.model),
+        show_features=one_image and wants_features,
         jobs=IN_THIS_PROCESS if one_image else jobs,
         scheduler=scheduler,
     )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from mammoshape.cohort.results_table import ResultsTable
 from mammoshape.cohort.verdicts import Verdict, by_score, verdicts
 from mammoshape.detection import NOTHING_FOUND
-from mammoshape.exam.view import Exam, View, exams_of, views_of
+from mammoshape.exam.view import Exam, exams_of, views_of
 from mammoshape.export.style import chance, counted
 from mammoshape.io.tables import Row
 
@@ -29,9 +29,8 @@ def of_searches(table: ResultsTable) -> list[str]:
         title = ", ".join(filter(None, (whose, str(exam.date or ""))))
         lines.append(f"{title}: {'not scored' if score is None else f'score {score:.2f}'}")
         found = verdicts(replace(exam, views=tuple(views)), rows)
-        lines += [f"  {line}" for each in found for line in _lines(each, rows)] or [
-            "  No mass marked."
-        ]
+        said = [line for each in found for line in _lines(each, rows)]
+        lines += [f"  {line}" for line in said or ["No mass marked."]]
     if len(ranked) > len(shown):
         lines.append(f"And {counted(len(ranked) - len(shown), 'exam')} with lower scores.")
     return lines + ([NOTHING_FOUND] if shown and not table.marks else [])
@@ -40,7 +39,7 @@ def of_searches(table: ResultsTable) -> list[str]:
 def of_given_masses(table: ResultsTable) -> list[str]:
     """For the few masses of one image."""
     rows = _rows(table, (mark.id for _, mark in table.marks))
-    views: list[View] = [view.read() for view in views_of(table.marks)]
+    views = [view.read() for view in views_of(table.marks)]
     found = verdicts(Exam("", None, tuple(views)), rows)
     return [line for each in found if "error" not in rows[each.name] for line in _lines(each, rows)]
 

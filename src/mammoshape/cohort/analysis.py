@@ -108,8 +108,9 @@ def analyzed(
         gathered.skipped[:0] = source.skipped
         if search and not (gathered.marks or gathered.images):
             raise InputError(f"{source.path} holds no mammogram. {why_skipped(gathered.skipped)}")
-        table = ResultsTable(gathered, settings, journal, folder, len(marks) - len(todo))
-        table.lost_links = max(links.count - table.links, 0)
+        table = ResultsTable(
+            gathered, settings, journal, folder, len(marks) - len(todo), links.count
+        )
         if out:
             written = [
                 *itertools.chain(*table.files.values()),

@@ -2,7 +2,7 @@
 
 import math
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from mammoshape.checks import as_path, as_whole_number
 from mammoshape.cohort.analysis import analyzed
@@ -13,9 +13,16 @@ from mammoshape.cohort.sources import source_to_search
 from mammoshape.errors import InputError
 from mammoshape.features.catalogue import Selection
 from mammoshape.io.files import OutputFolder
+from mammoshape.io.tables import Row
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+class _Rows(list[Row]):
+    def __deepcopy__(self, memo: object) -> Self:
+        """pandas would copy these at every step, with the rest of a table's `attrs`."""
+        return self
 
 
 def analyze_cohort(
@@ -36,8 +43,8 @@ def analyze_cohort(
     """`mammoshape analyze` as a function. With `out`, it writes that folder and resumes there.
 
     `manifest` may also be a folder of exams, a study, a results folder or a review. Images without
-    a marked mass are searched. The table's `attrs` has `notes` on how the input was read, the rows
-    of `images.csv` as `images`, and a folder's other files as `skipped`.
+    a marked mass are searched. The table's `attrs` has `notes` on how the input was read, and
+    the rows of a search's other tables as `images` and `skipped`.
     """
     import pandas as pd
 
@@ -61,7 +68,9 @@ def analyze_cohort(
         results = pd.DataFrame(rows, columns=table.columns)
     results.attrs["notes"] = list(source.notes)
     if table.images:
-        results.attrs["images"] = [row for _, row in table.images]
+        results.attrs["images"] = _Rows(row for _, row in table.images)
     if table.skipped and not pseudonyms:
-        results.attrs["skipped"] = {str(each.file): each.reason for each in table.skipped}
+        results.attrs["skipped"] = _Rows(
+            {"file": str(x.file), "reason": x.reason} for x in table.skipped
+        )
     return results

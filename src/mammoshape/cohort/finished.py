@@ -116,18 +116,16 @@ def _value(column: str, cell: str) -> float | str:
 def _searched(folder: Path, searched: list[View], views: list[View]) -> list[tuple[View, Row]]:
     if not searched:
         return []
-    table = read_table(folder / IMAGES_FILE, {"masses", "score"}.issubset, "It lists no images.")
+    table = read_table(folder / IMAGES_FILE, {"id", "score"}.issubset, "It lists no images.")
     marked = {sameness(view): view for view in views}
     with reading(folder / IMAGES_FILE):
-        if len(table.rows) != len(searched):
-            raise InputError("rows were added to it or taken out.")
-        rows: list[Row] = [
-            {k: parse_number(v) if k == "score" else v for k, v in cells.items() if v}
+        rows: dict[str, Row] = {
+            cells["id"]: {k: parse_number(v) if k == "score" else v for k, v in cells.items() if v}
             for cells in table.records()
-        ]
-    return [
-        (marked.get(sameness(view), view), row) for view, row in zip(searched, rows, strict=True)
-    ]
+        }
+        if missing := [view.name for view in searched if view.name not in rows]:
+            raise InputError(f"it has no row for '{missing[0]}'.")
+    return [(marked.get(sameness(view), view), rows[view.name]) for view in searched]
 
 
 def _marks(folder: Path, key: Key | None, unmarked: list[View]) -> Iterator[Marked]:

@@ -2,7 +2,6 @@
 
 import datetime
 import itertools
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -119,8 +118,7 @@ def _read(
     sightings = [[sighting for _, sighting in entry.found] for entry in entries]
     reading = read_together(views, sightings, cutoff, weights["pairing"])
     for view, entry, terms in zip(views, entries, reading.terms, strict=True):
-        score = math.nan if "error" in entry.row else score_of(terms, weights["score"])
-        rows[view.id] = {"score": score, **entry.row}
+        rows[view.id] = {"score": score_of(terms, weights["score"]), **entry.row}
     lesions = []
     for seen in reading.lesions:
         view = views[seen[0][0]]

@@ -1,5 +1,6 @@
 """Confirming that a lesion of a results folder is one of an earlier exam."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
@@ -29,6 +30,12 @@ class Links:
         self._marks = marks_in(self._run.views)
         self._rows = [self._run.rows[mark.id] for _, mark in self._marks]
         self._changed: set[int] = set()
+        self._by_id = {mark.id: position for position, (_, mark) in enumerate(self._marks)}
+        self._by_name: defaultdict[str, set[int]] = defaultdict(set)
+        self._by_patient: defaultdict[str, list[int]] = defaultdict(list)
+        for position, (view, mark) in enumerate(self._marks):
+            self._by_name[mark.lesion.casefold()].add(position)
+            self._by_patient[view.person].append(position)
 
     def proposed(self) -> list[tuple[Marked, str]]:
         """A mass of each lesion that waits for a decision, and the earlier lesion's name."""
@@ -61,9 +68,9 @@ class Links:
         old, mark = self._marks[later[0]][1].lesion, self._marks[before[0]][1]
         name = mark.lesion or self._free_name(before[0])
         self._rename([*later, *before], name)
-        for position, row in enumerate(self._rows):
-            if old and row.get(PROPOSED_LINK) == old:
-                row[PROPOSED_LINK] = name
+        for position in self._by_patient[views[0].person]:
+            if old and self._rows[position].get(PROPOSED_LINK) == old:
+                self._rows[position][PROPOSED_LINK] = name
                 self._changed.add(position)
         first = min(filter(None, dates[0] | dates[1]))
         for position in (*later, *before):
@@ -94,28 +101,30 @@ class Links:
         return [self._rows[position] for position in sorted(self._changed)]
 
     def _lesion(self, name: str) -> list[int]:
-        groups = lesions(self._marks)
-        named = [
-            own for own in groups if self._marks[own[0]][1].lesion.casefold() == name.casefold()
-        ]
-        if len(named) > 1:
-            raise InputError(
-                f"Several lesions are named '{name}'. Give the id of one of its masses."
-            )
+        if len(named := self._named(name)) > 1:
+            raise InputError(f"Several lesions are named '{name}'. Give the id of a mass.")
         if named:
             return named[0]
-        for position, (_, mark) in enumerate(self._marks):
-            if mark.id == name:
-                return next((own for own in groups if position in own), [position])
-        raise InputError(f"These results have no lesion or mass '{name}'.")
+        if (position := self._by_id.get(name)) is None:
+            raise InputError(f"These results have no lesion or mass '{name}'.")
+        groups = self._named(self._marks[position][1].lesion)
+        return next((own for own in groups if position in own), [position])
+
+    def _named(self, name: str) -> list[list[int]]:
+        positions = sorted(self._by_name[name.casefold()]) if name else []
+        groups = lesions([self._marks[position] for position in positions])
+        return [[positions[index] for index in group] for group in groups]
 
     def _free_name(self, position: int) -> str:
-        view, taken = self._marks[position][0], {mark.lesion.casefold() for _, mark in self._marks}
-        return next(x for x in lesion_names(view.patient, view.side) if x.casefold() not in taken)
+        view = self._marks[position][0]
+        names = lesion_names(view.patient, view.side)
+        return next(name for name in names if not self._by_name[name.casefold()])
 
     def _rename(self, positions: Sequence[int], name: str) -> None:
         for position in positions:
             view, mark = self._marks[position]
+            self._by_name[mark.lesion.casefold()].discard(position)
+            self._by_name[name.casefold()].add(position)
             self._marks[position] = view, replace(mark, lesion=name)
             self._rows[position]["lesion"] = name
         self._changed.update(positions)

@@ -29,7 +29,7 @@ class ResultsTable:
     """One row for each mark, in order, read from the journal as they are needed.
 
     `images` and `skipped` are those of a search. `files` has each mark's exports by its id.
-    `links` counts those to earlier exams, and `lost_links` how many more the folder had before.
+    `lost_links` says how many more links to earlier exams the folder's last run had.
     """
 
     def __init__(
@@ -39,6 +39,7 @@ class ResultsTable:
         journal: Journal,
         folder: Path | None,
         resumed: int,
+        earlier_links: int,
     ) -> None:
         self.marks, self.images, self.skipped = gathered.marks, gathered.images, gathered.skipped
         self._journal, self._folder, self.resumed = journal, folder, resumed
@@ -62,17 +63,9 @@ class ResultsTable:
                 read = SavedView.model_validate_json(saved)
                 view = replace(view, side=read.side, date=read.date, projection=read.projection)
                 linked[position] = (view, mark), {k: row[k] for k in NEEDED if k in row}
-        joint = lesion_columns(
-            [pair for pair, _ in linked.values()], [x for _, x in linked.values()]
-        )
-        self._of_lesions = dict(zip(linked, joint, strict=True))
-        present.update(*joint)
-        steps = {
-            (view.person, mark.lesion, view.date)
-            for ((view, mark), _), columns in zip(linked.values(), joint, strict=True)
-            if "earlier_date" in columns
-        }
-        self.links, self.lost_links = len(steps), 0
+        self._of_lesions, links = _across_views(linked)
+        self.lost_links = max(earlier_links - links, 0)
+        present.update(*self._of_lesions.values())
         self.has_proposals = PROPOSED_LINK in present
         if self.images and not present.isdisjoint((PROPOSED_LINK, *GROWTH)):
             present.update([PROPOSED_LINK], GROWTH)  # so that confirming a link adds no column
@@ -120,6 +113,18 @@ class ResultsTable:
         if mark.mask and self._folder:
             row["mask"] = relative_path(mark.mask.path, self._folder)
         return row
+
+
+def _across_views(linked: dict[int, tuple[Marked, Row]]) -> tuple[dict[int, Row], int]:
+    """Each mark's columns by position, and the number of links from an exam to the one before."""
+    marks = [marked for marked, _ in linked.values()]
+    columns = lesion_columns(marks, [row for _, row in linked.values()])
+    links = {
+        (view.person, view.side, mark.lesion, view.date)
+        for (view, mark), own in zip(marks, columns, strict=True)
+        if "earlier_date" in own
+    }
+    return dict(zip(linked, columns, strict=True)), len(links)
 
 
 @functools.cache

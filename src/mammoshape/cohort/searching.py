@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from mammoshape.cohort.journal import Entry
-from mammoshape.cohort.settings import Settings, as_line
+from mammoshape.cohort.settings import Settings, searched_line
 from mammoshape.detection import AnyDetector, Detector, as_detector, as_threshold
 from mammoshape.diagnosis.image_doubts import looks_inverted
 from mammoshape.errors import InputError
@@ -61,7 +61,7 @@ class Search:
             warnings.append(f"Searched slice {frame} of 0 to {last} alone.")
         image = view.image(frame)
         assert image is not None
-        line = as_line(replace(view, marks=()), folder)
+        line = searched_line(view, request, folder)
         if not request.is_listed and _is_a_mask(image.pixels):
             return Entry({"skipped": MASK}, line, []), {}
         candidates, lowest = self.detector.search(image), self.cutoff.lowest(view)
@@ -88,7 +88,7 @@ class Search:
             warnings.append(f"Its best candidate could not be assessed. {found[0][0].row['error']}")
         row: Row = {"warning": " ".join(warnings)}
         row |= {} if image.frame is None else {"frame": image.frame}
-        if not found or has_failed or not settings.pipeline.model or looks_inverted(image.pixels):
+        if has_failed or not settings.pipeline.model or looks_inverted(image.pixels):
             row["score"] = math.nan
         return Entry(row, line, list(files), found), files
 

@@ -120,13 +120,13 @@ class Settings:
         frame = finding.image.frame if finding.image else None
         mark = replace(mark, mass=finding.mass, stored=None, frame=frame)
         view = replace(view, shape=view.shape or finding.mass.image_shape, marks=(mark,))
-        return Entry(row, as_line(view, folder), list(files)), files
+        return Entry(row, _as_line(view, folder), list(files)), files
 
     def failed(self, folder: Path, view: View, mark: Mark, reason: str) -> Entry:
         if mark.is_search:
-            return Entry({"error": reason}, as_line(replace(view, marks=()), folder), [])
+            return Entry({"error": reason}, searched_line(view, mark, folder), [])
         row: Row = {"prediction": NOT_ASSESSABLE, "error": reason}
-        line = as_line(replace(view, marks=(mark,)), folder)
+        line = _as_line(replace(view, marks=(mark,)), folder)
         return Entry(row | model_columns(self.pipeline.model), line, [])
 
 
@@ -141,7 +141,12 @@ def copy_name(view: View) -> str | None:
     return f"images/{view.fingerprint[:16]}.tif" if view.has_image and not view.file else None
 
 
-def as_line(view: View, folder: Path) -> str:
+def searched_line(view: View, request: Mark, folder: Path) -> str:
+    """It has no mark, and its name is the id of its row of `images.csv`."""
+    return _as_line(replace(view, name=request.id, marks=()), folder)
+
+
+def _as_line(view: View, folder: Path) -> str:
     copy = copy_name(view)
     stored = replace(view, file=folder / copy if copy else view.file)
     return SavedView.of(stored, folder).model_dump_json(exclude_defaults=True)

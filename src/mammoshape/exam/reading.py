@@ -27,9 +27,8 @@ class Cutoff:
     counts_pairs: bool
 
     def lowest(self, view: View) -> float:
-        return self.threshold * (
-            _WITH_A_PARTNER if self.counts_pairs and can_be_paired(view) else 1
-        )
+        may_have_a_partner = self.counts_pairs and can_be_paired(view)
+        return self.threshold * (_WITH_A_PARTNER if may_have_a_partner else 1)
 
     def lets_stand(self, single: Sighting, has_other_view: bool) -> bool:
         """Some cancers show on one view only, so a suspicious mass needs no partner."""
@@ -85,4 +84,4 @@ def _terms(p_lesion: float, p_mass: float) -> list[float]:
 
 def score_of(terms: Array, weights: Array) -> float:
     """The probability of a malignant mass on an image: that of its most suspicious candidate."""
-    return float(expit(np.max(terms @ weights, initial=-np.inf)))
+    return float(expit(np.max(terms @ weights))) if len(terms) else math.nan

@@ -99,10 +99,8 @@ class ExamPages:
 
     def _score(self, view: View) -> float | None:
         """Without a search, that of its most suspicious mass."""
-        if view.id in self._images:
-            return (
-                float(self._images[view.id]["score"]) if "score" in self._images[view.id] else None
-            )
+        if image := self._images.get(view.id):
+            return float(image["score"]) if "score" in image else None
         rows = (self._run.rows[mark.id] for mark in view.marks)
         assessable = (
             row for row in rows if row.get("prediction", NOT_ASSESSABLE) != NOT_ASSESSABLE
@@ -113,10 +111,8 @@ class ExamPages:
 
     def _brief(self, name: str) -> dict[str, Any]:
         exam = self.exams[name]
-        lesions, images = (
-            verdicts(exam, self._run.rows),
-            [self._images.get(v.id, {}) for v in exam.views],
-        )
+        lesions = verdicts(exam, self._run.rows)
+        images = [self._images.get(view.id, {}) for view in exam.views]
         labels = {each.label for each in lesions} | {str(x.get("image_label", "")) for x in images}
         rows = [*images, *(self._run.rows[mark.id] for view in exam.views for mark in view.marks)]
         checks = {

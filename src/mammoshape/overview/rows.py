@@ -30,9 +30,7 @@ def shared(row: Row, view: View, mark: Mark) -> Row:
         shown.pop("p_malignant", None)
     for name in {"error", "warning"} & set(row):
         shown[name] = without_folders(str(row[name]), files)
-    words = in_words(
-        {name: cell for name, cell in row.items() if name != "estimated_quadrant"} | {"side": ""}
-    )
+    words = in_words(row | {"side": "", "estimated_quadrant": ""})  # these are its lesion's
     return shown | {"id": shown_name(mark.id, files), "image": image_name(view), "words": words}
 
 
