@@ -54,7 +54,8 @@ def run(
         print(common.printable(line))
     if features:
         print()
-        common.print_table([name for name in table.columns if name not in FOR_PROGRAMS], features)
+        rows = [row | {"image": Path(str(row["image"])).name} for row in features]
+        common.print_table([name for name in table.columns if name not in FOR_PROGRAMS], rows)
 
     warned, unread = (
         [f"{view.name}: {row[column]}" for view, row in table.images if row.get(column)]
