@@ -164,11 +164,12 @@ def test_one_spacing_for_a_folder_of_pictures(command, tmp_path, small):
     assert min(sizes) == pytest.approx(2 * 62 * 0.12, rel=0.1)
 
 
-def test_a_bright_label_makes_no_mask(tmp_path, small):
+def test_a_bright_label_hides_no_mass(tmp_path, small):
     pixels = small.copy()
     pixels[:9, -30:] = 65535
     save(tmp_path / "a.png", pixels)
-    assert len(ms.analyze_cohort(tmp_path, jobs=IN_THIS_PROCESS).attrs["images"]) == 1
+    (image,) = ms.analyze_cohort(tmp_path, jobs=IN_THIS_PROCESS).attrs["images"]
+    assert (image["masses"], image["score"] > 0.9) == (3, True)
 
 
 def test_a_given_mass_beside_a_search_is_of_the_same_exam(project):

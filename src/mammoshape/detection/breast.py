@@ -19,6 +19,7 @@ _SMALLEST_PART = 0.25  # of the largest, so that an image may show both breasts
 _MARGIN = 2  # cells
 _FLATTENING, _FLATTENING_WIDTH = 0.6, 8  # a share, and cells
 _CONTRAST_LIMIT = 5
+_GLARE = 0.3  # of the grey range; 14 bits in 16 lie below it
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,19 @@ def at_scale(image: Mammogram, pixel_mm: float) -> Array:
     shape = int(rows), int(columns)
     # Averaging three by three samples for each pixel removes enough noise, and is far quicker.
     down, across = (max(old // (3 * new), 1) for old, new in zip(pixels.shape, shape, strict=True))
-    return resized(numbers_in_unit_range(pixels[down // 2 :: down, across // 2 :: across]), shape)
+    grey = numbers_in_unit_range(pixels[down // 2 :: down, across // 2 :: across])
+    return resized(_without_glare(grey), shape)
+
+
+def _without_glare(grey: Array) -> Array:
+    """A label of pure white far above all else, as on 12 bits in 16, would leave the rest black."""
+    sample = grey[::4, ::4]
+    is_dim = sample < _GLARE
+    bright = sample[~is_dim]
+    if not 0 < len(bright) < sample.size / 10 or np.mean(bright == 1) < 0.5:
+        return grey
+    top = np.percentile(sample[is_dim], 99.9)
+    return np.asarray(np.minimum(grey / np.float32(top), 1)) if top else grey
 
 
 def _on_grid(grey: Array) -> Array:
