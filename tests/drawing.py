@@ -82,6 +82,12 @@ def dicom(pixels, photometric="MONOCHROME2", bits=12, **tags):
     return dataset
 
 
+def item(**tags):
+    dataset = pydicom.Dataset()
+    dataset.update(tags)
+    return dataset
+
+
 def save_dicom(path, dataset):
     dataset.save_as(path, enforce_file_format=True)
     return path

@@ -9,7 +9,7 @@ import highdicom as hd
 import numpy as np
 import pydicom
 import pytest
-from pydicom import Dataset, uid
+from pydicom import uid
 from pydicom.sr.codedict import codes
 from shapely import Polygon, contains_xy
 
@@ -17,7 +17,7 @@ import mammoshape as ms
 from mammoshape.doubts import NO_MASS
 from mammoshape.origins import Automatic, Corrected, Traced
 
-from drawing import dicom, disc, picture, read_csv, save_dicom
+from drawing import dicom, disc, item, picture, read_csv, save_dicom
 
 MASK = disc(20, (71, 83))
 BREAST, LEFT, RIGHT = "76752008", "7771000", "24028007"  # SNOMED CT
@@ -63,12 +63,6 @@ def scan(folder, pixels=None, **tags):
 
 def finding_on(path, mask=MASK, frame=None):
     return ms.analyze(ms.read_image(path, frame=frame), mask, "paper-mlp")
-
-
-def item(**tags):
-    dataset = Dataset()
-    dataset.update(tags)
-    return dataset
 
 
 def sites(seg, sr):

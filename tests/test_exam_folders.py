@@ -16,7 +16,7 @@ from pydicom.sr.coding import snomed_mapping
 import mammoshape as ms
 from mammoshape.cohort.folder import list_folder
 
-from drawing import dicom, save, save_dicom
+from drawing import dicom, item, save, save_dicom
 
 PIXELS = np.arange(64, dtype=np.uint16).reshape(8, 8)
 USUAL = {"PatientID": "P1", "StudyDate": "20210304", "ImageLaterality": "L", "ViewPosition": "CC"}
@@ -25,13 +25,6 @@ USUAL = {"PatientID": "P1", "StudyDate": "20210304", "ImageLaterality": "L", "Vi
 def image(path, **tags):
     path.parent.mkdir(parents=True, exist_ok=True)
     return save_dicom(path, dicom(PIXELS, **{"Modality": "MG"} | tags))
-
-
-def item(**tags):
-    dataset = pydicom.Dataset()
-    for keyword, value in tags.items():
-        setattr(dataset, keyword, value)
-    return dataset
 
 
 def coded(code, **more):

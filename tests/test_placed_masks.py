@@ -21,7 +21,7 @@ import mammoshape as ms
 from mammoshape.io.outlines import annotations_in, is_outline_file
 from mammoshape.origins import Automatic
 
-from drawing import dice, dicom, disc, picture, save, save_dicom
+from drawing import dice, dicom, disc, item, picture, save, save_dicom
 
 SHAPE = (60, 80)
 MASS, OTHER = disc(9, SHAPE, (20, 25)) | disc(4, SHAPE, (27, 33)), disc(7, SHAPE, (42, 60))
@@ -29,13 +29,6 @@ PIXELS = picture(MASS | OTHER)
 ORIENTATION = [0, 1, 0, 0, 0, -1]
 BOTH = pytest.mark.parametrize("name", ["m.seg.nrrd", "m.nii.gz"])
 KINDS = ["picture", "projection", "placed", "tiff stack", "tomosynthesis"]
-
-
-def item(**tags):
-    dataset = pydicom.Dataset()
-    for keyword, value in tags.items():
-        setattr(dataset, keyword, value)
-    return dataset
 
 
 def tagged(pixels, **tags):
