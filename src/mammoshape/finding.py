@@ -93,6 +93,13 @@ class Finding:
         return row | {"doubts": codes_of(self.doubts), "fingerprints": prints}
 
 
+def chance_in(row: Row) -> float | None:
+    """That of the mass's lesion once its views are joined, and None if it is not assessable."""
+    if row.get("prediction", NOT_ASSESSABLE) == NOT_ASSESSABLE:
+        return None
+    return float(row.get("p_lesion", row["p_malignant"]))
+
+
 def for_the_screen(row: Row) -> Row:
     """A mass that is not assessable shows no probability, which would be read as a diagnosis."""
     if row.get("prediction") != NOT_ASSESSABLE:

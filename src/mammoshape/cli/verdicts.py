@@ -48,9 +48,9 @@ def _rows(table: ResultsTable, ids: Iterable[str]) -> dict[str, Row]:
     """Without their empty cells, as a results folder is read."""
     wanted = set(ids)
     return {
-        str(row["id"]): {name: cell for name, cell in row.items() if cell != ""}
-        for row in table
-        if row["id"] in wanted
+        mark.id: {name: cell for name, cell in table.row(position).items() if cell != ""}
+        for position, (_, mark) in enumerate(table.marks)
+        if mark.id in wanted
     }
 
 

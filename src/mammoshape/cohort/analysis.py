@@ -69,9 +69,10 @@ def analyzed(
     marks = marks_in(views)
     names = FileNames(mark.id for _, mark in marks if settings.exports)
     if out:
+        inputs = source.files()
         files = (settings.files_of(names[m.id]).values() for _, m in marks if not m.is_search)
         tables = *_TABLES, *((IMAGES_FILE, SKIPPED_FILE) if search else ())
-        out.prepare(itertools.chain(tables, *files), source.files())
+        out.prepare(itertools.chain(tables, *files), inputs)
     elif settings.exports:
         raise InputError("Saving masks and exports needs an output folder.")
     record = settings.record()
@@ -116,7 +117,7 @@ def analyzed(
                 *itertools.chain(*table.files.values()),
                 *run_files.write_images(views, staging),
             ]
-            out.prepare(written, source.files())
+            out.prepare(written, inputs)
             written += run_files.write_marks(table, journal, staging)
             written += run_files.write_names(table, staging)
             written += run_files.write_searches(table, staging, root, key) if search else []
@@ -124,7 +125,7 @@ def analyzed(
             write_atomically(staging / RUN_FILE, _record(source, settings, record, root, written))
             if key:
                 key.save()
-            publish(staging, [*written, RUN_FILE], out, source.files())
+            publish(staging, [*written, RUN_FILE], out, inputs)
         yield table
 
 

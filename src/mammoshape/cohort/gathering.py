@@ -62,7 +62,8 @@ def gather(
         for exam in exams:
             lesions = _read(exam, journal, cutoff, taken, rows)
             if exam.date:
-                _link(lesions, links, names)
+                if links.count:
+                    _link(lesions, links, names)
                 _propose(
                     lesions, [own for date, own in earlier[-_MOST_PRIORS:] if date < exam.date]
                 )
@@ -162,9 +163,8 @@ def _stored(view: View, entry: Entry, lesion: _Lesion, journal: Journal) -> Mark
     saved = SavedView.model_validate_json(entry.view)
     own = saved.marks[0].model_copy(update={"lesion": lesion.name})
     assert own.prompt is not None
-    line = saved.model_copy(update={"marks": [own]}).model_dump_json(exclude_defaults=True)
     row = entry.row | ({PROPOSED_LINK: lesion.proposed} if lesion.proposed else {})
     mark = Mark(own.id, own.prompt.to_prompt(), frame=own.frame, number=own.number)
     mark = replace(mark, lesion=own.lesion, cells=own.cells)
-    journal.add(mark, b"", Entry(row, line, entry.files))
+    journal.add(mark, b"", Entry(row, saved.line_with(own), entry.files))
     return mark

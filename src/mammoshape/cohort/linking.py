@@ -138,8 +138,7 @@ class Links:
             if view.marks and (mark := view.marks[0]).id in names:
                 cells = mark.cells | ({"lesion": names[mark.id]} if "image" in mark.cells else {})
                 mark = mark.model_copy(update={"lesion": names[mark.id], "cells": cells})
-                view = view.model_copy(update={"marks": [mark]})
-                lines[number] = view.model_dump_json(exclude_defaults=True).encode()
+                lines[number] = view.line_with(mark).encode()
         write_atomically(path, b"\n".join([*lines, b""]))
 
     def _write_tables(self) -> None:

@@ -35,12 +35,9 @@ def publish(staging: Path, names: list[str], out: OutputFolder, inputs: Collecti
     # The table leaves first and arrives last, so that it never stands beside another run's files.
     for name in sorted(movable, key=lambda name: (name != RESULTS_FILE, name == RUN_FILE)):
         if (root / name).resolve() not in protected:
-            _move(root / name, out.earlier / name)
+            out.put_aside(name)
     for name in sorted(names, key=lambda name: (name == RESULTS_FILE, name != RUN_FILE)):
-        _move(staging / name, out.root / name)
-        out.written.append(out.root / name)
-
-
-def _move(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    source.replace(target)
+        target = out.root / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        (staging / name).replace(target)
+        out.written.append(target)

@@ -84,10 +84,13 @@ class ResultsTable:
         return len(self.marks)
 
     def __iter__(self) -> Iterator[Row]:
-        for position, (view, mark) in enumerate(self.marks):
-            row: Row = {"id": mark.id, **self._journal.entry(mark).row}
-            row |= {name: cell for name, cell in self._own_cells(view, mark).items() if cell != ""}
-            yield row | self._of_lesions.get(position, {})
+        return map(self.row, range(len(self)))
+
+    def row(self, position: int) -> Row:
+        view, mark = self.marks[position]
+        row: Row = {"id": mark.id, **self._journal.entry(mark).row}
+        row |= {name: cell for name, cell in self._own_cells(view, mark).items() if cell != ""}
+        return row | self._of_lesions.get(position, {})
 
     def _own_cells(self, view: View, mark: Mark) -> Row:
         """The manifest's cells, or what it would say. A name that a result has gets a prefix."""

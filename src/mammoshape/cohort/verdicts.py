@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from mammoshape.cohort.gathering import PROPOSED_LINK
 from mammoshape.description.wording import in_words
-from mammoshape.diagnosis import NOT_ASSESSABLE
 from mammoshape.exam.lesions import joined_views
 from mammoshape.exam.view import Exam, Marked, marks_in
+from mammoshape.finding import chance_in
 from mammoshape.io.tables import Row
 
 
@@ -42,11 +42,11 @@ def _verdict(masses: list[Marked], rows: Mapping[str, Row]) -> Verdict:
     own = [rows[mark.id] for _, mark in masses]
     largest = max(own, key=lambda row: _number(row.get("long_axis_mm", row.get("long_axis_px"))))
     prediction, chance = str(largest.get("prediction", "")), None
-    if known := [row for row in own if row.get("prediction", NOT_ASSESSABLE) != NOT_ASSESSABLE]:
-        chance = float(known[0].get("p_lesion", known[0]["p_malignant"]))
-        prediction = str(known[0]["prediction"])
-        if len(known) > 1 and "threshold" in known[0]:
-            prediction = "malignant" if chance >= float(known[0]["threshold"]) else "benign"
+    if known := [(row, p) for row in own if (p := chance_in(row)) is not None]:
+        first, chance = known[0]
+        prediction = str(first["prediction"])
+        if len(known) > 1 and "threshold" in first:
+            prediction = "malignant" if chance >= float(first["threshold"]) else "benign"
     view, mark = masses[0]
     return Verdict(
         masses,

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from mammoshape.description.position import quadrant_of
-from mammoshape.diagnosis import NOT_ASSESSABLE
 from mammoshape.exam.lesions import joined_views, joint_probabilities
 from mammoshape.exam.priors import diameter_in, growth
 from mammoshape.exam.view import Marked
+from mammoshape.finding import chance_in
 from mammoshape.io.tables import Row
 
 NEEDED = ("prediction", "p_malignant", "estimated_quadrant", "mean_diameter_mm")
@@ -15,13 +15,7 @@ NEEDED = ("prediction", "p_malignant", "estimated_quadrant", "mean_diameter_mm")
 def lesion_columns(marks: Sequence[Marked], rows: Sequence[Row]) -> list[Row]:
     """For each mark, from the `NEEDED` cells of all."""
     columns: list[Row] = [{} for _ in marks]
-    chances = [
-        None
-        if row.get("prediction", NOT_ASSESSABLE) == NOT_ASSESSABLE
-        else float(row["p_malignant"])
-        for row in rows
-    ]
-    for position, chance in joint_probabilities(marks, chances).items():
+    for position, chance in joint_probabilities(marks, list(map(chance_in, rows))).items():
         columns[position]["p_lesion"] = chance
     for positions in joined_views(marks):
         halves = {

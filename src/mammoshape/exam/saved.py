@@ -178,6 +178,10 @@ class SavedView(Part):
             return cls(**fields)
         return cls(paths=(view.alias,) if view.alias else references(view.file, folder), **fields)
 
+    def line_with(self, mark: SavedMark) -> str:
+        """As a line of a results folder, with this mark in place of its own."""
+        return self.model_copy(update={"marks": [mark]}).model_dump_json(exclude_defaults=True)
+
     def to_view(self, folder: Path, packed: bool = False) -> View:
         """Outlines that stay `packed` take little memory."""
         check_size(self.shape[-2:], math.prod(self.shape[:-2]))

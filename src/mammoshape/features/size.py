@@ -25,21 +25,25 @@ def perimeter(subject: Subject) -> float:
 
 @declare("size", GEOMETRY, Feature("max_diameter_mm", "Largest distance across the outline.", "mm"))
 def max_diameter(subject: Subject) -> float:
-    return axes(subject)[0]
+    return math.hypot(*_longest_chord(subject))
 
 
 def axes(subject: Subject) -> tuple[float, float]:
     """The largest distance across the outline, and the width at right angles to it."""
-    points = hull(subject).points
-    start, end = _farthest_pair(points)
-    down, across = points[end] - points[start]
+    down, across = _longest_chord(subject)
     long = math.hypot(down, across)
-    return long, float(np.ptp(points @ (across, -down))) / long
+    return long, float(np.ptp(hull(subject).points @ (across, -down))) / long
 
 
 @declare("size", PAPER, Feature("nrv_mm", "The normalised residual value, unscaled.", "mm"))
 def nrv_unscaled(subject: Subject) -> float:
     return residual(subject)
+
+
+def _longest_chord(subject: Subject) -> Array:
+    points = hull(subject).points
+    start, end = _farthest_pair(points)
+    return np.asarray(points[end] - points[start])
 
 
 @compiled

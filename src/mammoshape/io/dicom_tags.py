@@ -9,7 +9,7 @@ from pydicom.dataelem import RawDataElement, convert_raw_data_element
 from pydicom.tag import BaseTag, Tag
 
 from mammoshape.io.cells import parse_date, parse_side
-from mammoshape.io.dicom_header import frame_groups
+from mammoshape.io.dicom_header import frame_groups, number
 from mammoshape.io.view_names import MAGNIFIED, SPOT, view_in
 from mammoshape.mammogram import Tags
 
@@ -75,7 +75,7 @@ def tags_of(dataset: Dataset) -> Tags:
     modifiers = {word for tags in (*said, *special) for word in tags.modifier.split()}
     if "RECOMBINED" in text_of(dataset, "ImageType").upper():
         modifiers.add("contrast")
-    if _magnification(dataset) >= _LEAST_MAGNIFICATION:
+    if number(dataset, "EstimatedRadiographicMagnificationFactor") >= _LEAST_MAGNIFICATION:
         modifiers.add(MAGNIFIED)
     return Tags(
         patient="" if _NO_ID.fullmatch(patient := text_of(dataset, "PatientID")) else patient,
@@ -91,7 +91,7 @@ def tags_of(dataset: Dataset) -> Tags:
 
 
 def text_of(dataset: Dataset, keyword: str) -> str:
-    """A textual value as the file has it. Having pydicom parse each would treble a listing."""
+    """A textual value as the file has it. Having pydicom parse each would slow a listing."""
     element = dataset.get_item(tag := _tag(keyword))
     if element is None:
         return ""
@@ -142,13 +142,6 @@ def _meanings(items: Iterable[Dataset], modifiers: str) -> tuple[Tags, ...]:
         for item in items
         for code in (item, *(item.get(modifiers) or ()))
     )
-
-
-def _magnification(dataset: Dataset) -> float:
-    try:
-        return float(text_of(dataset, "EstimatedRadiographicMagnificationFactor").replace(",", "."))
-    except ValueError:
-        return 1
 
 
 def _day(text: str) -> str:

@@ -61,7 +61,7 @@ class OutputFolder:
         return path
 
     def put_aside(self, name: str) -> None:
-        """For a file of an earlier output that the new one does not have."""
+        """Move a file of an earlier output out of the way."""
         with writing(self.root / name):
             (self.earlier / name).parent.mkdir(parents=True, exist_ok=True)
             (self.root / name).replace(self.earlier / name)

@@ -10,12 +10,12 @@ from mammoshape.cohort.finished import FinishedRun
 from mammoshape.cohort.folder import why_skipped
 from mammoshape.cohort.verdicts import Verdict, by_score, verdicts
 from mammoshape.detection import NOTHING_FOUND
-from mammoshape.diagnosis import NOT_ASSESSABLE
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import Exam, View, exams_of
 from mammoshape.export.pages import page
 from mammoshape.export.sharing import shown_name
 from mammoshape.export.style import counted
+from mammoshape.finding import chance_in
 from mammoshape.overview.pictures import Look
 from mammoshape.overview.rows import files_of, image_name, shared
 
@@ -32,10 +32,10 @@ class ExamPages:
         exams = exams_of(views.values())
         self.exams = {f"exam-{number}.html": exam for number, exam in enumerate(exams, 1)}
         self._name_of = {exam.views[0].id: name for name, exam in self.exams.items()}
-        self._scores = {
+        scores = {
             view.id: score for view in views.values() if (score := self._score(view)) is not None
         }
-        self._ranked = {self._name_of[e.views[0].id]: s for e, s in by_score(exams, self._scores)}
+        self._ranked = {self._name_of[e.views[0].id]: s for e, s in by_score(exams, scores)}
         self._next = dict(itertools.pairwise(self._ranked))
 
     def searched_frame(self, view: View) -> int | None:
@@ -101,13 +101,8 @@ class ExamPages:
         """Without a search, that of its most suspicious mass."""
         if image := self._images.get(view.id):
             return float(image["score"]) if "score" in image else None
-        rows = (self._run.rows[mark.id] for mark in view.marks)
-        assessable = (
-            row for row in rows if row.get("prediction", NOT_ASSESSABLE) != NOT_ASSESSABLE
-        )
-        return max(
-            (float(row.get("p_lesion", row["p_malignant"])) for row in assessable), default=None
-        )
+        chances = (chance_in(self._run.rows[mark.id]) for mark in view.marks)
+        return max((chance for chance in chances if chance is not None), default=None)
 
     def _brief(self, name: str) -> dict[str, Any]:
         exam = self.exams[name]

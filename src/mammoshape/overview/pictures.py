@@ -61,13 +61,18 @@ def look_at(pipeline: Pipeline, view: View, searched: Mark) -> Look:
             mass = outline_of(mark, image, pipeline)
             look.thumbnails[mark.id] = _thumbnail(image, mass)
             look.fingerprints[mark.id] = fingerprints.of_pixels(image, mass)
-            if image and _may_be_shown(view, image):
-                if image.frame not in look.pictures:
-                    look.pictures[image.frame] = _picture(image, bool(view.alias))
-                look.pictures[image.frame].outlines[mark.id] = _drawn(mass, pixel_size(image))
-    if not look.pictures and (image := view.image(searched.frame)) and _may_be_shown(view, image):
-        look.pictures[image.frame] = _picture(image, bool(view.alias))
+            if image and (picture := _shown(view, image, look)):
+                picture.outlines[mark.id] = _drawn(mass, pixel_size(image))
+    if not look.pictures and (image := view.image(searched.frame)):
+        _shown(view, image, look)
     return look
+
+
+def _shown(view: View, image: Mammogram, look: Look) -> Picture | None:
+    """The slice's picture, which is added to `look` the first time."""
+    if image.frame not in look.pictures and _may_be_shown(view, image):
+        look.pictures[image.frame] = _picture(image, bool(view.alias))
+    return look.pictures.get(image.frame)
 
 
 def _may_be_shown(view: View, image: Mammogram) -> bool:
