@@ -150,6 +150,15 @@ def test_a_search_of_an_inverted_image_says_so(sample, command, tmp_path):
     assert "looks inverted" in command("analyze", image, "--min-p-mass", 1)[1]
 
 
+def test_a_blank_slice_that_is_not_searched_does_no_harm(sample, command, tmp_path):
+    small = sample.image.pixels[::3, ::3]
+    stack = np.stack([np.zeros_like(small), small, small])
+    tifffile.imwrite(path := tmp_path / "stack.tif", stack, photometric="minisblack")
+    assert command("analyze", path, "--out", tmp_path / "out")[0] == 0
+    assert {row["frame"] for row in read_csv(tmp_path / "out/results.csv")} == {"1"}
+    assert [command("analyze", path, "--frame", frame)[0] for frame in (0, 3)] == [2, 2]
+
+
 def test_one_slice_of_a_stack_is_searched(sample, command, tmp_path):
     small = sample.image.pixels[::3, ::3]
     stack = np.stack([small, small[::-1], small[:, ::-1]])

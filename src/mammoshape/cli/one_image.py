@@ -77,6 +77,8 @@ def _masses_in(view: View, mask: Path, outline: str | None, frame: int | None) -
 
 
 def searched(view: View, frame: int | None) -> Source:
-    view.read().image(frame or 0)  # what is wrong with the only image ends the run
+    view.read()  # what is wrong with the only image, or with the slice asked for, ends the run
+    if frame is not None:
+        view.image(frame)
     request = Mark(view.name, frame=frame, position=0, is_search=True)
     return Source([replace(with_its_header(view), marks=(request,))])
