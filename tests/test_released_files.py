@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import tifffile
 from scipy.special import expit
@@ -184,6 +185,14 @@ def test_a_results_folder_of_format_2(command, project_2, name, masses):
     for column in ("id", "prediction", "outline_origin"):
         assert again[column].tolist() == [row[column] for row in stored]
     assert again["area_mm2"].tolist() == pytest.approx([float(row["area_mm2"]) for row in stored])
+
+
+def test_a_users_own_text_in_a_column_that_is_now_ours(command, project_2):
+    path = project_2 / "results/results.csv"
+    own = dict.fromkeys(("long_axis_mm", "short_axis_mm", "nipple_distance_mm"), "about 20")
+    pd.read_csv(path, dtype=str).assign(**own).to_csv(path, index=False)
+    assert command("report", path.parent)[0] == 0
+    assert (path.parent / "report.html").read_text().count("data:image/jpeg") == 5
 
 
 @pytest.mark.parametrize("kind", ["review", "study"])
