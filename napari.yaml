@@ -7,6 +7,9 @@ contributions:
     - id: napari-mammoshape.analyze
       title: Analyze masses
       python_name: mammoshape.plugin.widgets.analyze:AnalyzeWidget
+    - id: napari-mammoshape.reading_room
+      title: Read and annotate exams
+      python_name: mammoshape.plugin.widgets.reading_room:ReadingRoomWidget
     - id: napari-mammoshape.review
       title: Review a cohort
       python_name: mammoshape.plugin.widgets.review:ReviewWidget
@@ -32,6 +35,8 @@ contributions:
       title: Read a mammogram, outlines or a study
       python_name: mammoshape.plugin.readers:get_reader
   widgets:
+    - command: napari-mammoshape.reading_room
+      display_name: Reading room
     - command: napari-mammoshape.analyze
       display_name: Analyze
     - command: napari-mammoshape.review

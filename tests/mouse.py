@@ -2,6 +2,7 @@
 
 import numpy as np
 from qtpy.QtCore import QPoint, Qt
+from qtpy.QtGui import QKeySequence
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QOpenGLWidget
 
@@ -17,6 +18,16 @@ def open_widget(viewer, name):
 def on_canvas(viewer, canvas, world):
     y, x = (np.array(world) - viewer.scene.camera.center[-2:]) * viewer.scene.camera.zoom
     return QPoint(round(canvas.width() / 2 + x), round(canvas.height() / 2 + y))
+
+
+def click_pixel(viewer, canvas, image, x, y):
+    place = on_canvas(viewer, canvas, image.data_to_world((y, x))[-2:])
+    QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=place)
+
+
+def press_key(canvas, stroke):
+    combination = QKeySequence(stroke)[0]
+    QTest.keyClick(canvas, combination.key(), combination.keyboardModifiers())
 
 
 def drag(canvas, start, end):

@@ -17,11 +17,12 @@ from mammoshape.plugin.session import session_of
 from mammoshape.plugin.widgets.analyze import AnalyzeWidget
 from mammoshape.plugin.widgets.classify import ClassifyWidget
 from mammoshape.plugin.widgets.measure import MeasureWidget
+from mammoshape.plugin.widgets.reading_room import ReadingRoomWidget
 from mammoshape.plugin.widgets.review import ReviewWidget
 from mammoshape.plugin.widgets.segment import SegmentWidget
 
 from drawing import corners, disc, flower_curve, picture, raster, save
-from mouse import drag, on_canvas, open_widget
+from mouse import click_pixel, drag, on_canvas, open_widget, press_key
 
 
 @pytest.fixture
@@ -66,6 +67,23 @@ def press(qtbot):
     return click
 
 
+@pytest.fixture
+def export(press):
+    """Go through a widget's Export dialog, and return its message."""
+
+    def save(widget, folder, name, *formats):
+        exporter = getattr(widget, "bench", widget).exporter
+        exporter.button.native.click()
+        if exporter.dialog.isVisible():
+            exporter.folder.value, exporter.name.value = folder, name
+            for kind, box in exporter.formats.items():
+                box.value = kind in formats
+            exporter.save.native.click()
+        return press(widget, None)
+
+    return save
+
+
 def widget_fixture(kind):
     @pytest.fixture
     def fixture(viewer, qtbot):
@@ -79,6 +97,7 @@ def widget_fixture(kind):
 
 WIDGETS = SegmentWidget, MeasureWidget, ClassifyWidget, AnalyzeWidget, ReviewWidget
 segmenter, measurer, classifier, analyzer, reviewer = map(widget_fixture, WIDGETS)
+room = widget_fixture(ReadingRoomWidget)
 
 
 @pytest.fixture
@@ -109,7 +128,7 @@ def ui(window, press, qtbot, monkeypatch):
     def add(*names):
         for name in names:
             widget, ui.canvas = open_widget(window, name)
-            setattr(ui, name.lower(), widget)
+            setattr(ui, name.lower().split()[-1], widget)
             ui.settle = lambda widget=widget: press(widget, None)
         ui.settle()
 
@@ -124,7 +143,7 @@ def ui(window, press, qtbot, monkeypatch):
         ui.settle()
 
     def box(box):
-        press(ui.analyze, "draw")
+        press(ui.analyze, "bench.draw")
         window.layers.selection.active.add_rectangles(corners(box))
         ui.settle()
         return ui.analyze.bench.masses().layer
@@ -132,5 +151,25 @@ def ui(window, press, qtbot, monkeypatch):
     def answer(dialog, path):
         monkeypatch.setattr(QFileDialog, dialog, lambda *_: (str(path), ""))
 
+    def keys(*strokes):
+        """Returns the last widget's message."""
+        ui.canvas.window().activateWindow()
+        qtbot.waitUntil(ui.canvas.window().isActiveWindow)
+        for stroke in strokes:
+            press_key(ui.canvas, stroke)
+            message = ui.settle()
+        return message
+
+    def click(tile, x, y):
+        click_pixel(window, ui.canvas, tile.anchor, x, y)
+        return ui.settle()
+
+    def written():
+        """Each text on the canvas, with its place."""
+        ui.canvas.grabFramebuffer()
+        return session_of(window).glass.written
+
     ui = SimpleNamespace(add=add, open=open_file, drag=mouse_drag, box=box, answer=answer)
+    ui.keys, ui.click, ui.written = keys, click, written
+    ui.texts = lambda: [text for text, _ in written()]
     return ui

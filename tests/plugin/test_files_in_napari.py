@@ -1,8 +1,6 @@
 import json
 
 import numpy as np
-import pytest
-from qtpy.QtWidgets import QFileDialog
 
 import mammoshape as ms
 from mammoshape.plugin.readers import get_reader
@@ -24,7 +22,7 @@ def test_masses_on_the_slices_of_a_stack(
     viewer.layers["Masses"].selected_label = 1
     for widget, button in (
         (measurer, "contours"),
-        (classifier, "explainer.button"),
+        (classifier, "explain"),
     ):
         press(widget, button)
     labels = viewer.layers["Masses"]
@@ -35,8 +33,9 @@ def test_masses_on_the_slices_of_a_stack(
             finding.features["area_mm2"],
             finding.p_malignant,
         ]
-    assert viewer.layers["Diagnoses"].data[:, 0].tolist() == [2, 0]
-    assert viewer.layers["Heat map"].extent.world[0, 0] == 2
+    assert set(viewer.layers["Contours"].data[:, 0]) == {2, 0}
+    why = ms.analyze(ms.read_image(path, frame=2), BOX).explain()
+    assert classifier.explainer.chart.factors == why.factors[:6]
     assert measurer.pixel.source.value == "0.1 mm (PixelSpacing)"
     before = (labels.data[2] == 1).sum()
     segmenter.tools.looser.native.click()
@@ -58,16 +57,24 @@ def test_outlines_open_on_the_grid_of_the_open_image(viewer, image, tmp_path, mo
     assert (list(options["scale"]), options["features"]["name"]) == ([0.1, 0.1], ["upper"])
 
 
-@pytest.mark.parametrize("name", ["t.xlsx", "RoiSet.zip", "r.html", "scan.png"])
-def test_export_from_the_widget(
-    viewer, measurer, truth, press, open_in, tmp_path, monkeypatch, name
+def test_one_dialog_exports_several_formats(
+    viewer, measurer, truth, press, export, open_in, tmp_path
 ):
     scan = save(tmp_path / "scan.png", picture(truth > 0))
     data = open_in(viewer, scan)[0].data
     viewer.add_labels(truth)
-    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / name), ""))
     press(measurer)
-    assert ("is open as an input" if name == "scan.png" else "Saved") in press(measurer, "export")
+    message = export(measurer, tmp_path / "out", "a/b", "xlsx", "seg", "roi", "html")
+    assert sorted(x.name for x in (tmp_path / "out").iterdir()) == [
+        "a%2Fb.html",
+        "a%2Fb.xlsx",
+        "a%2Fb.zip",
+    ]
+    assert "DICOM segmentation: " in message  # a PNG has none, which stops no other format
+    assert np.array_equal(ms.read_mask(tmp_path / "out/a%2Fb.zip", data, "2").to_mask(), truth == 2)
+
+    assert "is an input" in export(measurer, tmp_path, "scan", "png")
     assert np.array_equal(ms.read_image(scan).pixels, data)
-    if name == "RoiSet.zip":
-        assert np.array_equal(ms.read_mask(tmp_path / name, data, "2").to_mask(), truth == 2)
+    (tmp_path / "t.csv").write_text("my own table")
+    assert "earlier-1" in export(measurer, tmp_path, "t", "csv")
+    assert (tmp_path / "earlier-1/t.csv").read_text() == "my own table"

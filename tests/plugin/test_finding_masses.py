@@ -20,8 +20,8 @@ def breast(viewer, sample):
     )
 
 
-def suggested(viewer):
-    return len(viewer.layers["Suggestions"].data) if "Suggestions" in viewer.layers else 0
+def suggested(widget):
+    return len(widget.finder.waiting())
 
 
 def marks(widget):
@@ -31,36 +31,39 @@ def marks(widget):
 def test_a_found_mass_is_a_suggestion_until_accepted(viewer, analyzer, breast, sample, press):
     found = ms.detect(sample.image)
     press(analyzer, "finder.find")
-    assert (suggested(viewer), marks(analyzer)) == (3, ())
+    assert (suggested(analyzer), marks(analyzer)) == (3, ())
 
     press(analyzer, "finder.dismiss")
     assert press(analyzer, "finder.accept") == "Outlined 1 mass."
     table = analyzer.bench.masses().layer.features
-    assert (suggested(viewer), table["p_mass"].tolist()) == (1, [found[1].p_mass])
+    assert (suggested(analyzer), table["p_mass"].tolist()) == (1, [found[1].p_mass])
     assert table["p_malignant"][0] == ms.analyze(sample.image, found[1]).p_malignant
 
     press(analyzer, "bench.tools.undo")
-    assert (suggested(viewer), marks(analyzer)) == (2, ())
+    assert (suggested(analyzer), marks(analyzer)) == (2, ())
 
 
 def test_an_undone_suggestion_takes_its_place_in_the_list(analyzer, breast, press):
     for button in ("finder.find", "finder.accept", "bench.tools.undo", None):
         press(analyzer, button)
-    assert analyzer.finder.chosen.choices == ("A", "B", "C")
+    assert [analyzer.finder.chosen.native.itemText(i)[0] for i in range(3)] == ["A", "B", "C"]
 
 
-def test_a_dismissed_suggestion_comes_back_with_the_next_search(viewer, analyzer, breast, press):
-    for button in ("finder.find", "finder.dismiss", "finder.find"):
+@pytest.mark.parametrize("step", ["finder.find", "bench.tools.undo"])
+def test_a_dismissed_suggestion_comes_back(analyzer, breast, press, step):
+    for button in ("finder.find", "finder.dismiss"):
         press(analyzer, button)
-    assert suggested(viewer) == 3
+    assert suggested(analyzer) == 2
+    press(analyzer, step)
+    assert suggested(analyzer) == 3
 
 
 def test_the_slider_shows_more_or_fewer_at_once(viewer, segmenter, breast, sample, press):
     press(segmenter, "finder.find")
     segmenter.finder.least.value = 0
-    assert suggested(viewer) == len(ms.detect(sample.image, threshold=0))
+    assert suggested(segmenter) == len(ms.detect(sample.image, threshold=0))
     segmenter.finder.least.value = 1
-    assert suggested(viewer) == 0
+    assert suggested(segmenter) == 0
     press(segmenter, None)
     assert "does not make the image normal" in segmenter.finder.state.value
 
@@ -70,24 +73,28 @@ def test_searching_again_suggests_no_mass_twice(viewer, segmenter, analyzer, bre
     assert press(analyzer, "finder.accept_all") == "Outlined 3 masses."
     press(analyzer, "finder.find")
     press(segmenter)
-    assert (suggested(viewer), len(marks(analyzer)), len(viewer.layers["Boxes"].data)) == (0, 3, 3)
+    assert (suggested(analyzer), len(marks(analyzer)), len(viewer.layers["Boxes"].data)) == (
+        0,
+        3,
+        3,
+    )
 
 
 def test_suggestions_belong_to_their_image(viewer, analyzer, breast, sample, press):
     press(analyzer, "finder.find")
     viewer.add_image(sample.image.pixels[::-1].copy(), name="other")
     assert "No suggestion" in press(analyzer, "finder.accept")
-    assert (viewer.layers["Suggestions"].visible, marks(analyzer)) == (False, ())
+    assert (suggested(analyzer), marks(analyzer)) == (0, ())
     viewer.layers.remove(breast)
     press(analyzer, None)
-    assert suggested(viewer) == 0
+    assert suggested(analyzer) == 0
 
 
 def test_a_new_pixel_size_ends_a_search(viewer, analyzer, breast, press):
     press(analyzer, "finder.find")
     analyzer.bench.pixel.size.value = 0.2
     press(analyzer, "bench.pixel.set")
-    assert suggested(viewer) == 0
+    assert suggested(analyzer) == 0
 
 
 def test_in_a_stack_the_slice_in_sight_is_searched(viewer, analyzer, sample, press):
@@ -105,13 +112,15 @@ def test_in_a_stack_the_slice_in_sight_is_searched(viewer, analyzer, sample, pre
 def test_a_declined_mass_shows_no_probability_until_overruled(
     viewer, analyzer, breast, sample, press, tmp_path, monkeypatch
 ):
-    press(analyzer, "draw")
+    press(analyzer, "bench.draw")
     viewer.layers.selection.active.add_rectangles(corners(TISSUE))
-    assert "has no probability" in press(analyzer, "bench.explainer.button")
+    press(analyzer, None)
     labels, bench = analyzer.bench.masses().layer, analyzer.bench
+    assert "has no probability" in bench.explainer.remark.value
+    assert (bench.explainer.chart.factors, bench.card.bar.isHidden()) == ((), True)
     assert labels.features["p_malignant"].isna().all()
-    assert "normal tissue" in bench.summary.value
-    assert "p(malignant)" not in bench.summary.value
+    assert "normal tissue" in bench.card.text
+    assert "p(malignant)" not in bench.card.text
     assert not bench.overrule.native.isHidden()
 
     press(analyzer, "bench.overrule")

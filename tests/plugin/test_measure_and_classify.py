@@ -83,11 +83,10 @@ def test_rows_and_labels_select_each_other_in_any_order(measurer, labels, press)
     assert [index.row() for index in table.selectionModel().selectedRows()] == [0]
 
 
-def test_export(measurer, labels, press, tmp_path, monkeypatch):
-    answer(monkeypatch, "getSaveFileName", tmp_path / "t.csv")
-    assert "Measure a mass first" in press(measurer, "export")
+def test_export(measurer, labels, press, export, tmp_path):
+    assert "Measure a mass first" in export(measurer, tmp_path, "t", "csv")
     press(measurer)
-    press(measurer, "export")
+    export(measurer, tmp_path, "t", "csv")
     rows = read_csv(tmp_path / "t.csv")
     assert [row["mass"] for row in rows] == ["5", "10"]
     assert [float(row["iec"]) for row in rows] == labels.features["iec"].tolist()
@@ -116,10 +115,9 @@ def test_contour_points(viewer, measurer, labels, press):
 
 def test_classify_annotates_the_layer(viewer, measurer, classifier, image, labels, press):
     assert "Classified 2 masses" in press(classifier)
-    for label, text in zip((5, 10), viewer.layers["Diagnoses"].text.values, strict=True):
+    for label in (5, 10):
         finding = ms.analyze(image.data, labels.data == label, spacing=0.1)
         assert by_label(labels).loc[label, "p_malignant"] == finding.p_malignant
-        assert float(text[-4:]) == pytest.approx(finding.p_malignant, abs=0.01)
         colour = transform_color(CLASS_COLOURS[finding.prediction])[0]
         assert labels.get_color(label) == pytest.approx(colour, abs=0.01)
     press(measurer)
@@ -192,17 +190,15 @@ def test_moving_the_threshold(classifier, labels, press):
     assert set(labels.features["prediction"]) == {"malignant"}
 
 
-def test_explain_puts_a_heat_map_over_the_mass_until_it_changes(
-    viewer, classifier, image, labels, press
-):
-    image.translate = labels.translate = (3, 4)
+def test_the_reasons_follow_the_selected_mass(classifier, image, labels, press):
+    def reasons(label):
+        return ms.analyze(image.data, labels.data == label, spacing=0.1).explain().factors[:6]
+
+    assert "Select a mass first" in press(classifier, "explain")
     labels.selected_label = 10
-    press(classifier, "explainer.button")
-    assert "Mass 10: p_malignant is" in classifier.explainer.reasons.value
-    heat = viewer.layers["Heat map"]
-    middle = labels.data_to_world(np.argwhere(labels.data == 10).mean(axis=0))
-    assert heat.extent.world.mean(axis=0) == pytest.approx(middle, abs=0.1)
-    assert classifier.image.choices == (None, image)
+    press(classifier, "explain")
+    before = classifier.explainer.chart.factors
+    assert (classifier.reasons.isVisible(), before) == (True, reasons(10))
     labels.paint((130, 240), 10)
     press(classifier, None)
-    assert heat not in viewer.layers
+    assert classifier.explainer.chart.factors == reasons(10) != before

@@ -41,8 +41,8 @@ def test_paging_and_stray_drags_in_review_change_no_outline(window, ui, scans, p
     press(review, None)
     layers = list(window.layers)
     for widget in (review, ui.analyze):
-        assert "no region like a mass" in widget.bench.summary.value
-        assert "not assessable" in widget.bench.summary.value
+        assert "no region like a mass" in widget.bench.card.text
+        assert "not assessable" in widget.bench.card.text
     for button in ("next", "next", "previous"):
         press(review, button)
     assert (list(window.layers), [x.name for x in folder.iterdir()]) == (layers, [".lock"])
@@ -85,7 +85,7 @@ def test_review_keeps_pathology_and_a_pixel_size_and_refuses_a_second_window(
         ("benign", "malignant", "0.1", "accepted"),
         ("malignant", "malignant", "", ""),
     ]
-    assert "px across" in review.bench.summary.value
+    assert " px, " in review.bench.card.text
     for _ in range(2):  # the second undo goes back to the case that was accepted
         press(review, "bench.tools.undo")
     assert review.position.value.startswith("1 of 2 (0 reviewed): one")
@@ -113,7 +113,7 @@ def test_corrections_outlive_analyze_deleted_layers_and_a_duplicate(window, ui, 
     ui.add("Analyze", "Review", "Train")
     for name in ("mine", "Boxes", "Masses"):
         window.layers.remove(name)
-        press(ui.analyze, "draw")
+        press(ui.analyze, "bench.draw")
         assert np.array_equal(window.layers["Masses"].data, corrected)
     window.layers.selection.active = image
     _duplicate_layer(window.layers)  # what the layer menu's Duplicate Layer calls
@@ -154,36 +154,35 @@ def test_a_study_keeps_the_users_own_layers_as_they_are(window, ui, scans, truth
 
 def test_with_two_images_everything_lands_on_the_one_in_sight(window, ui, scans, truth, press):
     ui.add(*NAMES)
-    first, first_labels = ui.open(scans[0]), ui.box(SECOND)
+    first, labels = ui.open(scans[0]), ui.box(SECOND)
     ms.save(found := ms.analyze(first.data, truth == 2), outline := scans[0].with_name("a.zip"))
     traced = ui.open(outline)
-    second, second_labels = ui.open(scans[1]), ui.box(FIRST)
+    second = ui.open(scans[1])
+    assert ui.box(FIRST) is labels
 
     ui.train.patient.value = "B"
     assert "of 'b' is benign" in press(ui.train, "benign")
     ui.analyze.image.value = first
     assert ui.train.patient.value == ""
-    ui.train.masses.value = first_labels
+    ui.train.masses.value = labels
     press(ui.train, "malignant")
-    assert (row(first_labels)["label"], row(second_labels)["label"]) == ("malignant", "benign")
-    assert "patient" not in first_labels.features
-    first_labels.visible = False
+    assert (row(labels)["label"], row(labels)["image"]) == ("malignant", "a.png")
+    assert "patient" not in labels.features
+    labels.visible = False
     assert "is hidden" in press(ui.train, "benign")
 
-    ui.analyze.image.value = second
+    labels.visible, ui.analyze.image.value = True, second
+    assert row(labels)[["label", "patient", "image"]].tolist() == ["benign", "B", "b.png"]
     ui.classify.masses.value = traced
     press(ui.classify)
     assert (row(traced)["p_malignant"], row(traced)["image"]) == (found.p_malignant, "a.png")
 
     ui.measure.pixel.size.value = 0.07
     press(ui.measure, "pixel.set")
-    assert [x.scale[0] for x in (first, first_labels, traced, second, second_labels)] == [
-        0.07
-    ] * 3 + [1] * 2
-    assert ("area_mm2" in first_labels.features, "area_mm2" in second_labels.features) == (
-        True,
-        False,
-    )
+    assert [x.scale[0] for x in (first, labels, traced, second)] == [0.07, 0.07, 0.07, 1]
+    assert "area_mm2" in labels.features
+    ui.analyze.image.value = second
+    assert (labels.scale[0], "area_mm2" in labels.features) == (1, False)
 
 
 def test_labels_that_fit_two_images_wait_for_the_user(window, ui, scans, truth, press):
@@ -202,7 +201,7 @@ def test_labels_that_fit_two_images_wait_for_the_user(window, ui, scans, truth, 
 def test_a_dragged_box_leaves_its_label_and_link_behind(window, ui, scans, press):
     ui.add(*NAMES)
     ui.open(scans[1])
-    other = ui.box(FIRST)
+    ui.box(FIRST)
     ui.open(scans[0])
     labels = ui.box(FIRST)
     ui.analyze.link.field.native.setCurrentText("mass 1 in b")
@@ -211,7 +210,7 @@ def test_a_dragged_box_leaves_its_label_and_link_behind(window, ui, scans, press
     press(ui.analyze, "bench.edit")
     window.reset_view()
     ui.drag((60, 70), (130, 203))
-    assert row(labels, 1)[["label", "p_lesion"]].tolist() == ["malignant", row(other)["p_lesion"]]
+    assert row(labels, 1)[["label", "p_lesion"]].tolist() == ["malignant", before["p_lesion"][0]]
     assert (labels.data[60, 70], labels.data[130, 203]) == (1, 2)
     assert row(labels, 2)[["label", "lesion", "p_lesion"]].isna().all()
     press(ui.segment, "tools.undo")
@@ -224,7 +223,8 @@ def test_a_dragged_box_leaves_its_label_and_link_behind(window, ui, scans, press
     assert row(labels)["p_lesion"] == pytest.approx(
         ms.joint_probability([f.p_malignant for f in found])
     )
-    assert row(other)["warning"] == found[1].warnings[0]
+    ui.analyze.image.value = window.layers["b"]
+    assert row(labels)[["image", "warning"]].tolist() == ["b.png", found[1].warnings[0]]
     assert ui.analyze.bench.choice.name.value == ui.train.choice.name.value == "paper-mlp"
 
 
@@ -330,16 +330,15 @@ def test_a_layer_painted_by_hand_keeps_its_undo_and_counts_as_work(window, ui, s
     assert len(ui.measure.session.safety.unsaved()) == 2
     mine.undo()
     ui.settle()
-    assert (row(mine)["area_px2"], np.array_equal(first.data, corrected)) == (
-        (truth == 2).sum(),
-        True,
-    )
+    assert row(mine)["area_px2"] == (truth == 2).sum()
+    ui.analyze.image.value = window.layers["a"]
+    assert np.array_equal(first.data, corrected)
 
 
 def test_in_a_stack_a_mass_stays_on_its_slice(window, ui, scans, press):
     ui.add("Analyze", "Train")
     window.add_image(np.stack([ms.read_image(scan).pixels for scan in scans]))
-    press(ui.analyze, "draw")
+    press(ui.analyze, "bench.draw")
     window.layers["Boxes"].add_rectangles(np.c_[[1] * 4, corners(FIRST)])
     ui.settle()
     labels = window.layers["Masses"]

@@ -33,7 +33,7 @@ def test_new_boxes_are_see_through_and_ready(viewer, segmenter, image, press):
 
 @pytest.mark.parametrize("method", ["auto", "sobel"])
 def test_labels_equal_the_api(viewer, segmenter, image, boxes, press, method):
-    segmenter.method.value = method
+    segmenter.choice.method.value = method
     assert press(segmenter) == "Outlined 2 masses."
     for label, box in enumerate((FIRST, SECOND), 1):
         expected = ms.segment(image.data, box, method).to_mask()
@@ -82,7 +82,7 @@ def test_running_again_keeps_corrections_and_numbers(viewer, segmenter, image, b
     labels.paint((180, 20), 3)
     corrected = labels.data.copy()
 
-    segmenter.method.value = "sobel"
+    segmenter.choice.method.value = "sobel"
     assert "corrections to mass 1" in press(segmenter)
     assert labels_in(viewer) is labels
     assert np.array_equal(np.isin(labels.data, (1, 3)), np.isin(corrected, (1, 3)))

@@ -58,7 +58,7 @@ def save_study(analyzer, press, monkeypatch, path):
 
 def test_results_appear_by_themselves(analyzer, opened, scan):
     assert probabilities(opened[1]) == {1: expected(scan, FIRST), 2: expected(scan, SECOND)}
-    assert f"Mass 2: {opened[1].features['prediction'][1]}" in analyzer.bench.summary.value
+    assert f"Mass 2: {opened[1].features['prediction'][1]}" in analyzer.bench.card.text
 
 
 def test_each_edit_updates_its_mass_alone(analyzer, opened, scan, press):
@@ -107,11 +107,11 @@ def test_deleting_and_renaming_layers_during_a_run(viewer, analyzer, opened, sca
         layer.name = "<i>renamed"
     boxes.data = [corners(FIRST.grown(2, 2))]
     viewer.layers.remove(labels)
-    press(analyzer, "draw")
+    press(analyzer, "bench.draw")
     assert probabilities(analyzer.bench.masses().layer) == {1: expected(scan, FIRST.grown(2, 2))}
     viewer.layers.clear()
     assert "Open a mammogram" in press(analyzer, None)
-    assert analyzer.bench.summary.value == ""
+    assert analyzer.bench.card.text == "No mass yet."
 
 
 def test_results_stay_current_after_the_widget_closes(analyzer, opened, scan, press):
@@ -128,11 +128,11 @@ def test_results_stay_current_after_the_widget_closes(analyzer, opened, scan, pr
 
 
 def test_two_views_get_a_joint_probability(viewer, analyzer, opened, scan, truth, press):
-    first_labels = opened[1]
+    labels = opened[1]
     other = viewer.add_image(picture(truth > 0, blur=2, seed=3), name="MLO")
     press(analyzer, None)
     assert analyzer.image.value is other
-    assert not first_labels.visible
+    assert not labels.data.any()
     viewer.layers.selection.active.add_rectangles(corners(SECOND))
     press(analyzer, None)
     assert analyzer.link.field.current_choice == "no other view"
@@ -141,24 +141,21 @@ def test_two_views_get_a_joint_probability(viewer, analyzer, opened, scan, truth
     joint = ms.joint_probability(
         [expected(scan, SECOND), ms.analyze(other.data, SECOND).p_malignant]
     )
-    assert (
-        analyzer.bench.masses().layer.features["p_lesion"][0]
-        == first_labels.features["p_lesion"][1]
-        == pytest.approx(joint)
-    )
-    assert float(analyzer.bench.summary.value.splitlines()[1][-4:]) == pytest.approx(
-        joint, abs=0.01
-    )
+    assert labels.features["p_lesion"].tolist() == [pytest.approx(joint)]
+    assert f"With its other view: p(malignant) = {joint:.2f}" in analyzer.bench.card.text
+    analyzer.image.native.setCurrentText("scan")
+    press(analyzer, None)
+    assert labels.features["p_lesion"][1] == pytest.approx(joint)
     viewer.layers.remove(other)
     press(analyzer, None)
-    assert "p_lesion" not in first_labels.features
+    assert ("p_lesion" in labels.features, len(labels.features)) == (False, 2)
 
 
 def test_contour_inspection(viewer, analyzer, opened, press):
     inspector = analyzer.bench.inspector
     analyzer.bench.tabs.setCurrentWidget(inspector)
     press(analyzer, None)
-    points, shapes = viewer.layers["Contour"], viewer.layers["Constructions"]
+    points, aids = viewer.layers["Contour"], analyzer.session.aids
     table = points.features
     assert (
         table[table["kind"] == "convex"]["curvature"].min()
@@ -168,17 +165,17 @@ def test_contour_inspection(viewer, analyzer, opened, press):
     assert table["radial_angle_deg"].mean() > 130
     for name, switch in inspector.switches.items():
         switch.value = name == "circles"
-    inner, outer = (np.ptp(circle[:, 0]) for circle in shapes.data)
+    inner, outer = (np.ptp(circle.points[:, 0]) for circle in aids.constructions[1])
     assert inner / outer == pytest.approx(opened[1].features["iec"][1], abs=0.005)
     inspector.switches["hull"].value = True
-    assert shapes.shape_type.count("polygon") == 5
+    assert sum(stroke.is_filled for stroke in aids.constructions[1]) == 5
     inspector.colour.value = "radial_distance"
     assert len(np.unique(points.face_color, axis=0)) > 50
 
     points.selected_data = {7}
     assert inspector.plot.marked.tolist() == [table.loc[7, ["arc", "radial_distance"]].tolist()]
     analyzer.bench.tabs.setCurrentIndex(0)
-    assert points not in viewer.layers
+    assert (points in viewer.layers, aids.constructions) == (False, None)
 
 
 def test_a_study_restores_everything(
@@ -259,7 +256,9 @@ def test_damaged_studies(analyzer, opened, press, tmp_path, monkeypatch, edit, m
         reopen(path)
 
 
-@pytest.mark.parametrize("name", ["segmenter", "measurer", "classifier", "analyzer", "reviewer"])
+@pytest.mark.parametrize(
+    "name", ["segmenter", "measurer", "classifier", "analyzer", "reviewer", "room"]
+)
 def test_every_control_has_a_tooltip_and_an_empty_widget_says_what_to_do(request, name):
     widget = request.getfixturevalue(name)
     kinds = QComboBox, QAbstractSpinBox, QAbstractButton

@@ -45,7 +45,7 @@ def demo(
     if window and not (obstacle := _why_no_window()):
         from mammoshape.plugin.demo import run_demo
 
-        run_demo()
+        run_demo(results)
     else:
         common.tell_some([obstacle] if window else [])
         _save_picture()

@@ -57,7 +57,7 @@ def decisions_on(view: View, source: View, folder: Path) -> list[SavedDecision]:
         before = _before(source, listed[mark.id]) if mark.id in listed else None
         if before and not mark.decision:
             is_overruled = mark.overruled and not listed[mark.id].overruled
-            said = mark.reader_label or is_overruled or mark.lesion != before.lesion
+            said = mark.reader_label or mark.opinion or is_overruled or mark.lesion != before.lesion
             if not (about_the_view or said):
                 continue
             place = mark.mass.box.corners if mark.mass else None
@@ -87,7 +87,11 @@ def taken_up(
             on_image.setdefault(image, []).append((views[view.id], mark))
 
     pairs, homes = [], dict[int, str]()
+    worked_on = (view for view in cohort if view.fingerprint and not view.marks)
+    unmarked = {(_image(view), view.fingerprint): view.id for view in worked_on}
     for index, (decision, old) in enumerate(zip(decisions, saved, strict=True)):
+        if home := unmarked.get((_image(old), old.fingerprint)):
+            homes[index] = home
         candidates = on_image.get(_file(old, old.marks[0]), []) + on_image.get(old.fingerprint, [])
         for view, mark in candidates:
             if len({old.fingerprint, view.fingerprint} - {""}) < 2:
@@ -111,10 +115,50 @@ def taken_up(
             while name in ids:
                 name += "+"
             ids.add(name)
-            views[view.id] = view.with_mark(replace(mark, id=name, number=view.last_number + 1))
+            is_free = mark.number not in (0, *view.group(mark.group))
+            number = mark.number if is_free else view.last_number + 1
+            views[view.id] = view.with_mark(replace(mark, id=name, number=number))
         elif index not in matched:
             strays.append(decision)
     return list(views.values()), strays
+
+
+def state_of(view: View, source: View, folder: Path) -> SavedView | None:
+    """What the reader has said of the image itself, if anything."""
+    is_worked_on = not source.marks and (view.marks or view.spacing_source == SET_BY_USER)
+    if view.is_read or view.dismissed or is_worked_on:
+        return SavedView.of(replace(view, marks=()), folder)
+    return None
+
+
+def with_states(
+    states: Sequence[SavedView], cohort: Sequence[View], folder: Path
+) -> tuple[list[View], list[SavedView]]:
+    """The cohort with what was said of its images, and the states that are of none of them.
+
+    No image is decoded. Each gets its saved fingerprint, so one that has changed is refused later.
+    """
+    if not states:
+        return list(cohort), []
+    views, strays = list(cohort), []
+    by_file = {_image(view): position for position, view in enumerate(cohort)}
+    for state in states:
+        old = state.to_view(folder)
+        if (position := by_file.get(_image(old))) is None:
+            strays.append(state)
+            continue
+        view = replace(views[position], is_read=old.is_read, dismissed=old.dismissed)
+        if not view.marks:
+            known = ["shape", "fingerprint", "aspect", "last_number"]
+            if old.spacing_source == SET_BY_USER or not view.spacing:
+                known += ["spacing", "spacing_source"]
+            view = replace(view, **{name: getattr(old, name) for name in known})
+        views[position] = view
+    return views, strays
+
+
+def _image(view: View) -> Path | None:
+    return view.file and view.file.resolve()
 
 
 def _before(view: View, mark: Mark) -> Before:
@@ -175,9 +219,8 @@ def _merged(view: View, mark: Mark, old: View, before: Before | None) -> View:
         view = replace(view, shape=view.shape or old.shape)
     if old.fingerprint and not view.fingerprint:  # the image cannot be read just now
         view = replace(view, fingerprint=old.fingerprint, spacing=view.spacing or old.spacing)
-    return view.with_mark(
-        replace(mark, decision=decided.decision, reader_label=decided.reader_label)
-    )
+    mark = replace(mark, reader_label=decided.reader_label, opinion=decided.opinion)
+    return view.with_mark(replace(mark, decision=decided.decision))
 
 
 def format_1_decisions(

@@ -13,6 +13,7 @@ from mammoshape.cohort.layout import (
     PAGES,
     REPORT_FILE,
     RESULTS_FILE,
+    REVIEW_FILE,
     RUN_FILE,
     UNFINISHED,
     Skipped,
@@ -141,7 +142,9 @@ def _files(root: Path, skipped: list[Skipped]) -> Iterator[PurePath]:
 
 
 def _own_output(folder: Path, names: set[str]) -> set[str]:
-    """Those of a folder's entries that a run wrote. The user's own images may lie beside them."""
+    """The entries that a run or a review wrote. The user's own images may lie beside a run's."""
+    if REVIEW_FILE in names:
+        return names
     ours = {UNFINISHED}
     if RUN_FILE in names:
         from mammoshape.cohort.run_record import read_record

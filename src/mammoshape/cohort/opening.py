@@ -7,6 +7,7 @@ from pathlib import Path
 from mammoshape.cohort.analysis import run_in
 from mammoshape.cohort.batches import Progress
 from mammoshape.cohort.finished import read_run
+from mammoshape.cohort.folder import is_folder_of_exams
 from mammoshape.cohort.layout import (
     MANIFEST,
     REJECTS,
@@ -15,7 +16,7 @@ from mammoshape.cohort.layout import (
     is_review,
     results_folder,
 )
-from mammoshape.cohort.review import Review, reviewed_cohort
+from mammoshape.cohort.review import Review, read_review_file, reviewed_cohort
 from mammoshape.cohort.settings import Settings
 from mammoshape.cohort.sources import read_source, review_source
 from mammoshape.errors import InputError
@@ -43,11 +44,10 @@ def review_folder_of(path: Path) -> Path:
         return folder / "review"
     if path.suffix.lower() == SUFFIX:
         raise InputError("Open a study in Analyze, or analyse it and review the results.")
+    if path.is_dir():
+        return (path := path.resolve()).with_name(f"{path.name}-review")
     if not path.is_file():
-        advice = (
-            " Analyse a folder of exams first, and review its results." if path.is_dir() else ""
-        )
-        raise InputError(f"{path} is neither a manifest, a results folder nor a review.{advice}")
+        raise InputError(f"{path} is neither a manifest, a results folder nor a review.")
     return path.with_name(f"{path.stem}-review")
 
 
@@ -58,13 +58,17 @@ def open_review(
     reviewed = own if (own := review_folder_of(path)) in (path, path.parent) else None
     if reviewed:
         path = reviewed_cohort(reviewed) or reviewed / MANIFEST
+    reader = read_review_file(folder).reader
+    if is_folder_of_exams(path) or (reader and reader.name):
+        raise InputError("Open a folder of exams, or a named reader's work, in the Reading room.")
     if run_folder := results_folder(path):
         run, path = read_run(run_folder), run_folder / RESULTS_FILE
         if run.is_outdated:
             raise InputError(run.change_notice)
         model, notes = run.model, []
     else:
-        source, model = review_source(reviewed) if reviewed else read_source(path), pipeline.model
+        source = review_source(folder) if reviewed or reader else read_source(path)
+        model = pipeline.model
         notes = list(source.notes)
         with tempfile.TemporaryDirectory() as temporary:
             run = run_in(Path(temporary), source, Settings(pipeline), None, progress)
@@ -73,11 +77,5 @@ def open_review(
     review = Review(folder, path, run.views, run.segmenter)
     if run.record.model and not model:
         notes.append("The run's model is gone or has changed, so results are computed anew.")
-    if review.strays:
-        notes.append(
-            f"{len(review.strays)} earlier decisions are on masses that this cohort does not have. "
-            "They are kept, and not used."
-        )
-    return OpenedReview(
-        review, run.rows, Pipeline.load(model or pipeline.model, run.segmenter), notes
-    )
+    pipeline = Pipeline.load(model or pipeline.model, run.segmenter)
+    return OpenedReview(review, run.rows, pipeline, [*notes, *review.notes])

@@ -6,17 +6,24 @@ The two tables and the masks are written from it, for `analyze` and `train`.
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from mammoshape.cohort.decisions import SavedDecision, decisions_on, format_1_decisions, taken_up
-from mammoshape.cohort.layout import MANIFEST, REJECTS, REVIEW_FILE, is_review
+from mammoshape.cohort.decisions import (
+    SavedDecision,
+    decisions_on,
+    format_1_decisions,
+    state_of,
+    taken_up,
+    with_states,
+)
+from mammoshape.cohort.layout import IMAGES_FILE, MANIFEST, REJECTS, REVIEW_FILE, is_review
 from mammoshape.errors import InputError, check_format, reading
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.rows import image_cells, mark_columns, outline_columns, place_columns
-from mammoshape.exam.saved import Part
+from mammoshape.exam.saved import Part, SavedView
 from mammoshape.exam.view import View, marks_in
 from mammoshape.export.outlines import masses_png
 from mammoshape.io.file_names import FileNames
@@ -30,16 +37,38 @@ from mammoshape.io.files import (
 from mammoshape.io.tables import Row, columns_of, table_bytes
 from mammoshape.origins import Traced
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+_LEAST_COLUMNS = ("id", "image", "mask")
 
 
-class _ReviewFile(Part):
-    """`cohort` is where to look for the source. `masks` has the fingerprint of each mask file."""
+class Reader(Part):
+    """`has_seen` says that the answers have been on show to them at some time."""
+
+    name: str = ""
+    is_blind: bool = False
+    has_seen: bool = False
+
+
+class ReviewFile(Part):
+    """`cohort` is where to look for the source. `masks` has the fingerprint of each mask file.
+
+    Only a review of whole images, in the reading room, has a `reader` and `images`.
+    """
 
     format_version: int = FORMAT_VERSION
     cohort: tuple[str, ...] = ()
     decisions: list[SavedDecision] = []
     masks: dict[str, str] = {}
+    reader: Reader | None = None
+    images: list[SavedView] = []
+
+
+@dataclass(frozen=True)
+class _Encoded:
+    view: View
+    decisions: list[SavedDecision]
+    state: SavedView | None
+    rows: dict[str, Row]
 
 
 class Review:
@@ -48,9 +77,16 @@ class Review:
     `strays` are decisions on masses that the cohort no longer has. They stay someone's work.
     """
 
-    def __init__(self, folder: Path, cohort: Path, views: Sequence[View], segmenter: str) -> None:
-        self.folder, self._cohort = folder, cohort
-        saved = _read(folder)
+    def __init__(
+        self,
+        folder: Path,
+        cohort: Path,
+        views: Sequence[View],
+        segmenter: str,
+        reader: Reader | None = None,
+    ) -> None:
+        saved = read_review_file(folder)
+        self.folder, self.cohort, self.reader = folder, cohort, reader or saved.reader
         self._masks = dict(saved.masks)
         self._is_format_1 = is_review(folder) and not (folder / REVIEW_FILE).exists()
         with reading(folder):
@@ -58,22 +94,36 @@ class Review:
             if self._is_format_1:
                 decisions = format_1_decisions(tables_in(folder), folder, views, segmenter)
             self._sources = {view.id: view for view in views}
+            views, self._stray_states = with_states(saved.images, views, folder)
             self.views, self.strays = taken_up(decisions, views, folder)
-        self._has_files = bool(decisions)
+        # A named reader's folder records from the start whether they read blind.
+        self._has_files = bool(decisions or saved.images or (self.reader and self.reader.name))
         self._ids = _ids_in(self.views)
         self._file_names = FileNames(self._ids)
-        self._encoded: dict[str, tuple[View, list[SavedDecision], dict[str, Row]]] = {}
+        self._encoded: dict[str, _Encoded] = {}
+
+    @property
+    def notes(self) -> list[str]:
+        if not self.strays:
+            return []
+        return [
+            f"{len(self.strays)} earlier decisions are on masses that this cohort does not have. "
+            "They are kept, and not used."
+        ]
 
     def save(self, views: Sequence[View]) -> None:
         """Write the cohort as it is now. Until there is a decision, that writes nothing."""
         self._name_masks(views)
         for view in views:
-            if view.id not in self._encoded or self._encoded[view.id][0] is not view:
-                decisions = decisions_on(view, self._sources[view.id], self.folder)
+            if view.id not in self._encoded or self._encoded[view.id].view is not view:
+                about = view, self._sources[view.id], self.folder
                 rows = {mark.id: self.row(view, mark) for mark in view.marks}
-                self._encoded[view.id] = view, decisions, rows
-        decisions = [decision for view in views for decision in self._encoded[view.id][1]]
-        if not decisions and not self._has_files:
+                self._encoded[view.id] = _Encoded(
+                    view, decisions_on(*about), state_of(*about), rows
+                )
+        decisions = [decision for view in views for decision in self._encoded[view.id].decisions]
+        states = [state for view in views if (state := self._encoded[view.id].state)]
+        if not (decisions or states or self._has_files):
             return
         self._has_files, marks = True, marks_in(views)
         if self._is_format_1:  # its tables are all that it had, so they are kept
@@ -85,15 +135,29 @@ class Review:
         if changed:
             # The decisions go first, since everything else can be written from them again.
             self._masks = {name: held for name, held in self._masks.items() if name not in changed}
-            self._write_decisions(decisions)
+            self._write_decisions(decisions, states)
         for name, mass in changed.items():
             write_atomically(self.folder / name, masses_png([mass]))
             self._masks[name] = mass.fingerprint
-        self._write_decisions(decisions)
-        table_rows = [self._encoded[view.id][2][mark.id] for view, mark in marks]
+        self._write_decisions(decisions, states)
+        table_rows = [self._encoded[view.id].rows[mark.id] for view, mark in marks]
+        columns = columns_of(table_rows) or _LEAST_COLUMNS
         for name, rejected in ((REJECTS, True), (MANIFEST, False)):
             part = [row for row in table_rows if (row.get("review") == "rejected") == rejected]
-            write_atomically(self.folder / name, table_bytes(columns_of(table_rows), part))
+            write_atomically(self.folder / name, table_bytes(columns, part))
+        if self.reader:
+            images = [self._image_row(view) for view in views if view.is_read]
+            columns = columns_of([dict.fromkeys(("image", "masses")), *images])
+            write_atomically(self.folder / IMAGES_FILE, table_bytes(columns, images))
+
+    def _image_row(self, view: View) -> Row:
+        place = place_columns(view, Mark(""), self.folder)
+        return place | {"masses": len(view.masses), **image_cells(view), **self._reader_cells()}
+
+    def _reader_cells(self) -> Row:
+        if not (self.reader and self.reader.name):
+            return {}
+        return {"reader": self.reader.name, "reader_blind": "no" if self.reader.has_seen else "yes"}
 
     def _name_masks(self, views: Sequence[View]) -> None:
         """A new mass with nearly the same id as another changes that one's name, and so its row."""
@@ -106,11 +170,17 @@ class Review:
     def _mask_name(self, mark: Mark) -> str:
         return f"masks/{self._file_names[mark.id]}.png"
 
-    def _write_decisions(self, decisions: list[SavedDecision]) -> None:
-        cohort = references(self._cohort, self.folder)
+    def _write_decisions(self, decisions: list[SavedDecision], states: list[SavedView]) -> None:
+        cohort = references(self.cohort, self.folder)
         if any(view.alias for view in self.views):  # the whole path may hold a name
             cohort = cohort[:1]
-        saved = _ReviewFile(cohort=cohort, decisions=decisions + self.strays, masks=self._masks)
+        saved = ReviewFile(
+            cohort=cohort,
+            decisions=decisions + self.strays,
+            masks=self._masks,
+            reader=self.reader,
+            images=states + self._stray_states,
+        )
         write_atomically(self.folder / REVIEW_FILE, saved.model_dump_json().encode())
         self._is_format_1 = False
 
@@ -121,6 +191,7 @@ class Review:
             may_have_gone = "lesion", "patient", "p_mass", "click_x", "click_y"
             row |= {name: "" for name in may_have_gone if name in row}
         row |= place_columns(view, mark, self.folder) | mark_columns(view, mark)
+        row |= self._reader_cells()
         if mark.reader_label:
             row["relabelled"] = "" if mark.label else "yes"
         for name, cell in image_cells(view).items():
@@ -135,17 +206,20 @@ class Review:
         return row
 
     def kept_views(self) -> list[View]:
-        """Without the rejected masses, and with the cells that the reviewed manifest has."""
+        """Without the rejected masses, and with the cells that the reviewed manifest has.
+
+        An image that nobody has looked at is left out, as it would pass for a normal one.
+        """
         return [
             replace(
                 view,
                 marks=tuple(
                     replace(mark, cells={k: str(v) for k, v in self.row(view, mark).items()})
-                    for mark in view.marks
-                    if mark.decision != "rejected"
+                    for mark in view.masses
                 ),
             )
             for view in self.views
+            if view.marks or view.is_read
         ]
 
 
@@ -154,25 +228,25 @@ def tables_in(folder: Path) -> list[Path]:
 
 
 def reviewed_cohort(folder: Path) -> Path | None:
-    """The manifest or results folder that a review is of, if it is still there."""
+    """The manifest, results or folder of exams that a review is of, if it is still there."""
     folder = folder.resolve()
-    places: Iterable[Path] = referenced(_read(folder).cohort, folder)
+    places: Iterable[Path] = referenced(read_review_file(folder).cohort, folder)
     if not places and folder.name == "review":
         places = [folder.parent / "results.csv"]
     elif not places and folder.name.endswith("-review"):
         stem = folder.name.removesuffix("-review")
         places = [folder.with_name(stem + suffix) for suffix in (".csv", ".xlsx", ".tsv", ".txt")]
-    return next((place for place in places if place.is_file() and place.parent != folder), None)
+    return next((place for place in places if place.exists() and place.parent != folder), None)
 
 
-def _read(folder: Path) -> _ReviewFile:
+def read_review_file(folder: Path) -> ReviewFile:
     if not (path := folder / REVIEW_FILE).exists():
-        return _ReviewFile()
+        return ReviewFile()
     with reading(path):
         fields = json.loads(path.read_bytes())
         check_format(fields, FORMAT_VERSION)
         try:
-            return _ReviewFile.model_validate(fields)
+            return ReviewFile.model_validate(fields)
         except ValidationError:
             raise InputError("it is damaged.") from None
 

@@ -19,9 +19,10 @@ from mammoshape.cohort.layout import (
     results_folder,
 )
 from mammoshape.cohort.pseudonyms import Key
-from mammoshape.cohort.review import Review, reviewed_cohort, tables_in
+from mammoshape.cohort.review import Review, read_review_file, reviewed_cohort, tables_in
 from mammoshape.errors import InputError, reading
 from mammoshape.exam.manifest import open_manifest, open_manifest_to_search, read_manifest
+from mammoshape.exam.mark import Mark
 from mammoshape.exam.study import SUFFIX, Study, read_study
 from mammoshape.exam.view import View, marks_in, views_of
 from mammoshape.io.files import file_sha256
@@ -117,12 +118,47 @@ def _ready_to_search(views: Sequence[View]) -> list[View]:
     return ready
 
 
+def whole_images(path: Path, reader: str) -> Source:
+    """Every image of a folder, a manifest or a run, with the masses that it lists, if any.
+
+    A named `reader` gets them without what an earlier reader said.
+    """
+    if not is_folder_of_exams(path) and (folder := results_folder(path)):
+        run = read_run(folder)
+        if run.is_outdated:
+            raise InputError(run.change_notice)
+        views = [*run.views, *(view for view, _ in run.searched if not view.marks)]
+        source = Source(views, folder / RESULTS_FILE, segmenter=run.segmenter, key=run.key)
+    else:
+        source = source_to_search(path)
+    views = []
+    for view in source.views:
+        marks = [mark for mark in view.marks if not mark.is_search]
+        if reader:
+            marks = list(map(_without_a_reader, marks))
+        # Masses are named after their image, and only a row's id is sure to be unique.
+        name = view.marks[0].id if view.marks and not marks else view.name
+        last = view.last_number if marks else 0
+        view = replace(view, name=name, marks=tuple(marks), last_number=last)
+        views.append(with_its_header(view) if marks and not view.shape else view)
+    return replace(source, views=views)
+
+
+def _without_a_reader(mark: Mark) -> Mark:
+    theirs = {name for name in mark.cells if name.startswith(("reader", "relabelled", "review"))}
+    cells = {name: cell for name, cell in mark.cells.items() if name not in theirs}
+    if mark.reader_label and not mark.label:
+        cells.pop("label", None)
+    return replace(mark, reader_label="", cells=cells)
+
+
 def review_source(folder: Path) -> Source:
     """The cohort that a review is of or, if that is gone, the review's own copy of it."""
     if cohort := reviewed_cohort(folder):
         if (results := results_folder(cohort)) and (run := read_run(results)).is_outdated:
             raise InputError(run.change_notice)
-        return read_source(cohort)
+        reader = read_review_file(folder).reader
+        return whole_images(cohort, reader.name) if reader else read_source(cohort)
     rows = [
         (view, replace(mark, decision="rejected" if table.name == REJECTS else ""))
         for table in tables_in(folder)

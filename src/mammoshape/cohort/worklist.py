@@ -1,6 +1,7 @@
 """A reader's way through a cohort whose views are in a workspace."""
 
 import math
+from collections.abc import Sequence
 
 from mammoshape.cohort.review import Review
 from mammoshape.diagnosis import NOT_ASSESSABLE
@@ -13,19 +14,16 @@ ORDERS = ("manifest order", "highest probability", "most doubtful")
 
 
 class Worklist:
-    """`cases` are the marks in the reader's order, and `rows` their results by mark id.
-
-    `views` are the cohort's, as they were last taken note of.
-    """
+    """`cases` are the marks in the reader's order, and `rows` their results by mark id."""
 
     def __init__(self, workspace: Workspace, review: Review, rows: dict[str, Row]) -> None:
         self._workspace, self.review, self.rows = workspace, review, rows
-        self.views = {view.id: view for view in review.views}
+        self.view_ids = {view.id for view in review.views}
         self.cases = [(view.id, mark.id) for view, mark in marks_in(review.views)]
         self.current = self.cases[0]
 
     def mark(self, key: MarkKey) -> Mark:
-        return self.views[key[0]].mark(key[1])
+        return self._workspace.views[key[0]].mark(key[1])
 
     def sort(self, order: str) -> None:
         """The order then stays, so that a correction cannot move a case past the reader."""
@@ -50,30 +48,23 @@ class Worklist:
         place = self.cases.index(self.current) + by
         return self.cases[place] if 0 <= place < len(self.cases) else None
 
-    def next_view(self) -> View | None:
+    def next_view(self) -> str | None:
         ahead = self.cases[self.cases.index(self.current) :]
-        return next((self.views[view_id] for view_id, _ in ahead if view_id != ahead[0][0]), None)
+        return next((view_id for view_id, _ in ahead if view_id != ahead[0][0]), None)
 
-    def note_edits(self, view_ids: list[str]) -> bool:
-        """Whether any of these views is the cohort's, and has changed.
-
-        A mass that the reader adds is a case of its own, next after the current one.
-        """
-        now = self._workspace.views
-        edited = {i: now[i] for i in view_ids if i in self.views and now[i] is not self.views[i]}
-        if edited:
-            self.views |= edited
-            keys = [(view.id, mark.id) for view in edited.values() for mark in view.marks]
-            place = self.cases.index(self.current)
-            self.cases[place + 1 : place + 1] = [key for key in keys if key not in self.cases]
-            self.cases = [key for key in self.cases if key[0] not in edited or key in keys]
-            if self.current not in self.cases:
-                self.current = next(key for key in self.cases if key[0] == self.current[0])
-        return bool(edited)
+    def note_edits(self, edited: Sequence[View]) -> None:
+        """A mass that the reader adds is a case of its own, next after the current one."""
+        keys = [(view.id, mark.id) for view in edited for mark in view.marks]
+        place, ids = self.cases.index(self.current), {view.id for view in edited}
+        self.cases[place + 1 : place + 1] = [key for key in keys if key not in self.cases]
+        self.cases = [key for key in self.cases if key[0] not in ids or key in keys]
+        if self.current not in self.cases:
+            on_view = (key for key in self.cases if key[0] == self.current[0])
+            self.current = next(on_view, self.cases[min(place, len(self.cases) - 1)])
 
     def note_result(self) -> None:
         """A case that the reader changed has a new row."""
-        view, mark = self.views[self.current[0]], self.mark(self.current)
+        view, mark = self._workspace.views[self.current[0]], self.mark(self.current)
         if finding := self._workspace.finding(view, mark):
             now, was = finding.row(), self.rows.get(mark.id, {})
             if any(now[name] != was.get(name) for name in ("p_malignant", "prediction")):
@@ -81,14 +72,14 @@ class Worklist:
 
     def changed_case(self, before: View) -> MarkKey:
         """The case in which an undo or a redo made its change."""
-        marks = self.views[before.id].marks
+        marks = self._workspace.views[before.id].marks
         keys = [(before.id, mark.id) for mark in marks if mark not in before.marks]
         keys = keys or [(before.id, mark.id) for mark in marks]
         return self.current if self.current in keys else keys[0]
 
     def __str__(self) -> str:
         mark = self.mark(self.current)
-        done = sum(bool(each.decision) for view in self.views.values() for each in view.marks)
+        done = sum(bool(self.mark(key).decision) for key in self.cases)
         call = f"; your call: {mark.reader_label}" if mark.reader_label else ""
         return (
             f"{self.cases.index(self.current) + 1} of {len(self.cases)} ({done} reviewed): "

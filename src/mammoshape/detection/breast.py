@@ -41,10 +41,12 @@ class Breast:
 
 def pixel_size(image: Mammogram) -> Array:
     """Millimetres (down, across). Without a spacing, the image is taken for a whole mammogram."""
-    if image.spacing:
-        return np.array(image.spacing)
-    sides = np.array([image.aspect, 1.0])
-    return np.asarray(sides * _USUAL_LENGTH_MM / max(sides * image.pixels.shape))
+    return np.array(image.spacing or assumed_pixel_size(image.pixels.shape, image.aspect))
+
+
+def assumed_pixel_size(shape: tuple[int, ...], aspect: float) -> tuple[float, float]:
+    longest = max(aspect * shape[0], shape[1])
+    return aspect * _USUAL_LENGTH_MM / longest, _USUAL_LENGTH_MM / longest
 
 
 def breast_in(image: Mammogram) -> Breast | None:

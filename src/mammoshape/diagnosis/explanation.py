@@ -10,9 +10,11 @@ from mammoshape.arguments import (
     AnyImage,
     AnyMass,
 )
+from mammoshape.diagnosis.factors import SCORE, Factor, factors_of
 from mammoshape.diagnosis.model import Model
 from mammoshape.diagnosis.views import log_odds
 from mammoshape.features import learned, measure, subject_of
+from mammoshape.features.declaration import Subject
 from mammoshape.imaging import blurred
 from mammoshape.mammogram import Array, Spacing
 from mammoshape.mass import Box
@@ -65,23 +67,30 @@ class HeatMap:
 
 @dataclass(frozen=True)
 class Explanation:
-    """`reasons` are ordered by strength. `heat_map` is None for a model without the network."""
+    """`reasons` has one for each feature, and `factors` says the same in plain words.
+
+    Both are ordered by strength. `heat_map` is None for a model without the network.
+    """
 
     probability: Standing
     reasons: tuple[Reason, ...]
+    factors: tuple[Factor, ...]
     heat_map: HeatMap | None
 
     def __str__(self) -> str:
-        return "\n".join(f"{line}." for line in (self.probability, *self.reasons[:5]))
+        return "\n".join(f"{line}." for line in (self.probability, *self.factors[:5]))
 
 
 def explain_mass(
     image: AnyImage | None, mass: AnyMass, model: Model, spacing: float | Spacing | None = None
 ) -> Explanation:
-    row = measure(image, mass, model.features, spacing=spacing)
-    probability, reasons = _reasons(row, model)
-    seen = not np.isnan(row.get("learned_malignancy", np.nan))
-    return Explanation(probability, reasons, _heat_map(image, mass, spacing) if seen else None)
+    row, (subject, _) = (
+        measure(image, mass, model.features, spacing=spacing),
+        subject_of(image, mass, spacing),
+    )
+    factors = factors_of(model, model.inputs(row), subject)
+    heat_map = None if np.isnan(row.get(SCORE, np.nan)) else _heat_map(subject)
+    return Explanation(*_reasons(row, model), factors, heat_map)
 
 
 def _reasons(row: Mapping[str, float], model: Model) -> tuple[Standing, tuple[Reason, ...]]:
@@ -111,8 +120,7 @@ def _standing(value: float, profile: Profile | None) -> tuple[float, float]:
     return benign, malignant
 
 
-def _heat_map(image: AnyImage | None, mass: AnyMass, spacing: float | Spacing | None) -> HeatMap:
-    subject, _ = subject_of(image, mass, spacing)
+def _heat_map(subject: Subject) -> HeatMap:
     centre, extent = learned.field_of_view(subject.mass, subject.pixel)
     (y0, x0), (y1, x1) = centre - extent / 2, centre + extent / 2
     whole = Box(x0, y0, x1, y1)

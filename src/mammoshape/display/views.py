@@ -10,12 +10,15 @@ from dask.delayed import delayed
 from mammoshape.exam import painting
 from mammoshape.exam.boxes import Placed, shapes_of
 from mammoshape.exam.view import View
+from mammoshape.export.style import BOX_COLOUR
 from mammoshape.io.images import open_image
 from mammoshape.mammogram import Array, Mammogram
 from mammoshape.mass import Shape
 from mammoshape.prompts import shape_of_prompt
 
 LayerData: TypeAlias = tuple[Any, dict[str, Any], str]
+
+BOX_OPACITY, FILL_OPACITY = 0.9, 0.35
 
 
 def grid_of(view: View) -> dict[str, Any]:
@@ -36,14 +39,19 @@ def middle_image(view: View) -> Mammogram:
     return image
 
 
+def lazy_stack(view: View, middle: Array) -> Any:
+    """Its slices are decoded as they are looked at."""
+    assert view.file is not None
+    file, shape, dtype = open_image(view.file), middle.shape, middle.dtype
+    decode = delayed(lambda number: file.frame(number).pixels.astype(dtype, copy=False))
+    slices = [dask.array.from_delayed(decode(n), shape, dtype) for n in range(file.frames)]
+    return dask.array.stack(slices)
+
+
 def image_layer(view: View) -> LayerData:
-    """A stack's slices are decoded as they are looked at."""
     middle, data = middle_image(view), view.pixels
     if data is None and view.file and len(view.shape) > 2:
-        file, shape, dtype = open_image(view.file), middle.pixels.shape, middle.pixels.dtype
-        decode = delayed(lambda number: file.frame(number).pixels.astype(dtype, copy=False))
-        slices = [dask.array.from_delayed(decode(n), shape, dtype) for n in range(file.frames)]
-        data = dask.array.stack(slices)
+        data = lazy_stack(view, middle.pixels)
     elif data is None:
         data = middle.pixels.copy()  # the layer's user may change it in place
     options = {"name": view.name, "rgb": data.ndim > len(view.shape)}
@@ -51,7 +59,7 @@ def image_layer(view: View) -> LayerData:
 
 
 def box_looks(shape: Shape) -> dict[str, Any]:
-    colours = {"face_color": "transparent", "edge_color": "#F0E442", "opacity": 0.9}
+    colours = {"face_color": "transparent", "edge_color": BOX_COLOUR, "opacity": BOX_OPACITY}
     return {**colours, "edge_width": max(max(shape) / 600, 1)}
 
 
@@ -64,7 +72,7 @@ def boxes_layer(view: View, lines: Sequence[tuple[Array, str]] = ()) -> LayerDat
 
 def marks_layer(view: View, group: str) -> LayerData:
     labels = painting.as_labels(painting.visible(view, group), view.shape)
-    return labels, {"name": "Masses", "opacity": 0.35, **grid_of(view)}, "labels"
+    return labels, {"name": "Masses", "opacity": FILL_OPACITY, **grid_of(view)}, "labels"
 
 
 def vertices_of(shapes: Iterable[Placed]) -> list[tuple[Array, str]]:

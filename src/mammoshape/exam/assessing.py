@@ -65,3 +65,12 @@ def with_outlines_loaded(view: View, pipeline: Pipeline) -> tuple[View, dict[str
         except InputError as error:
             problems[mark.id] = str(error)
     return view, problems
+
+
+def with_outlines_of(loaded: View, view: View) -> View:
+    """Another state of the same view, with the outlines that it lacks."""
+    view, theirs = view.read(), {mark.id: mark for mark in loaded.marks}
+    for mark in view.marks:
+        if not mark.mass and (other := theirs.get(mark.id)) and other.mass:
+            view = view.with_mark(replace(mark, mass=other.mass, frame=other.frame, stored=None))
+    return view

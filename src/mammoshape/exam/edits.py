@@ -9,7 +9,7 @@ import numpy as np
 
 from mammoshape.doubts import COVERED, NO_MASS
 from mammoshape.errors import InputError
-from mammoshape.exam.mark import OWN, Decision, Mark
+from mammoshape.exam.mark import OWN, Click, Decision, Mark
 from mammoshape.exam.view import SET_BY_USER, View
 from mammoshape.mammogram import Spacing
 from mammoshape.mass import Box, Mass
@@ -89,12 +89,19 @@ def clicked(view: View, frame: int | None, point: XY, include: bool) -> View:
     if after.mark(mark.id) == mark:
         side = "inside" if include else "outside"
         raise InputError(f"That point is already {side} mass {mark.number}.")
-    return after
+    clicks = (*mark.clicks, Click(*point, include))
+    return after.with_mark(replace(after.mark(mark.id), clicks=clicks))
 
 
 def labelled(view: View, mark_id: str, label: str) -> View:
     """A person's call. It never replaces pathology."""
     return view.with_mark(replace(view.mark(mark_id), reader_label=label))
+
+
+def described(view: View, mark_id: str, **said: str) -> View:
+    """Change these fields of the reader's `Opinion`."""
+    mark = view.mark(mark_id)
+    return view.with_mark(replace(mark, opinion=replace(mark.opinion, **said)))
 
 
 def overruled(view: View, mark_id: str) -> View:
@@ -111,6 +118,12 @@ def accepted(view: View, mark_id: str) -> View:
 
 def rejected(view: View, mark_id: str) -> View:
     return view.with_mark(replace(view.mark(mark_id), decision="rejected"))
+
+
+def removed(view: View, mark_id: str) -> View:
+    """A cohort's mass stays in it, as rejected."""
+    mark = view.mark(mark_id)
+    return rejected(view, mark_id) if mark.is_listed else view.without_mark(mark)
 
 
 def recalibrated(view: View, spacing: Spacing | None, aspect: float = 1.0) -> View:

@@ -95,6 +95,14 @@ def linked(views: Mapping[str, View], key: MarkKey, other: MarkKey | None) -> li
     return list((changed | {each.id: each for each in of_one_patient(breast.values())}).values())
 
 
+def merged(views: Mapping[str, View], key: MarkKey, other: MarkKey) -> list[View]:
+    """As `linked`, but the mark takes the other views of its lesion along."""
+    changed: dict[str, View] = {}
+    for member in (key, *((view.id, mark.id) for view, mark in partners(views.values(), key))):
+        changed |= {view.id: view for view in linked({**views, **changed}, member, other)}
+    return list(changed.values())
+
+
 def of_one_patient(views: Iterable[View]) -> list[View]:
     """Linked views, where those of an unknown patient take the patient of the others."""
     views = list(views)

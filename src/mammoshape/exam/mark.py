@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from mammoshape.doubts import NO_MASS, Doubt
 from mammoshape.mass import Mass
@@ -25,6 +25,37 @@ class MaskFile:
     doubts: tuple[Doubt, ...] = ()
 
 
+SHAPES = ("oval", "round", "irregular")
+MARGINS = ("circumscribed", "obscured", "microlobulated", "indistinct", "spiculated")
+CATEGORIES = ("0", "1", "2", "3", "4", "4A", "4B", "4C", "5", "6")
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """What a reader says of a mass, in the words and categories of BI-RADS' fifth edition."""
+
+    shape: str = ""
+    margin: str = ""
+    category: str = ""
+    comment: str = ""
+
+    def __bool__(self) -> bool:
+        return self != Opinion()
+
+    def in_words(self, call: str) -> str:
+        """With the reader's call, such as `malignant, BI-RADS 4A, irregular`."""
+        category = self.category and f"BI-RADS {self.category}"
+        return ", ".join(filter(None, (call, category, self.shape, self.margin, self.comment)))
+
+
+class Click(NamedTuple):
+    """A point that was to be inside the outline, or outside."""
+
+    x: float
+    y: float
+    include: bool
+
+
 @dataclass(frozen=True, slots=True)
 class Mark:
     """`id` never changes, and no other mark of the view has it.
@@ -36,6 +67,7 @@ class Mark:
     which the mark has the value `number`.
 
     `label` is pathology, which only a table gives, and `reader_label` is a person's own call.
+    `opinion` is that person's too, and `clicks`, which are not saved, corrected the outline.
     `overruled` says that a person takes it for a mass, whatever the networks say.
     Marks with the same `lesion` show one mass. A mark from a manifest has its row's `position`, its
     `cells` as they were typed, and the `problem` that keeps it from being analysed, if any.
@@ -52,6 +84,8 @@ class Mark:
     number: int = 0
     label: str = ""
     reader_label: str = ""
+    opinion: Opinion = Opinion()
+    clicks: tuple[Click, ...] = field(default=(), compare=False)
     lesion: str = ""
     decision: Decision = ""
     overruled: bool = False
@@ -80,7 +114,7 @@ class Mark:
     @property
     def holds_work(self) -> bool:
         """Whether it says something of one particular mass, which must never pass to another."""
-        said = self.best_label or self.lesion or self.decision or self.overruled
+        said = self.best_label or self.lesion or self.decision or self.overruled or self.opinion
         return bool(said) or self.is_listed or self.keeps_its_outline
 
     @property

@@ -17,6 +17,7 @@ def mark_columns(view: View, mark: Mark) -> Row:
         "label": mark.best_label,
         "relabelled": "yes" if mark.reader_label and not mark.label else "",
         "reader_label": mark.reader_label,
+        **{f"reader_{name}": said for name, said in vars(mark.opinion).items()},
         "patient": view.patient,
         "lesion": mark.lesion,
         "review": mark.decision,

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 from mammoshape.diagnosis import BUNDLED_MODELS, Model, load_model
 from mammoshape.doubts import Doubt
 from mammoshape.errors import InputError
-from mammoshape.exam.mark import OWN, Decision, Mark, MaskFile
+from mammoshape.exam.mark import OWN, Decision, Mark, MaskFile, Opinion
 from mammoshape.exam.view import View
 from mammoshape.io.files import referenced, references
 from mammoshape.io.limits import check_size
@@ -116,6 +116,7 @@ class SavedMark(Part):
     number: Whole = 0
     label: str = ""
     reader_label: str = ""
+    opinion: Opinion = Opinion()
     lesion: str = ""
     decision: Decision = ""
     overruled: bool = False
@@ -165,6 +166,8 @@ class SavedView(Part):
     alias: str = ""
     marks: list[SavedMark] = []
     last_number: Whole = 0
+    is_read: bool = False
+    dismissed: tuple[tuple[Whole | None, Corners], ...] = ()
 
     @classmethod
     def of(cls, view: View, folder: Path) -> Self:

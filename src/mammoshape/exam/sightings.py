@@ -9,14 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from mammoshape.description import Description
+from mammoshape.description.landmarks import Landmarks
 from mammoshape.detection.breast import pixel_size
 from mammoshape.diagnosis import NOT_ASSESSABLE
+from mammoshape.diagnosis.views import log_odds
 from mammoshape.features import learned, measure
 from mammoshape.finding import Finding
 from mammoshape.mammogram import Array
 from mammoshape.modelfile import BUNDLED
 
 WEIGHTS_FILE = BUNDLED / "exam.json"
+_VOUCHED_FOR = 0.9
 _LOOKS = [feature.name for feature in learned.FEATURES[:-1]]
 
 
@@ -41,15 +44,29 @@ def sighting_of(finding: Finding, description: Description) -> Sighting:
     assert finding.p_mass is not None
     if not row.keys() >= set(_LOOKS):
         row = measure(image, mass, "learned")
-    sighting = Sighting(
-        finding.p_mass,
-        math.nan if finding.prediction == NOT_ASSESSABLE else finding.p_malignant,
-        2 * math.sqrt(mass.area * pixel_size(image).prod() / math.pi),
-        looks=tuple(row[name] for name in _LOOKS),
-    )
+    sighting = _unplaced(finding, finding.p_mass, row, pixel_size(image))
     if place := description.position:
         return sighting._replace(behind=place.behind, above=place.above, length=place.length)
     return sighting
+
+
+def marked_sighting(finding: Finding, landmarks: Landmarks) -> Sighting:
+    """Of a mass that a person has marked, and so vouches for."""
+    behind, above = landmarks.offsets(np.array(finding.mass.box.centre[::-1]))
+    looks = {"learned_malignancy": log_odds([finding.p_malignant])[0]}
+    for chances in finding.words.values():
+        looks |= {f"learned_{word.replace(' ', '_')}": p for word, p in chances.items()}
+    sighting = _unplaced(finding, _VOUCHED_FOR, looks, landmarks.pixel)
+    return sighting._replace(behind=behind, above=above, length=landmarks.length)
+
+
+def _unplaced(finding: Finding, p_mass: float, row: Mapping[str, float], pixel: Array) -> Sighting:
+    return Sighting(
+        p_mass,
+        math.nan if finding.prediction == NOT_ASSESSABLE else finding.p_malignant,
+        2 * math.sqrt(finding.mass.area * pixel.prod() / math.pi),
+        looks=tuple(row.get(name, math.nan) for name in _LOOKS),
+    )
 
 
 @functools.cache

@@ -1,11 +1,13 @@
 """What searches have found. A suggestion becomes a mark only when a person accepts it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from string import ascii_uppercase
 from typing import NamedTuple
 
 from psygnal import Signal
 
+from mammoshape.detection import as_detector
 from mammoshape.diagnosis.image_doubts import looks_inverted
 from mammoshape.doubts import INVERTED
 from mammoshape.exam.mark import OWN, Mark
@@ -21,6 +23,31 @@ class Suggestion(NamedTuple):
     detection: Detection
     frame: int | None
 
+    @property
+    def place(self) -> tuple[int | None, tuple[int, int, int, int]]:
+        """As a view remembers it once it is dismissed."""
+        return self.frame, self.detection.box.corners
+
+
+class Search(NamedTuple):
+    """`threshold` is the detector's."""
+
+    view: View
+    frame: int | None
+    found: list[Detection]
+    threshold: float
+    warnings: list[str]
+
+
+def search(view: View, frame: int | None = None) -> Search:
+    """Of a stack, by default the middle slice."""
+    view, detector = view.read(), as_detector("auto")
+    if frame is None and len(view.shape) > 2:
+        frame = view.shape[0] // 2
+    image = view.image(frame)
+    assert image is not None
+    return Search(view, frame, detector.search(image), detector.threshold, search_warnings(image))
+
 
 @dataclass
 class _Searches:
@@ -28,33 +55,40 @@ class _Searches:
 
     basis: object
     found: dict[int | None, list[Suggestion]] = field(default_factory=dict)
-    dismissed: set[Suggestion] = field(default_factory=set)
 
 
 class Suggestions:
-    """The latest search of each image or slice. `threshold` is the least `p_mass` on show."""
+    """The latest search of each image or slice. `threshold` is the least `p_mass` on show.
+
+    `chosen` is the one that is decided next, with its view's id.
+    """
 
     changed = Signal()
 
     def __init__(self) -> None:
         self._searches: dict[str, _Searches] = {}
         self.threshold: float | None = None
+        self.chosen: tuple[str, Suggestion] | None = None
 
-    def store(self, view: View, frame: int | None, found: list[Detection], usual: float) -> None:
-        """`usual` is the detector's threshold, which holds until the user sets another."""
+    def store(self, done: Search) -> None:
+        """The detector's threshold holds until the user sets another."""
+        view, frame, found, usual, _ = done
         self._searches[view.id] = searches = self._of(view)
         names = (letter if frame is None else f"{letter}{frame}" for letter in ascii_uppercase)
         searches.found[frame] = [Suggestion(*x, frame) for x in zip(names, found, strict=False)]
-        searches.dismissed -= set(searches.found[frame])
         self.set_threshold(usual if self.threshold is None else self.threshold)
 
     def set_threshold(self, threshold: float) -> None:
         self.threshold = threshold
         self.changed.emit()
 
-    def dismiss(self, view: View, suggestion: Suggestion) -> None:
-        self._of(view).dismissed.add(suggestion)
-        self.changed.emit()
+    def choose(self, chosen: tuple[str, Suggestion] | None) -> None:
+        if chosen != self.chosen:
+            self.chosen = chosen
+            self.changed.emit()
+
+    def has_searched(self, view_id: str) -> bool:
+        return view_id in self._searches
 
     def searched_frames(self, view: View) -> list[int | None]:
         return list(self._of(view).found)
@@ -65,8 +99,8 @@ class Suggestions:
 
     def shown(self, view: View) -> list[Suggestion]:
         """Those that wait for a decision, best first. An undone acceptance waits again."""
-        marks, dismissed = view.group(OWN).values(), self._of(view).dismissed
-        waiting = (each for each in self._likely(view) if each not in dismissed)
+        marks = view.group(OWN).values()
+        waiting = (each for each in self._likely(view) if each.place not in view.dismissed)
         return [each for each in waiting if not any(_covers(mark, each) for mark in marks)]
 
     def _likely(self, view: View) -> list[Suggestion]:
@@ -78,6 +112,10 @@ class Suggestions:
         """Searches of other pixels, or at another pixel size, do not count."""
         basis, searches = (view.fingerprint, view.spacing, view.aspect), self._searches.get(view.id)
         return searches if searches and searches.basis == basis else _Searches(basis)
+
+
+def dismissed(view: View, suggestions: Iterable[Suggestion]) -> View:
+    return replace(view, dismissed=(*view.dismissed, *(each.place for each in suggestions)))
 
 
 def search_warnings(image: Mammogram) -> list[str]:

@@ -4,6 +4,7 @@ import datetime
 import functools
 import re
 import uuid
+import weakref
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -24,6 +25,7 @@ MarkKey: TypeAlias = tuple[str, str]  # the view's id, and the mark's
 
 # Sources of a spacing that is not the file's own.
 GIVEN, SET_BY_USER = "given", "set in napari"
+_HELD: weakref.WeakValueDictionary[object, Mammogram] = weakref.WeakValueDictionary()
 _NOBODY = ("anon", "anonymous", "anonymized", "anonymised", "removed")
 
 
@@ -36,7 +38,8 @@ class View:
     or a table names, and `tagged_patient` the one in the DICOM header, which no export carries.
     A `modifier` marks a special view, such as `spot`. `visit` tells exams apart that no date does.
     An `alias` stands for the file in all that a run with pseudonyms writes.
-    `last_number` is the highest that a mark has had here.
+    `last_number` is the highest that a mark has had here. Once a view `is_read`, a person has said
+    that it has no further mass. `dismissed` has the slice and corners of each refused suggestion.
     """
 
     name: str
@@ -57,6 +60,8 @@ class View:
     alias: str = ""
     marks: tuple[Mark, ...] = ()
     last_number: int = 0
+    is_read: bool = False
+    dismissed: tuple[tuple[int | None, tuple[int, int, int, int]], ...] = ()
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @property
@@ -78,6 +83,11 @@ class View:
     @property
     def has_image(self) -> bool:
         return self.file is not None or self.pixels is not None
+
+    @property
+    def masses(self) -> list[Mark]:
+        """The marks that have not been rejected."""
+        return [mark for mark in self.marks if mark.decision != "rejected"]
 
     def mark(self, mark_id: str) -> Mark:
         for mark in self.marks:
@@ -118,8 +128,7 @@ class View:
             pixels = np.asarray(view.pixels[frame] if is_stack else view.pixels)
             image = Mammogram(pixels, path=view.file, frame=frame if is_stack else None)
         elif view.file is not None:
-            number = frame if len(view.shape) > 2 else frame or None
-            image = _decoded(view.file, revision(view.file), number)
+            image = view.decoded(frame)
         else:
             return None
         return replace(
@@ -132,6 +141,12 @@ class View:
                 image.tags, side=view.side, projection=view.projection, modifier=view.modifier
             ),
         )
+
+    def decoded(self, frame: int | None = None) -> Mammogram:
+        """A slice as its file has it. While anyone holds this, it is not decoded again."""
+        assert self.file is not None
+        number = frame if len(self.shape) > 2 else frame or None
+        return _decoded(self.file, revision(self.file), number)
 
     def told(self, tags: Tags) -> Self:
         """With what a header or a name says of the view, but not of its patient."""
@@ -242,7 +257,9 @@ def _file_facts(path: Path, revision: tuple[int, ...]) -> _Facts:
 
 @functools.lru_cache(maxsize=2)
 def _decoded(path: Path, revision: tuple[int, ...], frame: int | None) -> Mammogram:
-    return _opened(path, revision).mammogram(frame)
+    if (image := _HELD.get((path, revision, frame))) is None:
+        image = _HELD[path, revision, frame] = _opened(path, revision).mammogram(frame)
+    return image
 
 
 @functools.lru_cache(maxsize=1)

@@ -1,7 +1,7 @@
 """The work in hand: its views, the pipeline, their results, and one history of changes."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -68,6 +68,7 @@ class Workspace:
     """The only source of truth. Layers and widgets show it, and send their edits to it.
 
     A result is stored under all that it depends on, so a stale one is simply not found.
+    The views in `blind` have no results and no table, whoever asks.
     """
 
     views_changed = Signal(list)  # their ids
@@ -81,6 +82,7 @@ class Workspace:
         self._results: dict[MarkKey, tuple[object, Finding | InputError]] = {}
         self._undo: deque[_State] = deque(maxlen=_HISTORY)
         self._redo: deque[_State] = deque()
+        self.blind: set[str] = set()
 
     @property
     def views(self) -> Mapping[str, View]:
@@ -109,8 +111,8 @@ class Workspace:
         closed = set(view_ids) & self._views.keys()
         for view_id in closed:
             del self._views[view_id], self._saved[view_id]
-        self._requests = {k: r for k, r in self._requests.items() if k[0] not in closed}
-        self._results = {k: r for k, r in self._results.items() if k[0] not in closed}
+        self.withdraw_all(closed)
+        self.blind -= closed
         for history in (self._undo, self._redo):
             steps, lost = list(history), set(closed)
             history.clear()
@@ -195,8 +197,14 @@ class Workspace:
     def withdraw(self, group: GroupKey) -> None:
         self._requests.pop(group, None)
 
+    def withdraw_all(self, view_ids: Collection[str]) -> None:
+        """Their results are forgotten too."""
+        self._requests = {k: r for k, r in self._requests.items() if k[0] not in view_ids}
+        self._results = {k: r for k, r in self._results.items() if k[0] not in view_ids}
+
     def task(self, view: View, mark: Mark) -> Task | None:
-        if mark.mass is None or (request := self._requests.get((view.id, mark.group))) is None:
+        request = self._requests.get((view.id, mark.group))
+        if mark.mass is None or request is None or view.id in self.blind:
             return None
         model = self._pipeline.model if request.diagnosis else None
         return Task(view, mark, replace(self._pipeline, model=model, features=request.features))
@@ -248,7 +256,9 @@ class Workspace:
 
     def table(self, group: GroupKey) -> dict[int, Row]:
         """By number, a row for each mark of a group that has a result or a label."""
-        view, rows = self._views[group[0]], {}
+        view, rows = self._views[group[0]], dict[int, Row]()
+        if view.id in self.blind:
+            return rows
         joint = self.joint_probabilities(view)
         for number, mark in sorted(view.group(group[1]).items()):
             said = mark_columns(view, mark)
@@ -259,7 +269,7 @@ class Workspace:
                 rows[number] = _row(view, mark, outcome, said)
             elif outcome:
                 rows[number] = said | {"error": str(outcome)}
-            elif mark.mass and (mark.best_label or mark.lesion):
+            elif mark.mass and (mark.best_label or mark.lesion or mark.opinion):
                 rows[number] = said
         return rows
 
@@ -277,10 +287,8 @@ def _row(view: View, mark: Mark, finding: Finding, said: Row) -> Row:
 
 
 def _is_same(one: View, other: View) -> bool:
-    return all(
-        getattr(one, name) is getattr(other, name) or getattr(one, name) == getattr(other, name)
-        for name in ("marks", "spacing", "aspect", "patient", "tagged_patient")
-    )
+    edited = "marks", "spacing", "aspect", "patient", "tagged_patient", "is_read", "dismissed"
+    return all(getattr(one, name) == getattr(other, name) for name in edited)
 
 
 def _work_on(view: View) -> object:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mammoshape.compiled import compiled
 from mammoshape.features.declaration import Feature, Subject, declare
-from mammoshape.features.outline import hull, outline
+from mammoshape.features.outline import hull, in_image, outline
 from mammoshape.features.region import residual
 from mammoshape.features.sources import GEOMETRY, PAPER
 from mammoshape.features.tracing import border
@@ -33,6 +33,20 @@ def axes(subject: Subject) -> tuple[float, float]:
     down, across = _longest_chord(subject)
     long = math.hypot(down, across)
     return long, float(np.ptp(hull(subject).points @ (across, -down))) / long
+
+
+def calipers(subject: Subject) -> Array:
+    """The ends of both `axes`, as (row, column) places in the image.
+
+    The short one crosses the long one halfway between the two points that set the width.
+    """
+    points = hull(subject).points
+    start, end = points[list(_farthest_pair(points))]
+    along = (end - start) / math.dist(start, end)
+    across = np.array([along[1], -along[0]])
+    sides = points[[np.argmin(points @ across), np.argmax(points @ across)]]
+    short = np.outer(sides @ across, across) + np.mean(sides @ along) * along
+    return in_image(subject, np.array([(start, end), short]))
 
 
 @declare("size", PAPER, Feature("nrv_mm", "The normalised residual value, unscaled.", "mm"))

@@ -33,13 +33,7 @@ def presented(
     # Work on each possible value once, and look the pixels up.
     low, high = _possible_range(stored, header)
     possible = np.arange(low, high + 1)
-    table, window = _values_of_interest(_modality_values(possible, header), header, voi_lut)
-    if (
-        header.PhotometricInterpretation == "MONOCHROME1"
-        or header.PresentationLUTShape == "INVERSE"
-    ):
-        mirror = table.min() + table.max()
-        table, window = mirror - table, window and (mirror - window[1], mirror - window[0])
+    table, window = grey_table(possible, header, voi_lut)
     if isinstance(padding := header.get("PixelPaddingValue"), int):
         limit = header.get("PixelPaddingRangeLimit")
         first, last = sorted((padding, limit if isinstance(limit, int) else padding))
@@ -49,6 +43,20 @@ def presented(
     whole = table.min() >= 0 and table.max() < 1 << 16 and not (table % 1).any()
     # Rolled, so that a negative value finds its entry from the end.
     return np.roll(table, low).astype(np.uint16 if whole else np.float32)[stored], window
+
+
+def grey_table(
+    possible: Array, header: Dataset, voi_lut: Lookup = _voi_lut
+) -> tuple[Array, Window | None]:
+    """The grey value of each possible stored one, and the range to show."""
+    table, window = _values_of_interest(_modality_values(possible, header), header, voi_lut)
+    if (
+        header.PhotometricInterpretation == "MONOCHROME1"
+        or header.PresentationLUTShape == "INVERSE"
+    ):
+        mirror = table.min() + table.max()
+        return mirror - table, window and (mirror - window[1], mirror - window[0])
+    return table, window
 
 
 def _possible_range(stored: Array, header: Dataset) -> tuple[int, int]:

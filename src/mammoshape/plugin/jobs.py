@@ -4,6 +4,7 @@ import contextlib
 import html
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
@@ -91,6 +92,11 @@ class Saver:
 
     def wait(self) -> None:
         self._pool.submit(int).result()
+
+
+def next_turn() -> None:
+    """A job yields this to let the window draw and answer before it goes on."""
+    time.sleep(_POLL_MS / 1000)
 
 
 def single_shot(action: Callable[[], object]) -> QTimer:

@@ -1,19 +1,24 @@
 """All that the plugin holds for one viewer. Every widget of that viewer shares it."""
 
-import functools
 import weakref
+from concurrent.futures import Future
 
-import numpy as np
 from napari.components import ViewerModel
 from psygnal import Signal
 
-from mammoshape.mass import Box
-from mammoshape.pipeline import analyze
+from mammoshape.learning.similar import Library
+from mammoshape.plugin.binding.detailing import Detailing
 from mammoshape.plugin.binding.viewer import Binding
-from mammoshape.plugin.jobs import in_thread, single_shot
+from mammoshape.plugin.canvas.aids import Aids
+from mammoshape.plugin.canvas.glass import Glass, window_of
+from mammoshape.plugin.canvas.looking import Looking
+from mammoshape.plugin.canvas.pointer import Pointer
+from mammoshape.plugin.jobs import Job, Jobs, single_shot, warn
+from mammoshape.plugin.keeping.annotating import Annotating
+from mammoshape.plugin.keeping.cohort import OpenCohort
 from mammoshape.plugin.keeping.reviewing import Reviewing
 from mammoshape.plugin.keeping.safety import Safety
-from mammoshape.sample import mass_shadow
+from mammoshape.plugin.warming import warm_up
 
 _SESSIONS: dict[int, "Session"] = {}
 
@@ -24,32 +29,68 @@ class Session:
 
     def __init__(self, viewer: ViewerModel) -> None:
         self.binding = binding = Binding(viewer)
-        self.safety, self.reviewing = Safety(binding), Reviewing(binding)
-        self.lanes = binding.editor.edits, binding.editor.results
-        self._telling = single_shot(self._tell)
+        self.safety, self.cohort = Safety(binding), OpenCohort(binding)
+        self.reviewing = Reviewing(binding, self.cohort)
+        self.annotating = Annotating(binding, self.cohort)
+        self.details, self.library = Detailing(binding.workspace), Library()
+        self.aids = Aids(binding, self.details, self.annotating)
+        self.looking, self.pointer = Looking(binding, self.cohort.room, self.aids), Pointer(binding)
+        self.lanes = binding.editor.edits, binding.editor.results, self.annotating.searches
+        self._telling, self._warming = single_shot(self._tell), Jobs()
+        self._glass: weakref.ref[Glass] | None = None
+        self._is_warm = False
+        if window := window_of(viewer):
+            self._glass = weakref.ref(Glass(window, self.aids, self.looking))
+            binding.scene.has_glass = True
         for signal in (
             binding.scene.changed,
             binding.workspace.views_changed,
             binding.workspace.results_changed,
             binding.editor.suggestions.changed,
             binding.published,
+            self.details.arrived,
             self.reviewing.changed,
+            self.annotating.changed,
         ):
             signal.connect(self.tell_soon)
 
     @property
+    def glass(self) -> Glass | None:
+        return self._glass() if self._glass else None
+
+    @property
     def busy(self) -> bool:
         """Whether anything is still to be computed, shown or saved."""
-        lanes = *self.lanes, self.safety.saver.jobs, self.reviewing.saver.jobs
+        lanes = *self.lanes, self.details.jobs, self.safety.saver.jobs, self.cohort.saver.jobs
         timers = self._telling, self.safety.timer
         return any(lane.busy for lane in lanes) or any(timer.isActive() for timer in timers)
+
+    def warm_up(self) -> None:
+        """Edits wait until layers can be made without holding up the window."""
+        if not self._is_warm:
+            self._is_warm = True
+            layers, everything = warm_up()
+            self.binding.editor.edits.submit(self._after(layers), warn)
+            self._warming.submit(self._after(everything), warn)
 
     def tell_soon(self) -> None:
         self._telling.start(0)
 
+    def _after(self, loading: Future[None]) -> Job:
+        self._spare_the_collector()
+        if not loading.done():
+            yield loading.result
+            self._spare_the_collector()
+
+    def _spare_the_collector(self) -> None:
+        if glass := self.glass:
+            glass.spare_the_collector()
+
     def _tell(self) -> None:
         if self.binding.scene.viewer is not None:
             self.changed.emit()
+            self.looking.follow_target()
+            self.aids.changed.emit()
 
 
 def session_of(viewer: ViewerModel) -> Session:
@@ -59,10 +100,3 @@ def session_of(viewer: ViewerModel) -> Session:
         _SESSIONS[id(viewer)] = Session(viewer)
         weakref.finalize(viewer, _SESSIONS.pop, id(viewer))
     return _SESSIONS[id(viewer)]
-
-
-@functools.cache
-def warm_up() -> None:
-    """Load the compiled code and the networks before the user's first click."""
-    pixels = (mass_shadow("lobulated", 20, np.random.default_rng(0))[1] * 4095).astype(np.uint16)
-    in_thread(lambda: analyze(pixels, Box(16, 16, 73, 73), features="all"))

@@ -19,7 +19,10 @@ _RESULTS_AT_ONCE = 16
 
 
 class Editor:
-    """`live` holds the open widgets under which a new box is outlined at once."""
+    """`live` holds the open widgets under which a new box is outlined at once.
+
+    `features` are the sets that those widgets show.
+    """
 
     message = Signal(str)
     stepped = Signal(View)  # undo or redo changed this view, which is given as it was before
@@ -29,6 +32,7 @@ class Editor:
         self.suggestions = Suggestions()
         self.edits, self.results = Jobs(), Jobs()
         self.live: weakref.WeakSet[Any] = weakref.WeakSet()
+        self.features: tuple[str, ...] = ("shape",)
         self._is_renewing = False
         self.workspace.views_changed.connect(self._renew)
         self.workspace.results_changed.connect(self._renew)
@@ -49,6 +53,14 @@ class Editor:
 
     def change(self, view_id: str, edit: Callable[[View], View], say: Say) -> None:
         self.edits.submit(self.changing(view_id, edit), say)
+
+    def doubts_of(self, done: Boxing) -> list[str]:
+        """They are a network's opinion, which a blind reader must not hear."""
+        return [] if done.view.id in self.workspace.blind else done.doubts()
+
+    def refuse_if_blind(self, view_id: str) -> None:
+        if view_id in self.workspace.blind:
+            raise InputError("This is a blind reading, so the model has no say.")
 
     def with_results(self, job: Job, say: Say) -> None:
         """Run a job once the edits so far are made and their results are there."""

@@ -81,6 +81,17 @@ def _is_unplaced(layer: Layer) -> bool:
     return geometry_of(layer)[0] is None and np.allclose(_to_world(layer, _STEPS), _STEPS)
 
 
+def placement(layer: Layer, units: Any) -> Array:
+    """The 3 x 3 matrix from a (row, column, 1) of the layer to a world with these units."""
+    origin, *steps = _to_world(layer, _STEPS)
+    matrix = np.vstack([np.column_stack([*(steps - origin), origin]), (0, 0, 1)])
+    if units and tuple(units[-2:]) != tuple(layer.units[-2:]):
+        ours, theirs = millimetres_in(layer.units[-2:]), millimetres_in(units[-2:])
+        if ours is not None and theirs is not None:
+            matrix[:2] *= (ours / theirs)[:, None]
+    return matrix
+
+
 def overlap(one: Layer, other: Layer) -> bool:
     (low, high), (other_low, other_high) = (x.extent.world[:, -2:] for x in (one, other))
     return bool((np.maximum(low, other_low) < np.minimum(high, other_high)).all())

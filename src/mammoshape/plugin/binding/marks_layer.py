@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,8 @@ from mammoshape.exam.workspace import GroupKey
 from mammoshape.io.tables import Row
 from mammoshape.mass import Mass
 from mammoshape.plugin.binding import grids
-from mammoshape.plugin.binding.captions import Captions
 from mammoshape.plugin.binding.editor import Editor
+from mammoshape.plugin.binding.fill import Fill
 from mammoshape.plugin.binding.scene import Scene
 from mammoshape.plugin.jobs import Job
 
@@ -42,15 +42,16 @@ class MarksLayer:
         self.columns, self.problem = list(columns), ""
         self.on_top: str | None = None
         self.derived: dict[str, Any] = {}
-        self._captions = Captions(scene, layer)
+        self._fill = Fill(scene, layer)
         self._shown = painting.painted_in(grids.full_resolution(layer))
         self.rows: dict[int, Row] = {}
-        self._is_drawing = self._will_read = False
+        self._is_drawing = self._will_read = self._is_unread = self._is_stale = False
         self._edits = [layer.events.paint, layer.events.set_data, layer.events.data]
         for emitter in self._edits:
             emitter.connect(self._read_soon)
         layer.events.selected_label.connect(self._on_selected)
-        layer.mouse_drag_callbacks.append(_select_on_click)
+        layer.events.mode.connect(self.adjust_fill)
+        layer.events.opacity.connect(self._catch_up)
         if key[1] == OWN:  # the user's own layers keep the history that they came with
             layer.undo, layer.redo = editor.undo, editor.redo
 
@@ -73,6 +74,10 @@ class MarksLayer:
             raise InputError("Select a mass first: click it in its layer, or click its table row.")
         return marks[number]
 
+    @property
+    def holds_foreign_columns(self) -> bool:
+        return bool(len(other_columns(self.layer.features, self.columns).columns))
+
     def is_in_sight(self, mark: Mark) -> bool:
         image, point = self._scene.homes.get(self.layer), self._scene.viewer.dims.point
         on_its_slice = mark.frame in (None, round(self.layer.world_to_data(point)[0]))
@@ -80,6 +85,7 @@ class MarksLayer:
 
     def results(self) -> dict[int, Row]:
         """The rows that have been computed. A failure is raised."""
+        self._editor.refuse_if_blind(self.key[0])
         rows = self._editor.workspace.table(self.key)
         if errors := [row["error"] for row in rows.values() if "error" in row]:
             raise InputError(errors[0])
@@ -90,42 +96,77 @@ class MarksLayer:
         while self._edits:
             self._edits.pop().disconnect(self._read_soon)
         self.layer.events.selected_label.disconnect(self._on_selected)
-        self.layer.mouse_drag_callbacks.remove(_select_on_click)
+        self.layer.events.mode.disconnect(self.adjust_fill)
+        self._fill.restore()
+        self.layer.events.opacity.disconnect(self._catch_up)
         if self.key[1] == OWN:
             del self.layer.undo, self.layer.redo
         self.layer.features = other_columns(self.layer.features, self.columns).reset_index()
-        self._captions.uncolour()
-        unwanted = [self._captions.points, *self.derived.values()]
+        unwanted = list(self.derived.values())
         self._editor.edits.soon(lambda: self._scene.remove(*unwanted), self._editor.message.emit)
 
-    def show(self, key: GroupKey) -> None:
+    def send_painting(self) -> None:
+        """Now, since the layer is about to show another view."""
+        if self._is_unread:
+            self.read()
+
+    def move_to(self, key: GroupKey, image: Layer, selected: int) -> None:
         """Show another view in the same layer, which is much quicker than a new layer."""
-        self.key, self._is_drawing = key, True
-        self._shown = painting.visible(self.view, key[1], self.on_top)
-        self.layer.data = painting.as_labels(self._shown, self.view.shape)
-        self._is_drawing = False
+        self.key, self.on_top, grid = key, None, grids.grid_of(image)
+        with self._drawing():
+            for layer in (self.layer, *self.derived.values()):
+                grids.set_grid(layer, grid)
+                self._scene.rehome(layer, image)
+            self.layer.selected_label = selected
+        for points in self.derived.values():
+            points.data = []
+        self._draw_anew()
+
+    def _draw_anew(self) -> None:
+        self._shown = painting.visible(self.view, self.key[1], self.on_top)
+        with self._drawing():
+            self.layer.data = painting.as_labels(self._shown, self.view.shape)
         self.publish()
 
     def draw(self) -> None:
         """Repaint just the masses that have changed."""
         before, self._shown = self._shown, painting.visible(self.view, self.key[1], self.on_top)
         if changed := painting.differing(before, self._shown):
-            self._is_drawing = True
-            if max(changed) > np.iinfo(self.layer.data.dtype).max:
-                self.layer.data = self.layer.data.astype(np.uint32)
-            for number in changed & before.keys():
-                self._repaint(*before[number], number, 0)
-            for number in changed & self._shown.keys():
-                self._repaint(*self._shown[number], 0, number)
-            self._is_drawing = False
+            with self._drawing():
+                if max(changed) > np.iinfo(self.layer.data.dtype).max:
+                    self.layer.data = self.layer.data.astype(np.uint32)
+                for number in changed & before.keys():
+                    self._repaint(*before[number], number, 0)
+                for number in changed & self._shown.keys():
+                    self._repaint(*self._shown[number], 0, number)
 
     def _repaint(self, frame: int | None, mass: Mass, old: int, new: int) -> None:
-        places = on_slice(frame, np.column_stack(mass.indices()))
-        self.layer.data_setitem(tuple(places[self.layer.data[tuple(places.T)] == old].T), new)
+        data = self.layer.data
+        if self.key[1] == OWN and not self.layer.opacity:  # napari need not draw what nobody sees
+            window = (data if frame is None else data[frame])[mass.box.slices]
+            window[mass.crop & (window == old)], self._is_stale = new, True
+        else:
+            places = on_slice(frame, np.column_stack(mass.indices()))
+            self.layer.data_setitem(tuple(places[data[tuple(places.T)] == old].T), new)
+
+    def _catch_up(self) -> None:
+        if self._is_stale and self.layer.opacity:
+            self._is_stale = False
+            with self._drawing():
+                self.layer.refresh()
+
+    @contextlib.contextmanager
+    def _drawing(self) -> Iterator[None]:
+        """What the layer reports meanwhile is our own doing."""
+        was_drawing, self._is_drawing = self._is_drawing, True
+        try:
+            yield
+        finally:
+            self._is_drawing = was_drawing
 
     def read(self, painted: painting.Painted | None = None) -> None:
         """Send what has changed in the layer to the workspace."""
-        problem = ""
+        problem, self._is_unread = "", self._will_read
         try:
             if grids.shape_of(self.layer) != self.view.shape:
                 raise InputError(f"'{self.layer.name}' no longer fits its image.")
@@ -139,7 +180,7 @@ class MarksLayer:
             self._editor.message.emit(problem := str(error))
             if self.key[1] == OWN:
                 self._editor.message.emit(f"{problem} The change was taken back.")
-                self.show(self.key)
+                self._draw_anew()
                 problem = ""
         if problem != self.problem:
             self.problem = problem
@@ -157,11 +198,11 @@ class MarksLayer:
                 self.read(painted if self._shown is shown else None)
 
         if not self._is_drawing and not self._will_read:
-            self._will_read = True
+            self._will_read = self._is_unread = True
             self._editor.edits.submit(job(), self._editor.message.emit)
 
     def _on_selected(self) -> None:
-        if self.layer.visible:
+        if self.layer.visible and not self._is_drawing:
             self._scene.choose(self.layer)
             if (mark := self.marks.get(self.layer.selected_label)) and mark.frame is not None:
                 self._scene.viewer.dims.set_point(
@@ -169,18 +210,18 @@ class MarksLayer:
                 )
 
     def publish(self) -> None:
-        """Put the results that there are now into `layer.features` and onto the canvas."""
+        """Put the results that there are now into `layer.features`."""
         rows = {} if self.problem else self._editor.workspace.table(self.key)
-        request = self._editor.workspace.requests.get(self.key)
-        self._is_drawing = True
-        self._captions.show(rows if request and request.diagnosis else None, self.marks)
-        self._is_drawing = False
         if rows != self.rows:
             theirs, self.rows = other_columns(self.layer.features, self.columns), rows
             self.layer.features, self.columns = with_rows(theirs, rows)
-            self._scene.remove(self.derived.pop("heat map", None))
             if (contours := self.derived.get("contours")) is not None:
                 contours.data = []  # they are of the old outlines, until Measure renews them
+        self.adjust_fill()
+
+    def adjust_fill(self) -> None:
+        with self._drawing():
+            self._fill.adjust(self.rows, len(self._shown))
 
     def derived_layer(self, role: str, make: Any) -> Any:
         """The layer that shows this of our results. `make(**grid)` gives a new one."""
@@ -188,18 +229,3 @@ class MarksLayer:
             home = self._scene.homes.get(self.layer) or self.layer
             self.derived[role] = self._scene.add(make(**grids.grid_of(self.layer)), home, True)
         return self.derived[role]
-
-
-def is_click(layer: Layer, event: Any) -> Generator[None, None, bool]:
-    """For a mouse callback: wait for the release, and say whether it was a plain left click."""
-    start, left = np.array(event.pos), event.button == 1
-    yield
-    while event.type == "mouse_move":
-        yield
-    return bool(left and layer.mode == "pan_zoom" and np.abs(event.pos - start).max() < 4)
-
-
-def _select_on_click(layer: Labels, event: Any) -> Iterator[None]:
-    clicked = yield from is_click(layer, event)
-    if clicked and not layer.multiscale and (label := layer.get_value(event.position, world=True)):
-        layer.selected_label = label

@@ -1,5 +1,6 @@
 """Which image each layer lies on, and which image and labels the user is looking at."""
 
+import itertools
 import weakref
 from typing import Any, TypeVar
 
@@ -8,20 +9,27 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Shapes
 from psygnal import Signal
 
+from mammoshape.display.sketches import corners
+from mammoshape.mammogram import Array
 from mammoshape.mass import Box
 from mammoshape.plugin.binding import grids
 
 AnyLayer = TypeVar("AnyLayer", bound=Layer)
+
+_AROUND_A_MASS = 3.2
 
 
 class Scene:
     """A layer's home is settled when it arrives, or by the user, and later layers never change it.
 
     A home of None is no image at all. `unsure` layers fit several images, so the user must choose.
-    `derived` ones only show results.
+    `derived` ones only show results. `hung` images are on show together, or the current one alone
+    if it `is_enlarged`. A `shelvable` image leaves the list of layers while it is hidden.
+    `veiled` has the opacities that a held key has taken away.
     """
 
     changed = Signal()
+    arriving = Signal(object)  # this image is about to be the current one
 
     def __init__(self, viewer: ViewerModel) -> None:
         self._viewer = weakref.ref(viewer)
@@ -30,32 +38,74 @@ class Scene:
         self.derived: set[Layer] = set()
         self.image: Image | None = None
         self.labels: Labels | None = None
+        self.hung: set[Layer] = set()
+        self.shelvable: list[Layer] = []
+        self.shelved: list[Layer] = []
+        self.veiled: dict[Layer, float] = {}
+        self.is_enlarged = self.has_glass = False
         self._hidden: set[Layer] = set()
 
     @property
     def viewer(self) -> Any:
         return self._viewer()
 
+    @property
+    def layers(self) -> list[Layer]:
+        return [*self.shelved, *self.viewer.layers]
+
+    @property
+    def active(self) -> Layer | None:
+        return self.viewer.layers.selection.active
+
+    @property
+    def draws_outlines(self) -> bool:
+        viewer = self.viewer
+        is_flat = viewer.dims.ndisplay == 2 and min(viewer.dims.displayed) == viewer.dims.ndim - 2
+        return self.has_glass and is_flat and not viewer.canvas.grid.enabled
+
     def of_kind(self, kind: type[AnyLayer]) -> list[AnyLayer]:
         """The topmost first."""
-        layers = reversed(self.viewer.layers)
+        layers = reversed(self.layers)
         return [x for x in layers if isinstance(x, kind) and x not in self.derived]
 
     def on(self, home: Layer) -> list[Layer]:
         return [x for x in self.viewer.layers if self.homes.get(x) is home]
 
-    def add(self, layer: AnyLayer, home: Layer, derived: bool = False) -> AnyLayer:
+    def add(self, layer: AnyLayer, home: Layer | None, derived: bool = False) -> AnyLayer:
         """Add one of our layers, leaving the user's selection and tool as they are."""
-        self.homes[layer], active = home, self.viewer.layers.selection.active
         self.derived.update([layer] if derived else [])
-        if not home.visible:
-            layer.visible = False
-            self._hidden.add(layer)
-        with self.viewer.layers.selection.events.active.blocker(self.follow_selection):
-            self.viewer.add_layer(layer)
-            if active is not None:
-                self.viewer.layers.selection.active = active
+        if home is not None:
+            self.rehome(layer, home)
+        self._insert(layer)
         return layer
+
+    def rehome(self, layer: Layer, home: Layer) -> None:
+        """It shows when its image does."""
+        self.homes[layer] = home
+        self._set_layer_visible(layer, home.visible)
+
+    def keep_on_shelf(self, image: Image) -> None:
+        names = {x.name for x in self.shelved}
+        free = (f"{image.name} [{n}]" for n in itertools.count(1))
+        if image.name in names:
+            image.name = next(name for name in free if name not in names)
+        self.shelvable.append(image)
+
+    def tidy(self) -> None:
+        for image in self.shelvable:
+            if not (
+                image.visible or image is self.image or image in self.shelved or self.on(image)
+            ):
+                self.shelved.append(image)
+                self.remove(image)
+
+    def _insert(self, layer: Layer) -> None:
+        """An image goes below all that is drawn on images."""
+        layers, active = self.viewer.layers, self.active
+        with layers.selection.events.active.blocker(self.follow_selection):
+            layers.insert(0 if isinstance(layer, Image) else len(layers), layer)
+            if active is not None:
+                layers.selection.active = active
 
     def remove(self, *unwanted: Layer | None) -> None:
         """napari collects garbage after each removal, unless they come as a batch."""
@@ -81,8 +131,9 @@ class Scene:
         """What lay on it has no image from now on, and never takes another's by itself."""
         self.homes = {x: None if home is layer else home for x, home in self.homes.items()}
         self.homes.pop(layer, None)
-        for layers in (self.unsure, self.derived, self._hidden):
+        for layers in (self.unsure, self.derived, self.hung, self._hidden):
             layers.discard(layer)
+        self.shelvable = [x for x in self.shelvable if x is not layer]
         if layer is self.labels:
             self.labels = None
         self.show(None if layer is self.image else self.image, alone=False)
@@ -90,21 +141,31 @@ class Scene:
     def show(self, image: Image | None, alone: bool = True) -> None:
         """Make this the current image and, if `alone`, hide those that overlap it."""
         self.image = image
+        if image in self.shelved:
+            self._insert(image)
+            self.shelved.remove(image)
         if image is not None and alone:
+            self._set_visible(image, True)
+            self.arriving.emit(image)
             for other in self.of_kind(Image):
-                if other is image or (
-                    grids.overlap(other, image) and _original(other) is not image
-                ):
-                    self._set_visible(other, other is image)
+                if other is not image and (visible := self._beside(image, other)) is not None:
+                    self._set_visible(other, visible)
         if self.labels is None or self.homes.get(self.labels, image) not in (image, None):
             own = [x for x in self.of_kind(Labels) if self.homes.get(x) in (image, None)]
             self.labels = max(own, key=lambda x: (x in self.homes, x.visible), default=None)
         self.changed.emit()
 
+    def _beside(self, image: Image, other: Image) -> bool | None:
+        """Whether the other one shows with it, or None if that is up to the user."""
+        if image in self.hung and other in self.hung:
+            return not self.is_enlarged
+        is_in_the_way = not self.hung.isdisjoint((image, other)) or grids.overlap(other, image)
+        return False if is_in_the_way and _original(other) is not image else None
+
     def choose(self, labels: Labels) -> None:
-        self.labels, home = labels, self.homes.get(labels)
-        if isinstance(home, Image) and home is not self.image:
+        if isinstance(home := self.homes.get(labels), Image) and home is not self.image:
             self.show(home)
+        self.labels = labels
         self.changed.emit()
 
     def follow_selection(self) -> None:
@@ -126,23 +187,38 @@ class Scene:
         if seen or (now is None and images):
             self.show((seen or images)[0])
 
+    def to_world(self, layer: Layer) -> Array:
+        return grids.placement(layer, self.viewer.layers.extent.units)
+
+    def corners_of(self, image: Layer, box: Box | None = None) -> Array:
+        """In the world: those of a box on an image, or of all of it."""
+        rows, columns = grids.shape_of(image)[-2:]
+        matrix, points = self.to_world(image), corners(box or Box(0, 0, columns, rows))
+        return np.asarray(points @ matrix[:2, :2].T + matrix[:2, 2])
+
+    def look_at(self, points: Array, room: float) -> None:
+        """Fill the canvas with `room` times the extent of these places in the world."""
+        low, high, camera = points.min(axis=0), points.max(axis=0), self.viewer.scene.camera
+        camera.center = (low + high) / 2
+        camera.zoom = float(np.min(self.viewer.canvas.size / (room * (high - low) + 1e-9)))
+
     def zoom_to(self, image: Layer, box: Box) -> None:
-        """Show a box with twice its size around it."""
-        corners = (box.y0, box.x0), (box.y1, box.x1)
-        first, last = (np.array(image.data_to_world(point))[-2:] for point in corners)
-        camera = self.viewer.scene.camera
-        camera.center = (first + last) / 2
-        camera.zoom = float(np.min(self.viewer.canvas.size / (4 * np.abs(last - first) + 1e-9)))
+        self.look_at(self.corners_of(image, box), _AROUND_A_MASS)
 
     def _set_visible(self, image: Image, visible: bool) -> None:
-        """Of the layers on it, only those come back that we hid."""
-        for layer in (image, *self.on(image)):
-            if layer.visible and not visible:
-                layer.visible = False
-                self._hidden.add(layer)
-            elif visible and not layer.visible and (layer is image or layer in self._hidden):
-                layer.visible = True
-                self._hidden.discard(layer)
+        if image.visible != visible:
+            image.visible = visible
+        for layer in self.on(image):
+            self._set_layer_visible(layer, visible)
+
+    def _set_layer_visible(self, layer: Layer, visible: bool) -> None:
+        """Only a layer that we hid comes back."""
+        if layer.visible and not visible:
+            layer.visible = False
+            self._hidden.add(layer)
+        elif visible and layer in self._hidden:
+            layer.visible = True
+            self._hidden.discard(layer)
 
 
 def _original(layer: Layer) -> Layer | None:

@@ -1,11 +1,11 @@
 """One view on the canvas: its image, its boxes, and a labels layer for each group of marks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from napari.layers import Labels, Layer, Shapes
+from napari.layers import Image, Labels, Layer, Shapes
 
 from mammoshape.display import views
 from mammoshape.errors import InputError
@@ -18,25 +18,32 @@ from mammoshape.plugin.binding import grids
 from mammoshape.plugin.binding.editor import Editor
 from mammoshape.plugin.binding.marks_layer import MarksLayer
 from mammoshape.plugin.binding.scene import Scene
-from mammoshape.plugin.binding.suggestions_layer import SuggestionsLayer
-from mammoshape.plugin.jobs import Job
+from mammoshape.plugin.jobs import Job, next_turn
 from mammoshape.prompts import drawn_prompt
 
 _LINES = ("line", "path")
 
 
 class Tile:
-    """Any number can be on the canvas, and `show` puts another view into the same layers.
+    """Any number can be on the canvas. The current one borrows its layers of boxes and of masses
+    from the `others`, so that the list of layers stays short.
 
     The `anchor` is the image or, for outlines without one, their labels layer. Deleting any other
     of its layers loses nothing: it is made again when it is needed.
     """
 
-    def __init__(self, editor: Editor, scene: Scene, anchor: Layer, view_id: str) -> None:
+    def __init__(
+        self,
+        editor: Editor,
+        scene: Scene,
+        anchor: Layer,
+        view_id: str,
+        others: Callable[[], Iterable["Tile"]],
+    ) -> None:
         self._editor, self._scene, self.anchor, self.view_id = editor, scene, anchor, view_id
+        self._others, self._selected, self._is_retired = others, 0, False
         self.boxes: Shapes | None = None
         self.groups: dict[str, MarksLayer] = {}
-        self.suggested = SuggestionsLayer(scene, anchor)
         self.is_of_a_review = self.is_drawing = False
         self._shapes: list[Placed] = []
         self._waiting_shapes = 0
@@ -52,10 +59,14 @@ class Tile:
 
     @property
     def is_open(self) -> bool:
-        return (
-            self.view_id in self._editor.workspace.views
-            and self.anchor in self._scene.viewer.layers
-        )
+        has_its_view = not self._is_retired and self.view_id in self._editor.workspace.views
+        return has_its_view and self.anchor in self._scene.layers
+
+    @property
+    def layers(self) -> list[Layer]:
+        """Those of its boxes and marks."""
+        groups = [group.layer for group in self.groups.values()]
+        return groups if self.boxes is None else [self.boxes, *groups]
 
     @property
     def frame(self) -> int | None:
@@ -72,7 +83,10 @@ class Tile:
 
     def masses(self) -> MarksLayer:
         if OWN not in self.groups:
+            self.borrow(self._others())
+        if OWN not in self.groups:
             layer = self._on_grid(*views.marks_layer(self.view, OWN))
+            layer.selected_label = self._selection()
             self.tie(layer, OWN)
             self._scene.add(layer, self.anchor)
             self.groups[OWN].publish()
@@ -84,78 +98,145 @@ class Tile:
 
     def boxes_layer(self) -> Shapes:
         if self.boxes is None:
+            self.borrow(self._others())
+        if self.boxes is None:
             layer = self._on_grid(*views.boxes_layer(self.view))
             self.tie_boxes(layer)
             self._scene.add(layer, self.anchor)
         return self.boxes
 
+    def furnishing(self) -> Job:
+        """Get both layers. Adding one is slow, so each gets a turn of its own."""
+        for is_missing, get in (
+            (OWN not in self.groups, self.masses),
+            (self.boxes is None, self.boxes_layer),
+        ):
+            if is_missing:
+                yield next_turn
+                if self.is_open and self.anchor is self._scene.image:
+                    get()
+
     def _on_grid(self, data: Any, options: dict[str, Any], kind: str) -> Any:
         return Layer.create(data, options | self._grid, kind)
 
-    def show(self, view_id: str, data: Any, contrast: tuple[float, float]) -> None:
+    def borrow(self, lenders: Iterable["Tile"]) -> None:
+        """A layer that holds something of the user's own stays with its image."""
+        if not isinstance(self.anchor, Image):
+            return
+        for lender in [x for x in lenders if x is not self and x.anchor.ndim == self.anchor.ndim]:
+            masses, boxes, is_forced = lender.groups.get(OWN), lender.boxes, lender._is_retired
+            if (
+                masses
+                and OWN not in self.groups
+                and (is_forced or not masses.holds_foreign_columns)
+            ):
+                masses.send_painting()
+                lender._selected = masses.layer.selected_label
+                self.groups[OWN] = lender.groups.pop(OWN)
+                masses.move_to((self.view_id, OWN), self.anchor, self._selection())
+            if boxes is not None and self.boxes is None and (is_forced or not lines_in(boxes)):
+                boxes.events.data.disconnect(lender._on_shapes_changed)
+                lender.boxes, boxes.selected_data = None, set()
+                if len(boxes.data):
+                    boxes.data = []
+                grids.set_grid(boxes, self._grid)
+                boxes.current_edge_width = views.box_looks(self.view.shape)["edge_width"]
+                self._scene.rehome(boxes, self.anchor)
+                self.tie_boxes(boxes)
+                self._draw_boxes()
+
+    def retire(self) -> None:
+        """Its anchor is about to show another view."""
         for group in self.groups.values():
-            group.read()
-        self.view_id, self.is_drawing = view_id, True
-        self.anchor.data, self.anchor.name = data, self.view.name
-        self.anchor.reset_contrast_limits_range()
-        self.anchor.contrast_limits = contrast
-        self.is_drawing = False
-        for name, group in self.groups.items():
-            group.show((view_id, name))
-        self.draw()
+            group.send_painting()
+        for name in grids.GRID:
+            getattr(self.anchor.events, name).disconnect(self._on_placed)
+        self._is_retired = True
+
+    def give_up(self) -> list[Layer]:
+        """Let go of its layers, and return them."""
+        layers = self.layers
+        while self.groups:
+            self.groups.popitem()[1].untie()
+        self.boxes = None
+        return layers
+
+    def _selection(self) -> int:
+        """The mass that was selected last, or else the first, or else a new one."""
+        marks = self.view.group(OWN)
+        return self._selected or min(marks, default=self.view.last_number + 1)
 
     def draw(self) -> None:
         """Make the layers agree with the view."""
         view, self.is_drawing = self.view, True
-        if (view.spacing, view.aspect) != self._geometry:
+        if (view.spacing, view.aspect) != self._geometry and not self.is_of_a_review:
             self._geometry = view.spacing, view.aspect
             grid = views.grid_of(view)
             origin = np.divide(self.anchor.translate, self.anchor.scale) * grid["scale"]
             grids.set_grid(self.anchor, grid | {"translate": origin.tolist()})
             self._scene.viewer.reset_view()
-        shapes = list(shapes_of(view).values())
-        if self.boxes is not None and not self._waiting_shapes and set(shapes) != set(self._shapes):
-            others = lines_in(self.boxes)
-            self._shapes, self.boxes.selected_data, self.boxes.data = shapes, set(), []
-            if drawn := views.vertices_of(shapes) + others:
-                self.boxes.add(
-                    [points for points, _ in drawn], shape_type=[kind for _, kind in drawn]
-                )
         self.is_drawing = False
-        if any(mark.mass for mark in view.group(OWN).values()):
+        self._draw_boxes()
+        if self.anchor is self._scene.image and any(m.mass for m in view.group(OWN).values()):
             self.masses()
         for group in self.groups.values():
             group.draw()
-        self.draw_suggestions()
 
-    def draw_suggestions(self, again: bool = False) -> None:
-        self.suggested.show(self._editor.suggestions.shown(self.view), again)
+    def _draw_boxes(self) -> None:
+        shapes, boxes = list(shapes_of(self.view).values()), self.boxes
+        if boxes is not None and not self._waiting_shapes and set(shapes) != set(self._shapes):
+            self._shapes, drawn = shapes, views.vertices_of(shapes) + lines_in(boxes)
+            self.is_drawing = True
+            if len(boxes.data):
+                boxes.selected_data, boxes.data = set(), []
+            if drawn:
+                boxes.add([points for points, _ in drawn], shape_type=[kind for _, kind in drawn])
+            self.is_drawing = False
 
-    def boxing(self, view_id: str, work: Any) -> Job:
+    def adjust_looks(self) -> None:
+        """Boxes clutter the image, so they show only while their layer is selected."""
+        for group in self.groups.values():
+            group.adjust_fill()
+        if self.boxes is not None and not self._scene.veiled:
+            is_wanted = self.boxes is self._scene.active or not self._scene.draws_outlines
+            if is_wanted != bool(self.boxes.opacity):
+                self.boxes.opacity = views.BOX_OPACITY if is_wanted else 0
+
+    def select(self, number: int) -> None:
+        if OWN in self.groups:
+            self.groups[OWN].layer.selected_label = number
+        self._selected = number
+
+    def boxing(self, work: Any) -> Job:
         """Apply `work` to a `Boxing`, select what it outlined, and return it."""
         pipeline = self._editor.workspace.pipeline
-        done = yield from self._editor.changing(view_id, lambda view: work(Boxing(view, pipeline)))
-        if done.newest and view_id == self.view_id and OWN in self.groups:
-            self.groups[OWN].layer.selected_label = done.newest
+        done = yield from self._editor.changing(self.view_id, lambda v: work(Boxing(v, pipeline)))
+        if done.newest:
+            self.select(done.newest)
         return done
 
     def outlining(self, layer: Shapes, again: bool) -> Job:
         """Outline the masses in the shapes of any layer."""
+        if any(layer is tile.boxes for tile in self._others() if tile is not self):
+            raise InputError("Another image is on show now, so nothing was changed.")
+        is_own = layer is self.boxes  # whose shapes are in the workspace already
         if not (shapes := shapes_in(layer, self.anchor)):
             raise InputError(
                 f"'{layer.name}' has no rectangle, ellipse or polygon. Draw a box first."
             )
 
         def work(boxing: Boxing) -> Boxing:
-            if layer is not self.boxes:  # whose shapes are in the workspace already
+            if not is_own:
                 boxing.follow(shapes, live=False, drawn_before=self._drawn_in.get(layer, ()))
             if not boxing.outline(again).outlined and not boxing.kept and boxing.problems:
                 raise InputError("\n".join(boxing.messages()))
             return boxing
 
-        done = yield from self.boxing(self.view_id, work)
-        self._drawn_in[layer], self._scene.homes[layer] = done.boxed, self.anchor
-        self._scene.choose(self.masses().layer)
+        done = yield from self.boxing(work)
+        if not is_own:
+            self._drawn_in[layer], self._scene.homes[layer] = done.boxed, self.anchor
+        if self.anchor is self._scene.image:
+            self._scene.choose(self.masses().layer)
         return done
 
     def _on_shapes_changed(self, event: Any) -> None:
@@ -167,11 +248,11 @@ class Tile:
         except InputError as error:
             self._editor.message.emit(str(error))
             return
-        view_id, live = self.view_id, bool(self._editor.live)
+        live = bool(self._editor.live)
 
         def follow() -> Job:
             try:
-                done = yield from self.boxing(view_id, lambda b: b.follow(shapes, live=live))
+                done = yield from self.boxing(lambda b: b.follow(shapes, live=live))
                 self._editor.message.emit("\n".join(done.messages()))
             finally:
                 self._waiting_shapes -= 1
@@ -187,15 +268,13 @@ class Tile:
         if not self.is_open:
             return
         before, self._grid = self._grid, grids.grid_of(self.anchor)
-        ours = [self.boxes, *(group.layer for group in self.groups.values()), *self._scene.derived]
+        ours = [*self.layers, *self._scene.derived]
         for layer in self._scene.on(self.anchor):
             own = grids.grid_of(layer)
             if layer in ours or all(own[name] == before[name] for name in ("scale", "translate")):
-                shift = np.subtract(own["translate"], before["translate"]) / before["scale"]
-                corner = self._grid["translate"] + shift * self._grid["scale"]
-                moved = {"translate": corner.tolist()} if layer in self._scene.derived else {}
-                grids.set_grid(layer, self._grid | moved)
-        if not self.is_drawing and (geometry := grids.geometry_of(self.anchor)) != self._geometry:
+                grids.set_grid(layer, self._grid)
+        is_the_users_doing = not (self.is_drawing or self.is_of_a_review)
+        if is_the_users_doing and (geometry := grids.geometry_of(self.anchor)) != self._geometry:
             self._geometry = geometry
             self._editor.workspace.commit(edits.recalibrated(self.view, *geometry))
 

@@ -17,7 +17,7 @@ from mammoshape.errors import InputError
 from mammoshape.exam import painting
 from mammoshape.exam.mark import OWN, Mark
 from mammoshape.exam.study import SUFFIX, open_study
-from mammoshape.exam.view import SET_BY_USER, View, middle_hash
+from mammoshape.exam.view import SET_BY_USER, Marked, View, middle_hash
 from mammoshape.plugin.binding import grids
 from mammoshape.plugin.binding.editor import Editor
 from mammoshape.plugin.binding.marks_layer import MarksLayer
@@ -39,15 +39,23 @@ class Binding:
         self.editor, self.scene = Editor(), Scene(viewer)
         self.workspace = self.editor.workspace
         self.tiles: dict[Layer, Tile] = {}
+        self._is_receiving = False
         self._publishing = single_shot(self._publish)
         self.workspace.views_changed.connect(self._draw)
         self.workspace.results_changed.connect(self._publish_when_current)
-        self.editor.suggestions.changed.connect(self._draw_suggestions)
+        self.scene.arriving.connect(self._lend_layers)
         self.editor.stepped.connect(self._bring_into_sight)
         viewer.layers.events.inserted.connect(self._on_inserted, position="last")
         viewer.layers.events.removed.connect(self._on_removed)
         viewer.layers.events.reordered.connect(self._follow_sight_soon)
         viewer.layers.selection.events.active.connect(self.scene.follow_selection)
+        for changed in (
+            viewer.layers.selection.events.active,
+            viewer.dims.events.ndisplay,
+            viewer.dims.events.order,
+            viewer.canvas.grid.events.enabled,
+        ):
+            changed.connect(self.adjust_looks)
         for layer in list(viewer.layers):
             self._receive(layer, is_new=False)
 
@@ -55,8 +63,29 @@ class Binding:
         return next((tile for tile in self.tiles.values() if tile.view_id == view_id), None)
 
     def add_tile(self, anchor: Layer, view_id: str) -> Tile:
-        self.tiles[anchor] = Tile(self.editor, self.scene, anchor, view_id)
+        self.tiles[anchor] = Tile(self.editor, self.scene, anchor, view_id, self.tiles.values)
         return self.tiles[anchor]
+
+    def retire(self, tile: Tile) -> None:
+        self.tiles.pop(tile.anchor).retire()
+
+    def selected(self) -> Marked | None:
+        """The mass that is selected in the current labels."""
+        masses = self.tied(self.scene.labels)
+        mark = masses.marks.get(masses.layer.selected_label) if masses else None
+        return (masses.view, mark) if masses and mark else None
+
+    def select(self, tile: Tile, mark: Mark | None) -> None:
+        """Make its view the current one. None selects no mass there."""
+        if isinstance(tile.anchor, Image) and tile.anchor is not self.scene.image:
+            self.scene.show(tile.anchor)
+        masses = tile.groups[mark.group] if mark and mark.group != OWN else tile.masses()
+        masses.layer.selected_label = mark.number if mark else tile.view.last_number + 1
+        self.scene.choose(masses.layer)
+
+    def adjust_looks(self) -> None:
+        for tile in list(self.tiles.values()):
+            tile.adjust_looks()
 
     def tile(self, anchor: Layer) -> Tile:
         if anchor not in self.tiles:
@@ -152,7 +181,13 @@ class Binding:
             self.workspace.amend(tile.view_id, lambda view: replace(view, **new))
 
     def _on_inserted(self, event: Any) -> None:
-        self._receive(event.value, is_new=True)
+        if event.value not in self.scene.shelved:
+            # The layers that come with an image follow it, so it borrows none yet.
+            self._is_receiving = True
+            try:
+                self._receive(event.value, is_new=True)
+            finally:
+                self._is_receiving = False
 
     def _receive(self, layer: Layer, is_new: bool) -> None:
         scene, is_ours = self.scene, layer in self.scene.homes
@@ -198,6 +233,8 @@ class Binding:
             self.editor.edits.submit(tile.outlining(layer, again=False), self.editor.message.emit)
 
     def _on_removed(self, event: Any) -> None:
+        if event.value in self.scene.shelved:
+            return
         self._release(event.value)
         self.scene.forget(event.value)
         self._follow_sight_soon()
@@ -208,11 +245,9 @@ class Binding:
             del self.tiles[layer]
             for group in tile.groups.values():
                 group.untie()
-            self.editor.edits.soon(partial(self.scene.remove, tile.suggested.layer), warn)
             if tile.is_of_a_review:
                 self.workspace.withdraw((tile.view_id, OWN))
-                ours = [tile.boxes, *(group.layer for group in tile.groups.values())]
-                self.editor.edits.soon(lambda: self.scene.remove(*ours), warn)
+                self.editor.edits.soon(partial(self.scene.remove, *tile.layers), warn)
             else:
                 self.workspace.close([tile.view_id])
         elif tied := self.tied(layer):
@@ -231,7 +266,20 @@ class Binding:
                 tile.boxes = None
 
     def _follow_sight_soon(self) -> None:
-        self.editor.edits.soon(self.scene.follow_sight, self.editor.message.emit)
+        self.editor.edits.soon(self._follow_sight, self.editor.message.emit)
+
+    def _follow_sight(self) -> None:
+        self.scene.follow_sight()
+        self._lend_layers(self.scene.image)
+
+    def _lend_layers(self, image: Image | None) -> None:
+        if (tile := self.tiles.get(image)) and not self._is_receiving:
+            if self.scene.shelvable:
+                self.editor.edits.soon(self.scene.tidy, self.editor.message.emit)
+            had_masses = OWN in tile.groups
+            tile.borrow(self.tiles.values())
+            if OWN in tile.groups and not had_masses:
+                self.scene.choose(tile.groups[OWN].layer)
 
     def _bring_into_sight(self, before: View) -> None:
         tile = self.tile_of(before.id)
@@ -244,10 +292,6 @@ class Binding:
                 tile.draw()
         self._publish_when_current()
 
-    def _draw_suggestions(self) -> None:
-        for tile in list(self.tiles.values()):
-            tile.draw_suggestions(again=tile.anchor is self.scene.image)
-
     def _publish_when_current(self) -> None:
         if not self.workspace.pending():
             self._publish()
@@ -259,6 +303,7 @@ class Binding:
         for tile in list(self.tiles.values()):
             for group in list(tile.groups.values()):
                 group.publish()
+        self.adjust_looks()
         self.published.emit()
 
 

@@ -1,80 +1,48 @@
-"""A cohort under review: its views are in the workspace, and one tile shows them in turn."""
+"""A cohort under review, one mass at a time."""
 
 import functools
 from pathlib import Path
 
-from napari.layers import Layer
 from psygnal import Signal
 
 from mammoshape.cohort.batches import Progress
 from mammoshape.cohort.opening import open_review
 from mammoshape.cohort.worklist import Worklist
-from mammoshape.display.views import LayerData, image_layer, middle_image
 from mammoshape.errors import InputError
-from mammoshape.exam.assessing import with_outlines_loaded
 from mammoshape.exam.mark import OWN, Mark
 from mammoshape.exam.view import MarkKey, View
-from mammoshape.io.locks import Lock
 from mammoshape.plugin.binding.tile import Tile
 from mammoshape.plugin.binding.viewer import Binding
-from mammoshape.plugin.jobs import Job, Saver, in_thread, warn
+from mammoshape.plugin.jobs import Job
+from mammoshape.plugin.keeping.cohort import OpenCohort
 from mammoshape.prompts import bounds
 
 
 class Reviewing:
-    """`widgets` counts the open ones that show it."""
-
     changed = Signal()
 
-    def __init__(self, binding: Binding) -> None:
+    def __init__(self, binding: Binding, cohort: OpenCohort) -> None:
         self._binding, self._workspace, self._editor = binding, binding.workspace, binding.editor
-        self.saver = Saver(lambda why: warn(f"The review could not be saved: {why}"))
+        self._cohort, self.is_loading = cohort, False
         self.worklist: Worklist | None = None
-        self.is_loading, self.widgets = False, 0
-        self._aside: dict[str, list[Layer]] = {}
-        self._lock: Lock | None = None
-        self._problems: dict[str, dict[str, str]] = {}  # of the views that have been loaded
-        self._workspace.views_changed.connect(self._save)
+        cohort.edited.connect(self._note_edits)
+        cohort.closed.connect(self._forget)
         self._workspace.results_changed.connect(self._note_result)
         binding.editor.stepped.connect(self._follow_undo)
         binding.scene.changed.connect(self._follow_selection)
 
     @property
     def tile(self) -> Tile | None:
-        return next((tile for tile in self._binding.tiles.values() if tile.is_of_a_review), None)
+        return next(iter(self._cohort.room.tiles), None) if self.worklist else None
 
     def opening(self, path: Path, folder: Path, progress: Progress) -> Job:
         """Returns what the reader should know."""
-        self.close()
-        lock = Lock(folder / ".lock", f"Another window is reviewing this cohort, in {folder}.")
-        try:
-            opened = yield functools.partial(
-                open_review, path, folder, self._workspace.pipeline, progress
-            )
-        except BaseException:
-            lock.release()
-            raise
-        review = opened.review
+        load = functools.partial(open_review, path, folder, self._workspace.pipeline, progress)
+        opened = yield from self._cohort.opening(folder, load, self)
         with self._binding.telling_of_another_model():
             self._workspace.use(opened.pipeline)
-        self._workspace.open(review.views)
-        self._lock, self.worklist = lock, Worklist(self._workspace, review, opened.rows)
-        self.saver.save(functools.partial(review.save, review.views))  # with the cohort's fixes
+        self.worklist = Worklist(self._workspace, opened.review, opened.rows)
         return opened.notes
-
-    def leave(self) -> None:
-        """Once the last of its widgets is closed, another window may take the review."""
-        self.widgets -= 1
-        if not self.widgets:
-            self._editor.edits.soon(self.close, warn)
-
-    def close(self) -> None:
-        if (worklist := self.worklist) and self._lock:
-            self.saver.wait()
-            self._lock.release()
-            self._hide()
-            self.worklist, self._problems, self._aside = None, {}, {}
-            self._workspace.close(worklist.views)
 
     def go_to(self, key: MarkKey) -> None:
         if self.worklist:
@@ -84,55 +52,23 @@ class Reviewing:
             self.changed.emit()
 
     def _showing(self, worklist: Worklist, key: MarkKey) -> Job:
-        if key != worklist.current:  # the reader has paged on
-            return
-        view, pipeline = self._editor.view(key[0]), self._workspace.pipeline
+        def is_wanted() -> bool:
+            return self.worklist is worklist and key == worklist.current
+
         try:
-            if view.id not in self._problems:
-                view, problems = yield functools.partial(with_outlines_loaded, view, pipeline)
-                self._problems[view.id], worklist.views[view.id] = problems, view
-                self._workspace.open([view])
-            if not view.has_image:
-                raise InputError("This case has no image.")
-            if (tile := self.tile) is None or tile.view_id != view.id:
-                tile = self._put(view, (yield functools.partial(image_layer, view)))
-            self._select(tile, worklist.mark(key))
-        except InputError:
-            self._hide()  # the last patient's image must not stand under this name
-            raise
+            if is_wanted() and not (self.tile and self.tile.view_id == key[0]):
+                for why in (yield from self._cohort.showing([key[:1]], key[0], is_wanted)).values():
+                    raise InputError(why)
+            if is_wanted() and (tile := self.tile):
+                yield from tile.furnishing()
+                self._select(tile, worklist.mark(key))
+                self._cohort.prepare(list(filter(None, (key[0], worklist.next_view()))))
         finally:
             self.is_loading = self.is_loading and key != worklist.current
             self.changed.emit()
-        if ahead := worklist.next_view():
-            in_thread(lambda: middle_image(ahead.read()))  # which fills a cache
-
-    def _put(self, view: View, image: LayerData) -> Tile:
-        if (tile := self.tile) and tile.anchor.ndim == len(view.shape):
-            self._workspace.withdraw((tile.view_id, OWN))
-            self._put_aside(tile)
-            tile.show(view.id, image[0], image[1]["contrast_limits"])
-        else:
-            self._hide()
-            tile = self._binding.add_tile(Layer.create(*image), view.id)
-            tile.is_of_a_review = True
-            self._binding.scene.viewer.add_layer(tile.anchor)
-            self._binding.scene.viewer.canvas.overlays.scale_bar.visible = True
-        for layer in self._aside.pop(view.id, ()):
-            if layer in self._binding.scene.homes:
-                self._binding.scene.homes[layer], layer.visible = tile.anchor, True
-        self._workspace.request((view.id, OWN), ("shape",), diagnosis=True)
-        return tile
-
-    def _put_aside(self, tile: Tile) -> None:
-        """The user's own layers stay with their case, and show again with it."""
-        scene = self._binding.scene
-        theirs = [x for x in scene.on(tile.anchor) if x not in (*scene.derived, tile.boxes)]
-        self._aside[tile.view_id] = [x for x in theirs if not self._binding.tied(x)]
-        for layer in self._aside[tile.view_id]:
-            scene.homes[layer], layer.visible = None, False
 
     def _select(self, tile: Tile, mark: Mark) -> None:
-        scene, masses, _ = self._binding.scene, tile.masses(), tile.boxes_layer()
+        scene, masses = self._binding.scene, tile.masses()
         masses.on_top = mark.id
         masses.draw()
         scene.show(tile.anchor)
@@ -143,19 +79,16 @@ class Reviewing:
         if box := mark.mass.box if mark.mass else mark.prompt and bounds(mark.prompt):
             scene.zoom_to(tile.anchor, box)
         if not mark.mass:
-            self._editor.message.emit(self._problems[tile.view_id].get(mark.id, ""))
+            self._editor.message.emit(self._cohort.problems[tile.view_id].get(mark.id, ""))
 
-    def _hide(self) -> None:
-        if (tile := self.tile) and self._binding.scene.viewer is not None:
-            self._put_aside(tile)
-            groups = [group.layer for group in tile.groups.values()]
-            self._binding.scene.remove(tile.anchor, tile.boxes, *groups)
+    def _forget(self) -> None:
+        self.worklist, self.is_loading = None, False
+        self.changed.emit()
 
-    def _save(self, view_ids: list[str]) -> None:
+    def _note_edits(self, edited: list[View]) -> None:
         if worklist := self.worklist:
             current = worklist.current
-            if worklist.note_edits(view_ids):
-                self.saver.save(functools.partial(worklist.review.save, [*worklist.views.values()]))
+            worklist.note_edits(edited)
             if worklist.current != current:
                 self.go_to(worklist.current)
 
@@ -172,7 +105,7 @@ class Reviewing:
 
     def _follow_undo(self, before: View) -> None:
         worklist = self.worklist
-        if worklist and before.id in worklist.views:
+        if worklist and before.id in worklist.view_ids:
             key = worklist.changed_case(before)
             if key != worklist.current:
                 self.go_to(key)

@@ -39,20 +39,22 @@ class Safety(QObject):
     def saving(self, path: Path, layers: Sequence[Layer] | None = None) -> Job:
         """Save these layers' images with all the work on them, or everything. Returns a message."""
         binding, scene = self._binding, self._binding.scene
-        layers = list(scene.viewer.layers) if layers is None else layers
+        layers = scene.layers if layers is None else layers
         anchors = {scene.homes.get(layer) or layer for layer in layers}
         for image in anchors.intersection(scene.of_kind(Image)):
             with contextlib.suppress(InputError):  # it is named below as left out
                 binding.tile(image)
-        tiles = [
-            binding.tiles[x] for x in scene.viewer.layers if x in anchors and x in binding.tiles
-        ]
+        tiles = [binding.tiles[x] for x in scene.layers if x in anchors and x in binding.tiles]
         if not tiles:
             raise InputError("A study needs an image. Open one first.")
         for group in (group for tile in tiles for group in tile.groups.values()):
             if group.problem:
                 raise InputError(f"Nothing was saved. Mend '{group.layer.name}': {group.problem}")
         views = [tile.view for tile in tiles]
+        if any(view.id in binding.workspace.blind for view in views):
+            raise InputError(
+                "A study would show the pathology. Your blind reading is saved as it is."
+            )
         if path.resolve() in {view.file.resolve() for view in views if view.file}:
             raise InputError(f"{path} is open as an input. Choose another name.")
         study, left_out = snapshot(binding, tiles, layers)

@@ -46,7 +46,7 @@ def snapshot(
         about = _content(binding, layer, kind)
         about["looks"] = about.get("looks", {}) | {
             "visible": layer.visible,
-            "opacity": layer.opacity,
+            "opacity": binding.scene.veiled.get(layer, layer.opacity),
         }
         about |= {"kind": kind.__name__.lower(), "name": layer.name, "grid": grids.grid_of(layer)}
         is_own_labels = kind is Labels and about["role"] == "other"

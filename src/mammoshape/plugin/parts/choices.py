@@ -16,8 +16,14 @@ from mammoshape.mammogram import describe_spacing
 from mammoshape.pipeline import Pipeline
 from mammoshape.plugin.binding import grids
 from mammoshape.plugin.jobs import Job
-from mammoshape.plugin.parts.controls import plain_label, row
+from mammoshape.plugin.parts.controls import link_to, page, plain_label, popup, row
 from mammoshape.plugin.parts.panel import Panel
+from mammoshape.segmentation import SEGMENTERS, Segmenter, as_segmenter
+
+_METHOD = {
+    "tooltip": "The segmenter for new outlines. auto: the best available. polar: a shortest closed "
+    "path. levelset: two regions of even grey. sobel: the paper's edge-weighted threshold.",
+}
 
 
 def named(panel: Panel, kind: type[Layer]) -> Callable[[], list[tuple[str, Any]]]:
@@ -28,7 +34,12 @@ def image_choice(panel: Panel) -> Any:
     def choose(image: Annotated[Image, {"label": "Image", "tooltip": "The mammogram."}]) -> None:
         panel.scene.show(image)
 
-    return panel.form(choose, True, image=(named(panel, Image), lambda: panel.scene.image))["image"]
+    def images() -> list[tuple[str, Any]]:
+        """A shelved one keeps its place."""
+        places = {image: -place for place, image in enumerate(panel.scene.shelvable)}
+        return sorted(named(panel, Image)(), key=lambda pair: places.get(pair[1], 1))
+
+    return panel.form(choose, True, image=(images, lambda: panel.scene.image))["image"]
 
 
 def masses_choice(panel: Panel) -> Any:
@@ -72,6 +83,8 @@ class ModelChoice:
         self.threshold = panel.form(self._set_threshold, True)["threshold"]
         self.open = panel.button("Open", "Load a model file (.onnx).", self._ask)
         self.rates, self.performance = plain_label(), plain_label()
+        self.validation = popup(panel.native, "Validation", page([], self.performance), (560, 340))
+        self.link = link_to(self.validation, "How reliable is this?")
         self.fields = [row(self.name, self.open, label="Model"), self.threshold]
         panel.watch(self._show_card)
         self._show_card()
@@ -139,7 +152,41 @@ class ModelChoice:
             )
         prevalence = f"Its probabilities assume that {card.prevalence:.0%} of masses are malignant."
         figures = [f"{validation}." for validation in card.validation]
-        self.performance.value = "\n".join([*self.model.changes, *figures, prevalence, *card.notes])
+        self.performance.value = "\n\n".join(
+            [*self.model.changes, *figures, prevalence, *card.notes]
+        )
+
+
+class SegmenterChoice:
+    def __init__(self, panel: Panel) -> None:
+        self._panel, self._segmenters = panel, dict(SEGMENTERS)
+        methods = self._methods, lambda: panel.workspace.pipeline.segmenter.source
+        self.method = panel.form(self._choose, True, method=methods)["method"]
+        self.open = panel.button("Open", "Load a segmenter of your own (.onnx).", self._ask)
+        self.field = row(self.method, self.open, label="Method")
+
+    def _choose(self, method: Annotated[str, _METHOD]) -> None:
+        self._use(self._segmenters[method])
+
+    def _use(self, segmenter: Segmenter) -> None:
+        self._panel.workspace.use(replace(self._panel.workspace.pipeline, segmenter=segmenter))
+
+    def _methods(self) -> list[tuple[str, str]]:
+        now = self._panel.workspace.pipeline.segmenter
+        self._segmenters[now.source] = now
+        return [(each.origin.segmenter, source) for source, each in self._segmenters.items()]
+
+    def _ask(self) -> None:
+        name, _ = QFileDialog.getOpenFileName(
+            self._panel.native, "Open segmenter", "", "ONNX (*.onnx)"
+        )
+
+        def job() -> Job:
+            self._use(segmenter := (yield lambda: as_segmenter(name)))
+            self._panel.say(f"Loaded {segmenter.origin.segmenter}.")
+
+        if name:
+            self._panel.run_job(job())
 
 
 class PixelSize:
@@ -159,7 +206,8 @@ class PixelSize:
 
     def _refresh(self) -> None:
         layer = self._anchor()
-        spacing, tile = layer and grids.geometry_of(layer)[0], self._panel.binding.tiles.get(layer)
+        tile = self._panel.binding.tiles.get(layer)
+        spacing = tile.view.spacing if tile else layer and grids.geometry_of(layer)[0]
         source = tile.view.spacing_source if tile else SET_BY_USER
         self.source.value = describe_spacing(spacing, source) if spacing else "Sizes are in pixels."
         if (shown := (tile.view_id if tile else id(layer), spacing)) != self._shown:

@@ -5,7 +5,8 @@ from typing import Any
 
 from napari.layers import Labels
 
-from mammoshape.plugin.binding.marks_layer import MarksLayer, is_click
+from mammoshape.plugin.binding.marks_layer import MarksLayer
+from mammoshape.plugin.canvas.pointer import is_click
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.prompts import Point
 
@@ -59,6 +60,6 @@ class ClickTool:
             self._panel.say(f"{button.tooltip} Press {button.text} again to stop.")
 
     def _on_mouse(self, layer: Labels, event: Any) -> Iterator[None]:
-        if (yield from is_click(layer, event)):
+        if (yield from is_click(event)) and layer.mode == "pan_zoom":
             *plane, y, x = map(float, layer.world_to_data(event.position))
             self._act(Point(x, y), round(plane[0]) if plane else None)

@@ -16,7 +16,10 @@ _SYMBOLS = {"plain": "disc", "convex": "triangle_up", "concave": "square"}
 
 def showing_contours(masses: MarksLayer, role: str, marks: list[Mark]) -> Job:
     """Returns the layer."""
+    key = masses.key
     places, table, sizes = yield functools.partial(contours, masses.view, marks)
+    if masses.key != key:  # the layer shows another image by now
+        places, table, sizes = contours(masses.view, [])
     looks = {"name": role.capitalize(), "border_width": 0, "canvas_size_limits": (2, 14)}
     points = masses.derived_layer(role, functools.partial(Points, ndim=masses.layer.ndim, **looks))
     points.selected_data = set()

@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 
 from magicgui.widgets import ComboBox, Container, Label, Widget
+from napari.components import ViewerModel
+from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt
+from qtpy.QtGui import QColor
 from qtpy.QtWidgets import (
     QComboBox,
+    QDialog,
     QFormLayout,
     QLabel,
     QScrollArea,
@@ -19,6 +23,7 @@ _LABEL_WIDTH = 66
 
 def form(fields: Sequence[Widget]) -> QFormLayout:
     form = QFormLayout()
+    form.setVerticalSpacing(4)
     form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
     for field in fields:
         label = QLabel(field.label)
@@ -33,6 +38,7 @@ def page(fields: Sequence[Widget], *below: Widget) -> QScrollArea:
     layout = QVBoxLayout(content)
     layout.setAlignment(Qt.AlignmentFlag.AlignTop)
     layout.setSpacing(4)
+    layout.setContentsMargins(6, 4, 6, 2)
     layout.addLayout(form(fields))
     for widget in below:
         layout.addWidget(widget.native)
@@ -40,6 +46,38 @@ def page(fields: Sequence[Widget], *below: Widget) -> QScrollArea:
     scroller.setWidgetResizable(True)
     scroller.setFrameShape(QScrollArea.Shape.NoFrame)
     return scroller
+
+
+def column(*widgets: QWidget) -> QWidget:
+    """The last one takes the room that is left."""
+    content = QWidget()
+    layout = QVBoxLayout(content)
+    layout.setContentsMargins(2, 4, 2, 0)
+    for widget in widgets:
+        layout.addWidget(widget, stretch=int(widget is widgets[-1]))
+    return content
+
+
+def popup(parent: QWidget, title: str, content: QWidget, size: tuple[int, int]) -> QDialog:
+    """A small window of its own, which is hidden until it is asked for."""
+    dialog = QDialog(parent)
+    dialog.setWindowTitle(title)
+    dialog.resize(*size)
+    QVBoxLayout(dialog).addWidget(content)
+    return dialog
+
+
+def link_to(dialog: QDialog, text: str) -> Label:
+    label = Label(value=f'<a href="#" style="color: #3D9BE9">{text}</a>')
+    label.native.setTextInteractionFlags(Qt.TextInteractionFlag.LinksAccessibleByMouse)
+    label.native.setOpenExternalLinks(False)
+    label.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+    label.native.linkActivated.connect(dialog.show)
+    return label
+
+
+def ink_of(viewer: ViewerModel) -> QColor:
+    return QColor(get_theme(viewer.theme).text.as_hex())
 
 
 def plain_label(text: str = "") -> Label:
@@ -64,6 +102,7 @@ def narrow(box: ComboBox) -> ComboBox:
 def row(*widgets: Widget, label: str = "") -> Container[Widget]:
     container = Container(widgets=widgets, layout="horizontal", labels=False, label=label)
     container.margins = (0, 0, 0, 0)
+    container.native.layout().setSpacing(4)
     return container
 
 

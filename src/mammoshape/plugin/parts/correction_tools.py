@@ -49,7 +49,8 @@ class CorrectionTools:
         def job() -> Job:
             after = yield from self._panel.editor.changing(before.id, edit)
             for mark in [mark for mark in after.marks if mark not in before.marks][-1:]:
-                masses.layer.selected_label = mark.number
+                if masses.key[0] == before.id:
+                    masses.layer.selected_label = mark.number
                 self._panel.say(f"Corrected mass {mark.number}.")
 
         self._panel.run_job(job())

@@ -1,54 +1,124 @@
-"""The button that saves a widget's masses in any export format."""
+"""One dialog that saves a widget's masses in any number of formats."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from magicgui.widgets import PushButton
+from magicgui.types import FileDialogMode
+from magicgui.widgets import CheckBox, FileEdit, LineEdit
+from qtpy.QtCore import QBuffer
 
 from mammoshape.errors import InputError
 from mammoshape.exam.workspace import Task
-from mammoshape.export.formats import FORMATS, format_of
-from mammoshape.io.files import write_atomically
+from mammoshape.export.formats import FORMATS
+from mammoshape.finding import Finding
+from mammoshape.io.file_names import safe_name
+from mammoshape.io.files import OutputFolder
 from mammoshape.io.tables import table_bytes
-from mammoshape.plugin.jobs import Job
-from mammoshape.plugin.keeping.safety import ask_where_to_save
+from mammoshape.plugin.binding.marks_layer import MarksLayer
+from mammoshape.plugin.canvas.glass import window_of
+from mammoshape.plugin.jobs import Job, message_of
+from mammoshape.plugin.parts.controls import page, plain_label, popup
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.parts.table import FeatureTable
 
-_SUFFIXES = {f"{f.description} (*{f.suffix})": f.suffix for f in FORMATS.values()}
+_PICTURE = "picture"
+_KINDS = {name: (each.description, each.suffix) for name, each in FORMATS.items()}
+_KINDS[_PICTURE] = "Picture of the canvas", ".canvas.png"
 
 
-def export_button(panel: Panel, table: FeatureTable) -> PushButton:
-    def export() -> None:
-        if (masses := table.masses) is None or table.rows().empty:
+class Exporter:
+    """A file that would be replaced is kept aside, and one format's failure stops no other."""
+
+    def __init__(self, panel: Panel, table: FeatureTable) -> None:
+        self._panel, self._table, self._key = panel, table, ("", "")
+        tooltip = "Save the table, outlines, DICOM objects, a report or a picture."
+        self.button = panel.button("Export", tooltip, self._ask)
+        self.formats = {
+            name: CheckBox(text=f"{text} ({suffix})", value=name == "csv", tooltip=text)
+            for name, (text, suffix) in _KINDS.items()
+        }
+        self.folder = FileEdit(
+            mode=FileDialogMode.EXISTING_DIRECTORY, label="Folder", tooltip="Where the files go."
+        )
+        self.folder.choose_btn.tooltip = self.folder.tooltip
+        self.name = LineEdit(label="Name", tooltip="Each format adds its ending to this.")
+        self.save, self._subject = (
+            panel.button("Save", "Write the files.", self._save),
+            plain_label(),
+        )
+        content = page([self.folder, self.name], self._subject, *self.formats.values(), self.save)
+        self.dialog = popup(panel.native, "Export", content, (460, 420))
+
+    def _masses(self) -> MarksLayer:
+        if masses := self._table.masses:
+            self._panel.editor.refuse_if_blind(masses.key[0])
+        if masses is None or self._table.rows().empty:
             raise InputError("The table is empty. Measure a mass first.")
-        if not (path := ask_where_to_save(panel.native, "masses", _SUFFIXES)):
+        return masses
+
+    def _ask(self) -> None:
+        masses = self._masses()
+        view, self._key = masses.view, masses.key
+        self.name.value, self._subject.value = (
+            f"{view.name}-masses",
+            f"The masses of {view.name}, as:",
+        )
+        if not self.folder.line_edit.value or self.folder.value == Path():
+            self.folder.value = Path.home()
+        self.dialog.show()
+
+    def _save(self) -> None:
+        chosen = [name for name, box in self.formats.items() if box.value]
+        if not chosen or not self.name.value.strip():
+            self._subject.value = "Type a name, and tick at least one format."
             return
-        opened = [layer.source.path for layer in panel.scene.viewer.layers]
-        opened += [tile.view.file for tile in panel.binding.tiles.values()]
-        if path.resolve() in {Path(file).resolve() for file in opened if file}:
-            raise InputError(f"{path} is open as an input. Choose another name.")
-        kind, key = format_of(path), masses.key
+        self.dialog.hide()
+        folder = OutputFolder(Path(str(self.folder.value)).expanduser())
+        names = {kind: safe_name(self.name.value.strip()) + _KINDS[kind][1] for kind in chosen}
+        opened = [layer.source.path for layer in self._panel.scene.layers]
+        opened += [view.file for view in self._panel.workspace.views.values()]
+        folder.prepare(names.values(), [Path(file) for file in opened if file])
+        self._panel.editor.with_results(self._saving(folder, names), self._panel.say)
 
-        def job() -> Job:
-            if table.masses is not masses or masses.key != key:
-                raise InputError("The table shows other masses now, so nothing was saved.")
-            rows, request = table.rows(), panel.workspace.requests.get(key)
-            pipeline = replace(
-                panel.workspace.pipeline, features=(request and request.features) or None
-            )
-            tasks = {str(n): Task(masses.view, mark, pipeline) for n, mark in masses.marks.items()}
+    def _saving(self, folder: OutputFolder, names: dict[str, str]) -> Job:
+        if (masses := self._masses()).key != self._key:
+            raise InputError("The table shows other masses now, so nothing was saved.")
+        makers, problems = self._makers(masses), []
+        for kind, name in names.items():
+            try:
+                content = self._picture() if kind == _PICTURE else (yield makers[kind])
+                yield functools.partial(folder.write, name, content)
+            except Exception as error:
+                problems.append(f"{_KINDS[kind][0]}: {message_of(error)}")
+        saved = ", ".join(path.name for path in folder.written if path.exists())
+        earlier = f"What they replace is in {folder.earlier}." if folder.earlier.exists() else ""
+        self._panel.say(saved and f"Saved {saved} in {folder.root}.", earlier, *problems)
 
-            def content() -> bytes:
-                from mammoshape.io.spreadsheets import workbook_bytes
+    def _makers(self, masses: MarksLayer) -> dict[str, Callable[[], bytes]]:
+        """They may run off the GUI thread. The tables are the one on show."""
+        rows, request = self._table.rows(), self._panel.workspace.requests.get(masses.key)
+        features = (request and request.features) or None
+        pipeline = replace(self._panel.workspace.pipeline, features=features)
+        marks = [mark for mark in masses.marks.values() if mark.decision != "rejected"]
+        tasks = {str(mark.number): Task(masses.view, mark, pipeline) for mark in marks}
 
-                if encode := {".csv": table_bytes, ".xlsx": workbook_bytes}.get(kind.suffix):
-                    return encode(list(rows.columns), rows.to_dict("records"))
-                return kind.to_bytes({name: task.finding() for name, task in tasks.items()})
+        @functools.cache
+        def findings() -> dict[str, Finding]:
+            return {name: task.finding() for name, task in tasks.items()}
 
-            yield lambda: write_atomically(path, content())
-            panel.say(f"Saved {path}.")
+        def content(kind: str) -> bytes:
+            from mammoshape.io.spreadsheets import workbook_bytes
 
-        panel.editor.with_results(job(), panel.say)
+            if encode := {"csv": table_bytes, "xlsx": workbook_bytes}.get(kind):
+                return encode(list(rows.columns), rows.to_dict("records"))
+            return FORMATS[kind].to_bytes(findings())
 
-    return panel.button("Export", "Save the table, outlines, DICOM objects or a report.", export)
+        return {kind: functools.partial(content, kind) for kind in FORMATS}
+
+    def _picture(self) -> bytes:
+        if (window := window_of(self._panel.scene.viewer)) is None:
+            raise InputError("there is no window.")
+        window.canvas.native.grabFramebuffer().save(file := QBuffer(), "PNG")
+        return bytes(file.data().data())

@@ -1,15 +1,18 @@
 """Finding masses without a box: by a search of the whole image, or by one click."""
 
+import functools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Annotated
 
 from magicgui.widgets import Container, Label, Widget
 
-from mammoshape.detection import NOTHING_FOUND, as_detector
+from mammoshape.detection import NOTHING_FOUND
 from mammoshape.errors import InputError
 from mammoshape.exam.boxes import Placed
 from mammoshape.exam.mark import OWN
-from mammoshape.exam.suggestions import Suggestion, search_warnings
+from mammoshape.exam.suggestions import Suggestion, dismissed, search
+from mammoshape.exam.view import View
 from mammoshape.export.style import suggestion_caption
 from mammoshape.plugin.binding.marks_layer import MarksLayer
 from mammoshape.plugin.binding.tile import Tile
@@ -29,7 +32,10 @@ _SLIDER = {
 
 
 class Finder:
-    """`decisions` holds the controls for suggestions, and shows once the image was searched."""
+    """`decisions` holds the controls for suggestions, and shows once the image was searched.
+
+    In the reading room, the suggestions are those of all views in sight.
+    """
 
     def __init__(self, panel: Panel, tile: Callable[[], Tile]) -> None:
         self._panel, self._tile, self._suggestions = panel, tile, panel.editor.suggestions
@@ -43,18 +49,39 @@ class Finder:
             self._clicked,
         ).button
         self.least = panel.form(self._set_threshold, live=True)["least"]
-        self.chosen = panel.form(self._choose, suggestion=self._choices)["suggestion"]
-        self.accept = panel.button("Accept", "Outline this one as a mass.", self._accept_chosen)
-        self.dismiss = panel.button("Dismiss", "This one is no mass.", self._dismiss)
-        self.accept_all = panel.button(
-            "Accept all", "Outline every suggestion on show.", lambda: self._add(self._shown())
-        )
-        self.state, caption = plain_label(), Label(value="From p(mass)")
+        self.chosen = panel.form(self._choose, True, suggestion=self._choices)["suggestion"]
+        self.accept = panel.button("Accept", "Outline this one as a mass.", self.accept_chosen)
+        self.dismiss = panel.button("Dismiss", "This one is no mass.", self.dismiss_chosen)
+        self.accept_all = panel.button("Accept all", "Outline each one on show.", self._accept_all)
+        self.state, self.slider = plain_label(), row(Label(value="From p(mass)"), self.least)
         self._buttons = row(self.chosen, self.accept, self.dismiss, self.accept_all)
-        parts = [self.state, row(caption, self.least), self._buttons]
+        parts = [self.state, self.slider, self._buttons]
         self.decisions: Container[Widget] = Container(widgets=parts, labels=False, visible=False)
         self.decisions.margins = (0, 0, 0, 0)
+        self.decisions.native.layout().setSpacing(2)
         panel.watch(self._refresh)
+
+    def waiting(self) -> list[tuple[str, Suggestion]]:
+        """Each with its view's id: view by view, and on each the likeliest first."""
+        return [
+            (x.view_id, each) for x in self._tiles() for each in self._suggestions.shown(x.view)
+        ]
+
+    def accept_chosen(self) -> None:
+        tile, chosen = self._the_chosen()
+        self._outline(tile, [Placed(chosen.detection, chosen.frame)])
+
+    def dismiss_chosen(self) -> None:
+        tile, chosen = self._the_chosen()
+        self._panel.editor.change(
+            tile.view_id, lambda view: dismissed(view, [chosen]), self._panel.say
+        )
+        self._panel.say(f"Dismissed {chosen.name}. Undo brings it back.")
+
+    def _tiles(self) -> list[Tile]:
+        if self._panel.session.annotating.tile:
+            return [tile for tile in self._panel.session.annotating.tiles if tile.anchor.visible]
+        return [tile] if (tile := self._open_tile()) else []
 
     def _open_tile(self) -> Tile | None:
         return self._panel.binding.tiles.get(self._panel.scene.image)
@@ -68,26 +95,28 @@ class Finder:
         tile.masses().layer.visible = True
         return tile.masses()
 
-    def _shown(self) -> list[Suggestion]:
-        return self._suggestions.shown(tile.view) if (tile := self._open_tile()) else []
-
     def _choices(self) -> list[tuple[str, str]]:
-        return [(suggestion_caption(x.name, x.detection.p_mass), x.name) for x in self._shown()]
+        tiles = self._tiles()
+        names = {tile.view_id: f"{tile.anchor.name}: " if len(tiles) > 1 else "" for tile in tiles}
+        return [
+            (names[view_id] + suggestion_caption(x.name, x.detection.p_mass), _code((view_id, x)))
+            for view_id, x in self.waiting()
+        ]
 
     def _find(self) -> None:
         tile = self._tile()
-        view_id, frame = tile.view_id, tile.frame
+        view_id, frame, editor = tile.view_id, tile.frame, self._panel.editor
+        editor.refuse_if_blind(view_id)
         self._panel.scene.show(tile.anchor)
 
+        def undismissed(view: View) -> View:
+            return replace(view, dismissed=tuple(x for x in view.dismissed if x[0] != frame))
+
         def job() -> Job:
-            view = self._panel.editor.view(view_id)
-            detector = yield lambda: as_detector("auto")
-            image = yield lambda: view.image(frame)
-            found = yield lambda: detector.search(image)
-            self._suggestions.store(view, frame, found, detector.threshold)
-            if tile.is_open and tile.suggested.layer:
-                tile.suggested.layer.visible = tile.anchor.visible
-            self._panel.say(*search_warnings(image))
+            done = yield functools.partial(search, editor.view(view_id), frame)
+            self._panel.workspace.commit(undismissed(editor.view(view_id)))
+            self._suggestions.store(done)
+            self._panel.say(*done.warnings)
 
         self._panel.run_job(job())
 
@@ -95,63 +124,71 @@ class Finder:
         self._suggestions.set_threshold(least)
 
     def _choose(self, suggestion: Annotated[str, {"tooltip": "The likeliest is first."}]) -> None:
-        """Nothing happens until a button is pressed."""
+        self._suggestions.choose(next((x for x in self.waiting() if _code(x) == suggestion), None))
 
-    def _the_chosen(self) -> Suggestion:
-        for each in self._shown():
-            if each.name == self.chosen.value:
-                return each
-        raise InputError("No suggestion is waiting.")
+    def _the_chosen(self) -> tuple[Tile, Suggestion]:
+        chosen = self._suggestions.chosen
+        if chosen is None or chosen not in self.waiting():
+            raise InputError("No suggestion is waiting.")
+        tile = self._panel.binding.tile_of(chosen[0])
+        assert tile is not None
+        return tile, chosen[1]
 
-    def _accept_chosen(self) -> None:
-        self._add([self._the_chosen()])
-
-    def _dismiss(self) -> None:
-        self._suggestions.dismiss(self._tile().view, chosen := self._the_chosen())
-        self._panel.say(f"Dismissed {chosen.name}. Find masses brings it back; Undo does not.")
+    def _accept_all(self) -> None:
+        for tile in self._tiles():
+            if shown := self._suggestions.shown(tile.view):
+                self._outline(tile, [Placed(each.detection, each.frame) for each in shown])
 
     def _clicked(self, point: Point, frame: int | None) -> None:
-        here = [x for x in self._shown() if x.frame == frame]
-        if hit := [x for x in here if x.detection.box.holds(point.x, point.y)]:
-            self._add([min(hit, key=lambda each: each.detection.box.area)])
-        else:
-            self._outline([Placed(point, frame)])
-
-    def _add(self, accepted: Sequence[Suggestion]) -> None:
-        self._outline([Placed(each.detection, each.frame) for each in accepted])
-
-    def _outline(self, shapes: Sequence[Placed]) -> None:
         tile = self._tile()
-        view_id = tile.view_id
+        here = [x.detection for x in self._suggestions.shown(tile.view) if x.frame == frame]
+        hit = [each for each in here if each.box.holds(point.x, point.y)]
+        self._outline(tile, [Placed(min(hit, key=lambda x: x.box.area, default=point), frame)])
+
+    def _outline(self, tile: Tile, shapes: Sequence[Placed]) -> None:
+        if tile.anchor is not self._panel.scene.image:
+            self._panel.scene.show(tile.anchor)
 
         def job() -> Job:
-            done = yield from tile.boxing(view_id, lambda boxing: boxing.add(shapes))
-            if tile.is_open and done.outlined:
-                tile.boxes_layer()
+            done = yield from tile.boxing(lambda boxing: boxing.add(shapes))
             outlined = f"Outlined {count(len(done.outlined))}." if done.outlined else ""
-            self._panel.say(outlined, *done.messages(), *done.doubts())
+            self._panel.say(outlined, *done.messages(), *self._panel.editor.doubts_of(done))
+            if done.outlined:
+                yield from tile.furnishing()
 
         self._panel.run_job(job())
 
     def _refresh(self) -> None:
-        tile = self._open_tile()
-        frames = self._suggestions.searched_frames(tile.view) if tile else []
+        tiles, waiting, chosen = self._tiles(), self.waiting(), self._suggestions.chosen
+        if chosen not in waiting:
+            current = self._open_tile()
+            here = (each for each in waiting if current and each[0] == current.view_id)
+            self._suggestions.choose(chosen := next(here, waiting[0] if waiting else None))
+        frames = {frame for tile in tiles for frame in self._suggestions.searched_frames(tile.view)}
         self.decisions.native.setVisible(bool(frames))
-        if tile is None or not frames:
+        if not frames:
             return
         with self.least.changed.blocked():
             self.least.value = self._suggestions.threshold
-        shown = self._shown()
-        self._buttons.native.setVisible(bool(shown))
-        if self.chosen.choices != (names := tuple(each.name for each in shown)):
-            self.chosen.native.clear()  # magicgui would put one that returns last
-            self.chosen.reset_choices()
-        if names:
-            waiting = count(len(names), "suggestion", "suggestions")
-            state = f"{waiting}. Only what you accept is measured and saved."
-        elif self._suggestions.any_found(tile.view):
+        self._buttons.native.setVisible(bool(waiting))
+        with self.chosen.changed.blocked():
+            if self.chosen.choices != tuple(code for _, code in self._choices()):
+                self.chosen.native.clear()  # magicgui would put one that returns last
+                self.chosen.reset_choices()
+            if chosen and _code(chosen) in self.chosen.choices:
+                self.chosen.value = _code(chosen)
+        if waiting:
+            state = (
+                f"{count(len(waiting), 'suggestion', 'suggestions')}. Only what you accept is kept."
+            )
+        elif any(self._suggestions.any_found(tile.view) for tile in tiles):
             state = "No suggestion is left. The search can miss masses."
         else:
             state = NOTHING_FOUND
         slices = ", ".join(map(str, sorted(frame for frame in frames if frame is not None)))
         self.state.value = f"Searched only slice {slices}. {state}" if slices else state
+
+
+def _code(waiting: tuple[str, Suggestion]) -> str:
+    """As text, which Qt hands back unchanged."""
+    return f"{waiting[0]} {waiting[1].name}"

@@ -1,15 +1,15 @@
 """Why the selected mass has its values: its contour, constructions and signature."""
 
-import functools
 from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
 from magicgui.widgets import CheckBox
-from napari.layers import Points, Shapes
+from napari.layers import Points
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from mammoshape.display.results import construction_lines
+from mammoshape.display.sketches import Stroke
 from mammoshape.exam.mark import Mark
 from mammoshape.export.figures import draw_signature
 from mammoshape.mammogram import Array
@@ -49,7 +49,7 @@ class Inspector(QWidget):
         self._inspected: object = None
         self._lines: dict[str, list[Array]] = {}
         self._points: Points | None = None
-        self._shapes: Shapes | None = None
+        self._key = "", ""
         self.colour = panel.form(self._recolour, live=True)["colour"]
         self.switches = {
             name: CheckBox(text=name, tooltip=tip, value=name == "centroid")
@@ -65,6 +65,7 @@ class Inspector(QWidget):
             layout.addWidget(line.native)
         layout.addWidget(self.plot, stretch=1)
         panel.watch(self._refresh)
+        panel.on_close.append(lambda: panel.session.aids.construct(None))
         for switch in self.switches.values():
             switch.changed.connect(self._draw_lines)
 
@@ -80,25 +81,27 @@ class Inspector(QWidget):
             return
         self._inspected = inspected
         if masses is None or mark is None or self._points not in masses.derived.values():
-            self._panel.scene.remove(self._points, self._shapes)
-            self.plot.show_points(np.empty((0, 2)), None)
-            self._points = self._shapes = None
+            self._clear()
         if masses and mark:
             self._panel.run_job(self._inspecting(masses, mark))
+
+    def _clear(self) -> None:
+        if self._points is not None:
+            self._panel.session.aids.construct(None)
+            self._panel.scene.remove(self._points)
+            self._points = None
+            self.plot.show_points(np.empty((0, 2)), None)
 
     def _inspecting(self, masses: MarksLayer, mark: Mark) -> Job:
         view, mass, inspected, self._lines = masses.view, mark.mass, self._inspected, {}
         if mass is None or mark not in view.marks:
             return
         self._lines = yield lambda: construction_lines(view, mark)
-        make = functools.partial(Shapes, ndim=len(view.shape), name="Constructions", opacity=0.8)
-        self._shapes = shapes = masses.derived_layer("constructions", make)
+        self._key = view.id, mark.id
         self._points = points = yield from showing_contours(masses, "contour", [mark])
         if inspected is None or inspected != self._inspected:  # the user has moved on meanwhile
-            self._panel.scene.remove(points, shapes)
-            self._points = self._shapes = None
+            self._clear()
             return
-        shapes.current_edge_width = max(mass.box.shape) / 120
         points.selected_data.events.items_changed.connect(self._mark, unique=True)
         columns = {str(name): values.to_numpy() for name, values in points.features.items()}
         if len(points.data):
@@ -114,24 +117,15 @@ class Inspector(QWidget):
             colour_contours(self._points, colour)
 
     def _draw_lines(self) -> None:
-        if self._shapes is None:
-            return
-        shown = [
-            (line, "polygon" if name == "residual" else "path", colour)
+        strokes = [
+            Stroke(line, colour, is_filled=name == "residual")
             for switch, (_, colours) in _SWITCHES.items()
             if self.switches[switch].value
             for name, colour in colours.items()
             for line in self._lines.get(name, ())
         ]
-        self._shapes.data = []
-        if shown:
-            lines, kinds, _ = map(list, zip(*shown, strict=True))
-            faces = [
-                f"{colour}88" if kind == "polygon" else "transparent" for _, kind, colour in shown
-            ]
-            edges = ["transparent" if kind == "polygon" else colour for _, kind, colour in shown]
-            self._shapes.add(lines, shape_type=kinds, edge_color=edges, face_color=faces)
-        self._shapes.editable = False
+        if self._points is not None:
+            self._panel.session.aids.construct((self._key, strokes))
 
     def _pick(self, index: int) -> None:
         if self._points is not None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Annotated
 
 from mammoshape.exam import lesions
+from mammoshape.exam.mark import OWN
 from mammoshape.exam.view import MarkKey
 from mammoshape.plugin.binding.marks_layer import MarksLayer
 from mammoshape.plugin.parts.panel import Panel
@@ -27,10 +28,12 @@ class LesionLink:
     def _choices(self) -> list[tuple[str, str]]:
         choices, key = [("no other view", "")], self._selected()
         for tile in self._panel.binding.tiles.values():
-            for name, group in tile.groups.items() if key and tile.view_id != key[0] else ():
-                place = f"{tile.anchor.name} ({group.layer.name})" if name else tile.anchor.name
-                marks = group.marks.items()
-                choices += [(f"mass {n} in {place}", f"{tile.view_id} {m.id}") for n, m in marks]
+            for mark in tile.view.masses if key and tile.view_id != key[0] else ():
+                place = tile.anchor.name
+                if mark.group in tile.groups and mark.group != OWN:
+                    place += f" ({tile.groups[mark.group].layer.name})"
+                if mark.mass:
+                    choices.append((f"mass {mark.number} in {place}", f"{tile.view_id} {mark.id}"))
         return choices
 
     def _partner(self) -> str:
@@ -41,9 +44,11 @@ class LesionLink:
     def _link(self, other: Annotated[str, {"label": "Same as", "tooltip": _TOOLTIP}]) -> None:
         workspace, (view_id, _, mark_id) = self._panel.workspace, other.partition(" ")
         if key := self._selected():
-            workspace.commit(
-                *lesions.linked(workspace.views, key, (view_id, mark_id) if other else None)
-            )
+            views = workspace.views
+            if other and views[view_id].date != views[key[0]].date:
+                workspace.commit(*lesions.merged(views, key, (view_id, mark_id)))
+            else:
+                workspace.commit(*lesions.linked(views, key, (view_id, mark_id) if other else None))
             if other:
                 workspace.request(
                     (view_id, workspace.views[view_id].mark(mark_id).group), diagnosis=True

@@ -19,8 +19,17 @@ class LongWork:
         panel.lanes.append(self._jobs)
         panel.on_close.append(self._cancel)
 
+    @property
+    def busy(self) -> bool:
+        return self._jobs.busy
+
+    def restart(self, job: Callable[[Progress], Job]) -> None:
+        """In place of the work in hand, if there is any."""
+        self._stop()
+        self.start(job)
+
     def check_idle(self) -> None:
-        if self._jobs.busy:
+        if self.busy:
             raise InputError("Wait until the work in hand is done, or cancel it.")
 
     def start(self, job: Callable[[Progress], Job]) -> None:
@@ -42,8 +51,11 @@ class LongWork:
             panel.spinner.max, panel.spinner.value = reversed(self._progress) if busy else (0, 0)
             panel.show_activity()
 
-    def _cancel(self) -> None:
+    def _stop(self) -> None:
         self._cancelled.set()
         self._jobs.cancel()
+
+    def _cancel(self) -> None:
+        self._stop()
         self._panel.say("Cancelled.")
         self._show()

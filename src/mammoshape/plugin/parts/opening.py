@@ -3,14 +3,19 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from napari.layers import Layer
+from napari.layers import Image, Layer
 from qtpy.QtWidgets import QFileDialog
 
 from mammoshape.display.files import is_ours
+from mammoshape.display.films import pyramid
+from mammoshape.display.views import LayerData
+from mammoshape.errors import InputError
 from mammoshape.exam.study import SUFFIX
 from mammoshape.plugin.jobs import Job
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.readers import reader_for
+
+_LARGE = 2048  # pixels a side
 
 
 def ask_to_open(
@@ -30,10 +35,12 @@ def open_as_layers(panel: Panel, path: Path, is_recovered: bool = False) -> None
 
     def job() -> Job:
         before, viewer = set(panel.workspace.views), panel.scene.viewer
-        layers = yield read
+        layers = yield lambda: list(map(_quick_to_draw, read()))
         panel.say(f"Opened {path.name}.")
-        for data in layers:
-            viewer.add_layer(Layer.create(*data))
+        for layer in [Layer.create(*data) for data in layers]:
+            if isinstance(layer, Image):
+                panel.scene.keep_on_shelf(layer)
+            viewer.add_layer(layer)
         if opened := panel.workspace.views.keys() - before:
             viewer.reset_view()
         elif any(kind == "labels" for _, _, kind in layers):
@@ -45,3 +52,22 @@ def open_as_layers(panel: Panel, path: Path, is_recovered: bool = False) -> None
 
     panel.say("Opening.")
     panel.run_job(job())
+
+
+def _quick_to_draw(layer: LayerData) -> LayerData:
+    data, options, kind = layer
+    if kind == "image" and data.ndim == 2 and max(data.shape) > _LARGE:
+        return pyramid(data), options | {"multiscale": True}, kind
+    return layer
+
+
+def folder_for_the_review(panel: Panel, folder: Path) -> Path:
+    """This one or, where it cannot be made, one that the user chooses."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        name = QFileDialog.getExistingDirectory(panel.native, "Where shall the work be saved?")
+        if not name:
+            raise InputError(f"{folder} cannot be made, so the work could not be saved.") from None
+        (folder := Path(name) / folder.name).mkdir(exist_ok=True)
+    return folder

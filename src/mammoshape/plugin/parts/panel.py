@@ -7,20 +7,22 @@ from typing import Any
 from magicgui import magicgui
 from magicgui.widgets import ComboBox, Container, ProgressBar, PushButton, Widget
 from napari.components import ViewerModel
-from qtpy.QtCore import QEvent, QObject
+from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtGui import QShortcut  # type: ignore[attr-defined]
 from qtpy.QtWidgets import QMainWindow, QVBoxLayout
 
 from mammoshape.plugin.jobs import Job, message_of
 from mammoshape.plugin.parts.controls import form, narrow, page, plain_label
-from mammoshape.plugin.session import session_of, warm_up
+from mammoshape.plugin.parts.keys import EVERYWHERE, Key, shortcut
+from mammoshape.plugin.session import session_of
 
-_MIN_SIZE = 360, 195  # three of them fit a screen 768 pixels high
+_MIN_WIDTH = 380
 
 
 class Panel(Container[Widget]):
     """Its actions end in a plain message, never in a traceback. It holds no part of the work."""
 
-    def __init__(self, napari_viewer: ViewerModel, hint: str) -> None:
+    def __init__(self, napari_viewer: ViewerModel, hint: str, min_height: int = 195) -> None:
         super().__init__(labels=False)
         self.viewer, self.session = napari_viewer, session_of(napari_viewer)
         self.binding = self.session.binding
@@ -28,12 +30,14 @@ class Panel(Container[Widget]):
         self.workspace, self.lanes = self.binding.workspace, list(self.session.lanes)
         self.is_open = True
         self.on_close: list[Callable[[], object]] = []
+        self.owns_its_keys: Callable[[], bool] = lambda: True
+        self._own_keys: list[QShortcut] = []
         self._watchers: list[Callable[[], object]] = []
         self._fields: list[Widget] = []
         self._current: dict[ComboBox, Callable[[], object] | None] = {}
         # A scroll area of our own, since napari docks a scrollable container without its one.
         scroller = page([])
-        scroller.setMinimumSize(*_MIN_SIZE)
+        scroller.setMinimumSize(_MIN_WIDTH, min_height)
         self.body: Any = scroller.findChild(QVBoxLayout)
         self.margins = (0, 0, 0, 0)
         self.native.layout().addWidget(scroller, stretch=1)
@@ -50,7 +54,7 @@ class Panel(Container[Widget]):
         for lane in self.lanes:
             lane.polled.connect(self.show_activity)
         self.session.tell_soon()
-        warm_up()
+        self.session.warm_up()
 
     @property
     def busy(self) -> bool:
@@ -69,6 +73,8 @@ class Panel(Container[Widget]):
         }
         gui: Any = magicgui(action, call_button=False, **options)
         self._current |= {narrow(gui[name]): current for name, (_, current) in pairs.items()}
+        for name in pairs:  # a list with the focus would take the next key for a search
+            gui[name].native.activated.connect(gui[name].native.clearFocus)
         if live:
             gui.changed.connect(lambda: self.attempt(gui))
         self.reset_choices()
@@ -86,7 +92,24 @@ class Panel(Container[Widget]):
     def button(self, text: str, tooltip: str, action: Callable[[], object]) -> PushButton:
         button = PushButton(text=text, tooltip=tooltip)
         button.clicked.connect(lambda: self.attempt(action))
+        button.native.setFocusPolicy(
+            Qt.FocusPolicy.TabFocus
+        )  # or Space, which pans, would press it
         return button
+
+    def bind(self, key: Key, action: Callable[[], object], *strokes: str) -> None:
+        """One that is not for every widget works only while this one `owns_its_keys`."""
+        for stroke in strokes or key.strokes:
+            made = shortcut(self.native, stroke, lambda: self.attempt(action))
+            if key.place != EVERYWHERE:
+                made.setEnabled(False)
+                self._own_keys.append(made)
+
+    def keyed_button(self, text: str, key: Key, action: Callable[[], object]) -> PushButton:
+        self.bind(key, action)
+        return self.button(
+            text, f"{key.meaning[0].upper()}{key.meaning[1:]} ({key.shown}).", action
+        )
 
     def lay_out(self, fields: Sequence[Widget], *below: Widget) -> None:
         """Labelled fields, then other widgets at full width."""
@@ -113,6 +136,10 @@ class Panel(Container[Widget]):
         if self.is_open:
             self.status.value = "\n".join(line for line in lines if line)
 
+    def add_to_status(self, *lines: str) -> None:
+        if self.is_open:
+            self.say(*lines, self.status.value)
+
     def show_activity(self) -> None:
         if self.is_open:
             self.spinner.native.setVisible(any(lane.busy for lane in self.lanes))
@@ -130,6 +157,8 @@ class Panel(Container[Widget]):
 
     def _refresh(self) -> None:
         self.reset_choices()
+        for key in self._own_keys if self.is_open else ():
+            key.setEnabled(self.owns_its_keys())
         for refresh in self._watchers if self.is_open else ():
             self.attempt(refresh)
 

@@ -1,59 +1,72 @@
-"""What Analyze and Review share: one view's masses, outlined and diagnosed as they are drawn."""
+"""What Analyze, the reading room and Review share: a view's masses, diagnosed as they are drawn."""
 
 from collections.abc import Callable
+from typing import Annotated
 
 from qtpy.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
 from mammoshape.diagnosis import RESEARCH_ONLY
 from mammoshape.errors import InputError
 from mammoshape.exam.mark import OWN
-from mammoshape.export.style import summary
+from mammoshape.features.catalogue import SETS
 from mammoshape.plugin.binding.marks_layer import MarksLayer
 from mammoshape.plugin.binding.tile import Tile
-from mammoshape.plugin.parts.choices import ModelChoice, PixelSize
+from mammoshape.plugin.parts.card import Card
+from mammoshape.plugin.parts.choices import ModelChoice, PixelSize, SegmenterChoice
 from mammoshape.plugin.parts.controls import page, plain_label
 from mammoshape.plugin.parts.correction_tools import CorrectionTools
 from mammoshape.plugin.parts.explainer import Explainer
+from mammoshape.plugin.parts.exporting import Exporter
 from mammoshape.plugin.parts.inspector import Inspector
 from mammoshape.plugin.parts.overruling import overrule_button
 from mammoshape.plugin.parts.panel import Panel
+from mammoshape.plugin.parts.similar import SimilarCases
 from mammoshape.plugin.parts.table import FeatureTable
+from mammoshape.plugin.parts.viewing import Viewing
+
+_FEATURES = {"label": "Features", "tooltip": "What the table has, beside the shape features."}
 
 
 class Workbench:
+    """The card is laid out at once, since it leads. `lay_out` adds the tabs."""
+
     def __init__(self, panel: Panel, tile: Callable[[], Tile | None], hint: str) -> None:
         self._panel, self._tile, self._hint = panel, tile, hint
-        self.summary, self.table = plain_label(), FeatureTable(panel, self.masses)
-        self.tools, self.inspector = (
-            CorrectionTools(panel, self.masses),
-            Inspector(panel, self.masses),
-        )
+        self.card, self.table = Card(panel, self.masses), FeatureTable(panel, self.masses)
+        self.tools = CorrectionTools(panel, self.masses)
+        self.inspector, self.viewing = Inspector(panel, self.masses), Viewing(panel)
+        self.explainer = Explainer(panel, self.card.selected)
+        self.similar = SimilarCases(panel, self.card.selected)
         self.overrule = overrule_button(panel, self.masses)
-        self.explainer = Explainer(panel, lambda: self.tile().masses())
         self.pixel = PixelSize(panel, lambda: shown.anchor if (shown := tile()) else None)
-        self.choice, self.tabs = ModelChoice(panel), QTabWidget()
+        self.choice, self.segmenter = ModelChoice(panel), SegmenterChoice(panel)
+        sets = lambda: list(SETS), lambda: panel.editor.features[-1]
+        self.features = panel.form(self._use_features, True, features=sets)["features"]
+        self.exporter, self.tabs = Exporter(panel, self.table), QTabWidget()
+        self.draw = panel.button(
+            "Draw box", "Drag a loose box around a mass.", lambda: self.use_boxes("add_rectangle")
+        )
         self.edit = panel.button(
             "Edit boxes", "Move, resize or delete boxes.", lambda: self.use_boxes("select")
         )
-        # So that the tabs do not jump while a result is renewed.
-        self.summary.native.setMinimumHeight(3 * self.summary.native.fontMetrics().lineSpacing())
+        self.card.footer.addWidget(self.choice.link.native, stretch=1)
+        self.card.footer.addWidget(self.overrule.native)
+        panel.body.addWidget(self.card)
         panel.editor.live.add(panel)
         panel.editor.message.connect(panel.say)
-        panel.watch(self._summarise)
+        panel.watch(self._hide_the_models_tabs)
 
     def lay_out(self, **first_tabs: QWidget) -> None:
-        choice, explainer, tabs = self.choice, self.explainer, self.tabs
-        settings = page([*self.pixel.fields, *choice.fields], choice.rates, choice.performance)
-        pages = {"Table": self.table, "Contour": self.inspector}
-        pages |= {"Why": page([], explainer.button, explainer.reasons), "Settings": settings}
+        fields = [*self.pixel.fields, self.segmenter.field, self.features, *self.choice.fields]
+        self.settings = page(fields, self.choice.rates)
+        pages = {"Why": self.explainer, "Table": self.table, "Contour": self.inspector}
+        pages |= {"Similar": self.similar, "Settings": self.settings}
         for name, widget in (first_tabs | pages).items():
-            tabs.addTab(widget, name)
-        tabs.currentChanged.connect(
-            lambda: self.inspector.switch(tabs.currentWidget() is self.inspector)
-        )
-        tabs.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
-        tabs.setMinimumHeight(250)
-        self._panel.body.addWidget(tabs, stretch=1)
+            self.tabs.addTab(widget, name)
+        self.tabs.currentChanged.connect(self._switch)
+        self.tabs.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.tabs.setMinimumHeight(215)
+        self._panel.body.addWidget(self.tabs, stretch=1)
         self._panel.lay_out([], plain_label(RESEARCH_ONLY))
 
     def tile(self) -> Tile:
@@ -72,9 +85,22 @@ class Workbench:
         scene.viewer.layers.selection.active = boxes = tile.boxes_layer()
         boxes.visible, boxes.mode = True, mode
 
-    def _summarise(self) -> None:
-        masses, text = self.masses(), ""
-        if masses and masses.rows:
-            number = masses.layer.selected_label
-            text = summary(number, masses.rows.get(number, {})) or "Click a mass, or its row."
-        self.summary.value = text
+    def _switch(self) -> None:
+        for tab in (self.inspector, self.similar):
+            tab.switch(self.tabs.currentWidget() is tab)
+
+    def _use_features(self, features: Annotated[str, _FEATURES]) -> None:
+        editor = self._panel.editor
+        editor.features = tuple(dict.fromkeys(("shape", features)))
+        for tile in list(self._panel.binding.tiles.values()):
+            if (key := (tile.view_id, OWN)) in editor.workspace.requests:
+                editor.workspace.request(key, editor.features)
+
+    def _hide_the_models_tabs(self) -> None:
+        """They would be empty for a blind reader."""
+        tile = self._tile()
+        is_blind = tile is not None and tile.view_id in self._panel.workspace.blind
+        for widget in (self.explainer, self.table, self.similar):
+            if self.tabs.isTabVisible(index := self.tabs.indexOf(widget)) == is_blind:
+                self.tabs.setTabVisible(index, not is_blind)
+        self.choice.link.native.setVisible(not is_blind)

@@ -16,7 +16,6 @@ from mammoshape.plugin.jobs import Job
 from mammoshape.plugin.keeping.safety import STUDY_FILES, ask_where_to_save
 from mammoshape.plugin.parts.choices import image_choice
 from mammoshape.plugin.parts.controls import row
-from mammoshape.plugin.parts.exporting import export_button
 from mammoshape.plugin.parts.finder import Finder
 from mammoshape.plugin.parts.lesion_link import LesionLink
 from mammoshape.plugin.parts.opening import ask_to_open, open_as_layers
@@ -37,14 +36,9 @@ class AnalyzeWidget(Panel):
         self.bench = bench = Workbench(
             self, lambda: self.binding.tiles.get(self.scene.image), _OPEN
         )
-        self.link, self.export = LesionLink(self, bench.masses), export_button(self, bench.table)
+        self.link = LesionLink(self, bench.masses)
         self.open = self.button("Open", _OPEN, self._ask_what_to_open)
         self.save = self.button("Save study", "Save the work on all open images.", self._save)
-        self.draw = self.button(
-            "Draw box",
-            f"{_DRAW} Its results then appear.",
-            lambda: bench.use_boxes("add_rectangle"),
-        )
         self.recover = self.button(
             "Recover unsaved work", "From a crash, or from a deleted image.", lambda: None
         )
@@ -52,9 +46,9 @@ class AnalyzeWidget(Panel):
         self.session.safety.saver.jobs.polled.connect(self._offer_recovery)
         self.finder = finder = Finder(self, bench.tile)
         self.lay_out([row(self.image, self.open, label="Image")], self.recover)
-        self.lay_out([], row(finder.find, finder.click, self.draw, bench.edit), finder.decisions)
-        self.lay_out([], bench.tools.row, self.spinner, self.status, bench.summary, bench.overrule)
-        self.lay_out([self.link.field], row(self.save, self.export))
+        self.lay_out([], row(finder.find, finder.click, bench.draw, bench.edit), finder.decisions)
+        self.lay_out([], bench.tools.row, self.spinner, self.status)
+        self.lay_out([self.link.field], row(self.save, bench.exporter.button, bench.viewing.button))
         bench.lay_out()
         self._offer_recovery()
 
@@ -73,17 +67,22 @@ class AnalyzeWidget(Panel):
         self._set_up_for = image, (tile := self.binding.tile(image))
         if not tile.is_of_a_review:
             shown = self.workspace.requests.get(key := (tile.view_id, OWN), Request()).features
-            self.workspace.request(key, tuple(dict.fromkeys(("shape", *shown))), diagnosis=True)
+            features = tuple(dict.fromkeys((*self.editor.features, *shown)))
+            self.workspace.request(key, features, diagnosis=True)
             self.scene.show(image)
-            masses, _ = tile.masses(), tile.boxes_layer()
+            self.run_job(self._outlining(tile))
+
+    def _outlining(self, tile: Tile) -> Job:
+        yield from tile.furnishing()
+        if tile.is_open and tile.anchor is self.scene.image:
+            masses = tile.masses()
             if masses.marks and masses.layer.selected_label not in masses.marks:
                 masses.layer.selected_label = max(masses.marks)
             if not tile.view.marks:
                 self.bench.use_boxes("add_rectangle")
-            self.run_job(self._outlining(tile))
-
-    def _outlining(self, tile: Tile) -> Job:
-        done = yield from tile.boxing(tile.view_id, lambda boxing: boxing.outline())
+        if not tile.is_open:
+            return
+        done = yield from tile.boxing(lambda boxing: boxing.outline())
         self.say(*done.messages() or ["" if done.view.marks else _START])
 
     def _ask_what_to_open(self) -> None:

@@ -2,37 +2,51 @@
 
 from collections import Counter
 
+from magicgui.widgets import Label
 from napari.components import ViewerModel
 
 from mammoshape.diagnosis import RESEARCH_ONLY
 from mammoshape.plugin.binding.marks_layer import MarksLayer
 from mammoshape.plugin.jobs import Job
+from mammoshape.plugin.parts.card import Card
 from mammoshape.plugin.parts.choices import ModelChoice, home_choice, masses_choice
-from mammoshape.plugin.parts.controls import count, plain_label, row
+from mammoshape.plugin.parts.controls import column, count, plain_label, popup, row
 from mammoshape.plugin.parts.explainer import Explainer
 from mammoshape.plugin.parts.overruling import overrule_button
 from mammoshape.plugin.parts.panel import Panel
+from mammoshape.plugin.parts.viewing import Viewing
 
 
 class ClassifyWidget(Panel):
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer, "Choose a labels layer and press Classify.")
-        self.masses, self.image, self.choice = (
-            masses_choice(self),
-            home_choice(self),
-            ModelChoice(self),
-        )
-        self.explainer = Explainer(self, self.binding.current_masses)
+        super().__init__(napari_viewer, "Choose a labels layer and press Classify.", min_height=150)
+        self.masses, self.image = masses_choice(self), home_choice(self)
+        self.choice, self.viewing = ModelChoice(self), Viewing(self)
+        self.card = Card(self, lambda: self.binding.tied(self.scene.labels))
+        self.explainer = Explainer(self, self.card.selected)
         self.overrule = overrule_button(self, lambda: self.binding.tied(self.scene.labels))
         tooltip = "Measure what the model needs. Benign masses turn blue, malignant ones orange."
         self.run = self.button("Classify", tooltip, self._classify)
-        self.lay_out([self.masses, self.image, *self.choice.fields], self.choice.rates)
-        self.lay_out(
-            [], row(self.run, self.explainer.button, self.overrule), self.spinner, self.status
+        tooltip = "Show the selected mass's card, what moves its probability, and the heat map."
+        self.explain = self.button("Explain", tooltip, self._explain)
+        content = column(self.card, self.explainer)
+        self.reasons = popup(self.native, "Why", content, (420, 390))
+        self.reasons.finished.connect(lambda: self.session.aids.show_heat_map(False))
+        choice = self.choice
+        model = row(
+            choice.name, choice.open, Label(value="Threshold"), choice.threshold, label="Model"
         )
-        self.lay_out(
-            [], self.explainer.reasons, plain_label(RESEARCH_ONLY), self.choice.performance
-        )
+        self.lay_out([row(self.masses, self.image, label="Masses"), model])
+        self.lay_out([], row(self.run, self.explain, self.overrule, choice.link), self.spinner)
+        self.lay_out([], self.status, choice.rates, plain_label(RESEARCH_ONLY))
+
+    def _explain(self) -> None:
+        masses = self.binding.current_masses()
+        self.editor.refuse_if_blind(masses.key[0])
+        masses.layer.selected_label = masses.selected().number
+        self.workspace.request(masses.key, diagnosis=True)
+        self.session.aids.show_heat_map(True)
+        self.reasons.show()
 
     def _classify(self) -> None:
         masses = self.binding.current_masses()

@@ -11,9 +11,10 @@ from mammoshape.plugin.jobs import Job
 from mammoshape.plugin.parts.choices import PixelSize, home_choice, masses_choice
 from mammoshape.plugin.parts.contours import showing_contours
 from mammoshape.plugin.parts.controls import count, row
-from mammoshape.plugin.parts.exporting import export_button
+from mammoshape.plugin.parts.exporting import Exporter
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.parts.table import FeatureTable
+from mammoshape.plugin.parts.viewing import Viewing
 
 _FEATURES = {"label": "Features", "choices": list(SETS), "tooltip": "Which features to measure."}
 _CONTOURS = "Triangles are convex points, squares concave. Hover over one for its values."
@@ -21,7 +22,7 @@ _CONTOURS = "Triangles are convex points, squares concave. Hover over one for it
 
 class MeasureWidget(Panel):
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer, "Choose a labels layer and press Measure.")
+        super().__init__(napari_viewer, "Choose a labels layer and press Measure.", min_height=270)
         self.masses, self.image = masses_choice(self), home_choice(self)
         self.pixel = PixelSize(self, self._anchor)
         self.table = FeatureTable(self, lambda: self.binding.tied(self.scene.labels))
@@ -31,9 +32,12 @@ class MeasureWidget(Panel):
         self.contours = self.button(
             "Contours", f"Add the outlines as points. {_CONTOURS}", self._add_contours
         )
-        self.export = export_button(self, self.table)
-        fields = [self.masses, self.image, *self.pixel.fields, self.features]
-        self.lay_out(fields, row(self.run, self.contours, self.export), self.spinner, self.status)
+        self.exporter, self.viewing = Exporter(self, self.table), Viewing(self)
+        pixel = row(self.pixel.size, self.pixel.set, self.pixel.source, label="Pixel size")
+        pixel.native.layout().setStretch(2, 1)
+        self.lay_out([row(self.masses, self.image, label="Masses"), pixel])
+        self.lay_out([], row(self.features, self.run, self.contours, self.exporter.button))
+        self.lay_out([], self.spinner, self.status)
         self.body.addWidget(self.table, stretch=1)
         self.features.changed.connect(
             lambda: self.attempt(self._form) if self.table.masses else None

@@ -1,15 +1,12 @@
 """Review: step through a cohort, and accept, correct or reject each outline."""
 
 import functools
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 from magicgui.widgets import PushButton
 from napari.components import ViewerModel
-from qtpy.QtGui import QKeySequence, QShortcut  # type: ignore[attr-defined]
-from qtpy.QtWidgets import QFileDialog
 
 from mammoshape.cohort.batches import Progress
 from mammoshape.cohort.opening import review_folder_of
@@ -19,8 +16,9 @@ from mammoshape.exam import edits
 from mammoshape.exam.view import View
 from mammoshape.plugin.jobs import Job
 from mammoshape.plugin.parts.controls import plain_label, row
+from mammoshape.plugin.parts.keys import Key
 from mammoshape.plugin.parts.long_work import LongWork
-from mammoshape.plugin.parts.opening import ask_to_open
+from mammoshape.plugin.parts.opening import ask_to_open, folder_for_the_review
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.parts.scatter import Scatter
 from mammoshape.plugin.parts.workbench import Workbench
@@ -37,61 +35,40 @@ class ReviewWidget(Panel):
         self.open = self.button("Open", _OPEN, lambda: ask_to_open(self, _OPEN, self.open_cohort))
         self.order = self.form(self._reorder, live=True)["order"]
         self.position, self.scatter = plain_label(), Scatter(self, self.reviewing)
-        self.previous = self._keyed("Previous", "Go back one case", "PgUp", lambda: self._step(-1))
-        self.next = self._keyed("Next", "Go to the next case", "PgDown", lambda: self._step(1))
+        self.owns_its_keys = lambda: self.reviewing.worklist is not None
+        self.previous = self.keyed_button("Previous", Key.PREVIOUS_CASE, lambda: self._step(-1))
+        self.next = self.keyed_button("Next", Key.NEXT_CASE, lambda: self._step(1))
         accept, reject = (
             functools.partial(self._decide, edit, 1) for edit in (edits.accepted, edits.rejected)
         )
-        self.accept = self._keyed("Accept", "Keep this outline, and go on", "Alt+A", accept)
-        self.reject = self._keyed("Reject", "Leave this case out, and go on", "Alt+R", reject)
-        self.benign, self.malignant = self._call("Benign"), self._call("Malignant")
+        self.accept = self.keyed_button("Accept", Key.ACCEPT_CASE, accept)
+        self.reject = self.keyed_button("Reject", Key.REJECT_CASE, reject)
+        self.benign = self._call("Benign", Key.BENIGN_CASE)
+        self.malignant = self._call("Malignant", Key.MALIGNANT_CASE)
         self.lay_out([row(self.order, self.open, label="Cohort")], self.position)
         self.lay_out([], row(self.previous, self.next, self.accept, self.reject))
-        self.lay_out([], row(self.benign, self.malignant, bench.edit), bench.tools.row)
-        self.lay_out([], self.spinner, self.work.cancel, self.status, bench.summary, bench.overrule)
+        others = bench.edit, bench.exporter.button, bench.viewing.button
+        self.lay_out([], row(self.benign, self.malignant, *others), bench.tools.row)
+        self.lay_out([], self.spinner, self.work.cancel, self.status)
         bench.lay_out(Cohort=self.scatter)
         self.watch(self._show_position)
-        self.reviewing.widgets += 1
-        self.on_close.append(self.reviewing.leave)
+        self.on_close.append(functools.partial(self.session.cohort.leave, self.reviewing))
 
     def open_cohort(self, path: Path) -> None:
-        folder = review_folder_of(path)
-        try:
-            folder.mkdir(exist_ok=True)
-        except OSError:
-            if not (
-                name := QFileDialog.getExistingDirectory(
-                    self.native, "Where shall the review be saved?"
-                )
-            ):
-                raise InputError(
-                    f"{folder} cannot be made, so the review could not be saved."
-                ) from None
-            (folder := Path(name) / folder.name).mkdir(exist_ok=True)
+        folder = folder_for_the_review(self, review_folder_of(path))
 
         def job(progress: Progress) -> Job:
-            while self.editor.edits.busy:  # the last cohort's edits are still to be saved
-                yield functools.partial(time.sleep, 0.02)
             notes = yield from self.reviewing.opening(path, folder, progress)
             self._worklist().sort(self.order.value)
             self.reviewing.go_to(self._worklist().first_undecided())
-            self.editor.edits.soon(lambda: self.say(*notes, self.status.value), self.say)
+            self.editor.edits.soon(lambda: self.add_to_status(*notes), self.say)
 
         self.work.start(job)
         self.say("Analysing the cohort.")
 
-    def _keyed(self, text: str, tooltip: str, key: str, action: Callable[[], None]) -> PushButton:
-        button = self.button(text, f"{tooltip} ({key}).", action)
-        QShortcut(QKeySequence(key), self.native).activated.connect(button.native.click)
-        return button
-
-    def _call(self, text: str) -> PushButton:
-        decide = functools.partial(
-            self._decide, functools.partial(edits.labelled, label=text.lower()), 0
-        )
-        return self._keyed(
-            text, f"Call it {text.lower()}. Pathology stays", f"Alt+{text[0]}", decide
-        )
+    def _call(self, text: str, key: Key) -> PushButton:
+        label = functools.partial(edits.labelled, label=text.lower())
+        return self.keyed_button(text, key, functools.partial(self._decide, label, 0))
 
     def _worklist(self) -> Worklist:
         if self.reviewing.worklist is None:

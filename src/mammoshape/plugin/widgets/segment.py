@@ -1,41 +1,35 @@
 """Segment: an image and drawn shapes give a labels layer."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from napari.components import ViewerModel
 from napari.layers import Shapes
-from qtpy.QtWidgets import QFileDialog
 
 from mammoshape.errors import InputError
 from mammoshape.exam.mark import OWN
 from mammoshape.plugin.binding.marks_layer import MarksLayer
 from mammoshape.plugin.binding.tile import Tile
 from mammoshape.plugin.jobs import Job
-from mammoshape.plugin.parts.choices import image_choice, named
+from mammoshape.plugin.parts.choices import SegmenterChoice, image_choice, named
 from mammoshape.plugin.parts.controls import count, row
 from mammoshape.plugin.parts.correction_tools import CorrectionTools
 from mammoshape.plugin.parts.finder import Finder
 from mammoshape.plugin.parts.panel import Panel
-from mammoshape.segmentation import SEGMENTERS, as_segmenter
+from mammoshape.plugin.parts.viewing import Viewing
 
 _DRAW = "Drag a loose box around each mass, then press Segment."
 _BOXES = {"label": "Boxes", "tooltip": "A rectangle, ellipse or polygon around each mass."}
-_METHOD = {
-    "label": "Method",
-    "tooltip": "auto: the best available. polar: a shortest closed path. "
-    "levelset: two regions of even grey. sobel: the paper's edge-weighted threshold.",
-}
 
 
 class SegmentWidget(Panel):
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer, f"Press New boxes. {_DRAW}")
+        super().__init__(napari_viewer, f"Press New boxes. {_DRAW}", min_height=150)
         form = self.form(self._segment, boxes=self._shapes_layers)
-        self._segmenters = dict(SEGMENTERS)
-        methods = self._methods, lambda: self.workspace.pipeline.segmenter.source
-        self.image, self.boxes = image_choice(self), form["boxes"]
-        self.method = self.form(self._use, True, method=methods)["method"]
+        self.image, self.boxes, self.choice = (
+            image_choice(self),
+            form["boxes"],
+            SegmenterChoice(self),
+        )
         self.new_boxes = self.button(
             "New boxes", "Make a see-through layer, ready to draw boxes on.", self._add_boxes
         )
@@ -44,10 +38,11 @@ class SegmentWidget(Panel):
         self.tools = CorrectionTools(self, self._masses)
         self.editor.message.connect(self.say)
         self.finder = finder = Finder(self, self._tile)
-        self.open = self.button("Open", "Load a segmenter of your own (.onnx).", self._ask)
-        self.lay_out([self.image, self.boxes, row(self.method, self.open, label="Method")])
-        self.lay_out([], row(finder.find, finder.click, self.new_boxes, self.run), finder.decisions)
-        self.lay_out([], self.tools.row, self.spinner, self.status)
+        self.viewing, sources = Viewing(self), row(self.image, self.boxes, label="Image")
+        method = row(self.choice.field, self.viewing.button, label="Method")
+        self.lay_out([sources, method])
+        self.lay_out([], row(finder.find, finder.click, self.new_boxes, self.run), self.tools.row)
+        self.lay_out([], self.spinner, self.status, finder.decisions)
 
     def _shapes_layers(self) -> list[tuple[str, Shapes]]:
         """Not those on another image."""
@@ -63,30 +58,16 @@ class SegmentWidget(Panel):
         tile = self.binding.tiles.get(self.scene.image)
         return tile.groups.get(OWN) if tile else None
 
-    def _use(self, method: Annotated[str, _METHOD]) -> None:
-        self.workspace.use(replace(self.workspace.pipeline, segmenter=self._segmenters[method]))
-
-    def _methods(self) -> list[tuple[str, str]]:
-        now = self.workspace.pipeline.segmenter
-        self._segmenters[now.source] = now
-        return [(each.origin.segmenter, source) for source, each in self._segmenters.items()]
-
-    def _ask(self) -> None:
-        name, _ = QFileDialog.getOpenFileName(self.native, "Open segmenter", "", "ONNX (*.onnx)")
-
-        def job() -> Job:
-            segmenter = yield lambda: as_segmenter(name)
-            self.workspace.use(replace(self.workspace.pipeline, segmenter=segmenter))
-            self.say(f"Loaded {segmenter.origin.segmenter}.")
-
-        if name:
-            self.run_job(job())
-
     def _add_boxes(self) -> None:
+        def add() -> None:
+            self.boxes.value = self.scene.viewer.layers.selection.active = (
+                self._tile().boxes_layer()
+            )
+            self.boxes.value.mode = "add_rectangle"
+            self.say(_DRAW)
+
         self.session.tool_chosen.emit()
-        self.boxes.value = self.scene.viewer.layers.selection.active = self._tile().boxes_layer()
-        self.boxes.value.mode = "add_rectangle"
-        self.say(_DRAW)
+        self.editor.edits.soon(add, self.say)
 
     def _segment(self, boxes: Annotated[Shapes, _BOXES]) -> None:
         tile = self._tile()
@@ -96,7 +77,9 @@ class SegmentWidget(Panel):
         def job() -> Job:
             done = yield from tile.outlining(boxes, again=True)
             self.say(
-                f"Outlined {count(len(set(done.outlined)))}.", *done.messages(), *done.doubts()
+                f"Outlined {count(len(set(done.outlined)))}.",
+                *done.messages(),
+                *self.editor.doubts_of(done),
             )
 
         self.run_job(job())

@@ -72,7 +72,7 @@ class TrainWidget(Panel):
         self.lay_out([self.features, self.classifier], self.train)
         self.lay_out(
             self.choice.fields,
-            self.evaluate,
+            row(self.evaluate, self.choice.link),
             self.spinner,
             self.work.cancel,
             self.status,

@@ -1,0 +1,65 @@
+"""A reader's way through the exams of a cohort whose views are in a workspace."""
+
+import hashlib
+from collections.abc import Sequence
+
+from mammoshape.cohort.review import Reader
+from mammoshape.exam.view import Exam, View, exams_of
+from mammoshape.exam.workspace import Workspace
+
+
+class ExamList:
+    """A patient's latest exam comes first. For a blind reader the patients are shuffled, since
+    cohorts are often sorted by their pathology."""
+
+    def __init__(self, workspace: Workspace, views: Sequence[View], reader: Reader) -> None:
+        self._workspace, self.reader = workspace, reader
+        by_patient: dict[object, list[Exam]] = {}
+        for exam in exams_of(view for view in views if view.has_image):
+            by_patient.setdefault(exam.views[0].exam_key[0], []).insert(0, exam)
+        patients = list(by_patient.values())
+        if reader.is_blind:
+            patients.sort(key=self._lot)
+        self.exams = [exam for own in patients for exam in own]
+        self.places = {view.id: i for i, exam in enumerate(self.exams) for view in exam.views}
+        self.current, self.unreadable = 0, set[str]()
+
+    def views(self, place: int) -> list[View]:
+        """As they are now."""
+        return [self._workspace.views[view.id] for view in self.exams[place].views]
+
+    def is_read(self, place: int) -> bool:
+        return all(view.is_read or view.id in self.unreadable for view in self.views(place))
+
+    def next_unread(self, start: int) -> int | None:
+        """From there on, and then from the top."""
+        places = [*range(start, len(self.exams)), *range(start)]
+        return next((place for place in places if not self.is_read(place)), None)
+
+    def priors_of(self, view: View) -> list[View]:
+        """The same view in the patient's earlier exams, the latest first."""
+        priors = reversed(self.exams[self.places[view.id]].priors) if view.title else ()
+        same = (each for exam in priors for each in exam.views if each.title == view.title)
+        return [self._workspace.views[each.id] for each in same]
+
+    def name(self, place: int) -> str:
+        """Ids and file names may give the pathology away."""
+        exam = self.exams[place]
+        whose = f"Exam {place + 1}" if self.reader.is_blind else exam.patient or exam.views[0].name
+        return f"{whose}, {exam.date}" if exam.date else whose
+
+    def state(self, place: int) -> str:
+        masses = sum(len(view.masses) for view in self.views(place))
+        if self.unreadable.issuperset(view.id for view in self.views(place)):
+            return "cannot be read"
+        marked = f"{masses} {'mark' if masses == 1 else 'marks'}" if masses else ""
+        return f"read, {marked or 'no mass'}" if self.is_read(place) else marked
+
+    def _lot(self, exams: list[Exam]) -> bytes:
+        """The same in each sitting, and another for each reader."""
+        whose = exams[0].patient or exams[0].views[0].name
+        return hashlib.sha256(f"{self.reader.name.casefold()} {whose}".encode()).digest()
+
+    def __str__(self) -> str:
+        read = sum(map(self.is_read, range(len(self.exams))))
+        return f"{self.current + 1} of {len(self.exams)} ({read} read): {self.name(self.current)}"

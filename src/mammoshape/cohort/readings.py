@@ -1,0 +1,127 @@
+"""Opening a folder, a manifest or a run for one reader, whose work is a review of its own."""
+
+import contextlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from mammoshape.cohort.layout import MANIFEST, REVIEW_FILE, is_review, results_folder
+from mammoshape.cohort.opening import review_folder_of
+from mammoshape.cohort.review import Reader, Review, read_review_file, reviewed_cohort
+from mammoshape.cohort.sources import whole_images
+from mammoshape.errors import InputError
+from mammoshape.exam.edits import is_one_place
+from mammoshape.exam.mark import Mark
+from mammoshape.exam.saved import SavedMark
+from mammoshape.exam.view import View
+from mammoshape.io.file_names import safe_name
+from mammoshape.io.files import referenced
+from mammoshape.mass import Box
+from mammoshape.prompts import Detection
+
+_READERS = "readers"
+
+
+class Desk(NamedTuple):
+    """Who reads which cohort, and the folder for their work."""
+
+    cohort: Path
+    folder: Path
+    reader: str
+
+    @property
+    def colleagues(self) -> list[Path]:
+        """The folders of the other readers."""
+        shared = self.folder.parents[1] if self.reader else self.folder
+        folders = (file.parent for file in sorted(shared.glob(f"{_READERS}/*/{REVIEW_FILE}")))
+        return [folder for folder in folders if folder != self.folder]
+
+
+@dataclass
+class SecondOpinions:
+    """What the other readers have said, by image file."""
+
+    said: dict[Path, list[tuple[str, Box, SavedMark]]] = field(default_factory=dict)
+
+    def on(self, view: View, mark: Mark) -> list[str]:
+        lines = []
+        for reader, box, theirs in self.said.get(view.file.resolve(), ()) if view.file else ():
+            is_here = mark.mass and theirs.frame == mark.frame and is_one_place(box, mark.mass.box)
+            if is_here and (words := theirs.opinion.in_words(theirs.reader_label)):
+                lines.append(f"{reader}: {words}")
+        return lines
+
+
+@dataclass(frozen=True)
+class OpenedReading:
+    review: Review
+    others: SecondOpinions
+    notes: list[str]
+
+
+def desk_for(path: Path, reader: str) -> Desk:
+    """`path` may also be a review, which is then resumed.
+
+    The `manifest.csv` of someone else's review is a cohort in its own right.
+    """
+    path, reader = path.absolute(), " ".join(reader.split())
+    shared = review_folder_of(path)
+    if shared in (path, path.parent) and is_review(shared):
+        owner = (read_review_file(shared).reader or Reader()).name
+        if path.name == MANIFEST and reader and reader.casefold() != owner.casefold():
+            shared = path.with_name(f"{path.stem}-review")
+        elif not (cohort := reviewed_cohort(shared)):
+            raise InputError(f"The images that {shared} is about have moved. Put them back.")
+        elif owner and shared.parent.name == _READERS:
+            path, shared, reader = cohort, shared.parents[1], reader or owner
+        else:
+            path = cohort
+    folder = shared / _READERS / safe_name(reader.casefold()) if reader else shared
+    return Desk(path, folder, reader)
+
+
+def open_reading(desk: Desk, blind: bool | None) -> OpenedReading:
+    """With `blind` None, a reader goes on as they left off."""
+    before = read_review_file(desk.folder).reader
+    is_blind = bool(before and before.is_blind) if blind is None else blind
+    if is_blind and not desk.reader:
+        raise InputError("A blind reading needs a reader. Type your name first.")
+    if not desk.reader and any(_reader_of(folder).is_blind for folder in desk.colleagues):
+        raise InputError("A blind study is under way on these images. Type your name first.")
+    source = whole_images(desk.cohort, desk.reader)
+    prompts = (mark.prompt for view in source.views for mark in view.marks)
+    if is_blind and results_folder(desk.cohort) and any(isinstance(x, Detection) for x in prompts):
+        raise InputError(
+            "The model found these masses, so they cannot be read blind. "
+            "Open the folder of exams itself, or a manifest."
+        )
+    has_seen = not is_blind or bool(before and before.has_seen)
+    reader = Reader(
+        name=before.name if before else desk.reader, is_blind=is_blind, has_seen=has_seen
+    )
+    cohort = source.path or desk.cohort
+    review = Review(desk.folder, cohort, source.views, source.segmenter, reader)
+    notes = [] if is_blind else list(source.notes)
+    if source.skipped:
+        notes.append(f"{len(source.skipped)} other files are left out.")
+    others = SecondOpinions() if is_blind else _second_opinions(desk.colleagues)
+    return OpenedReading(review, others, [*notes, *review.notes])
+
+
+def _reader_of(folder: Path) -> Reader:
+    with contextlib.suppress(InputError):  # a colleague's damaged file must not stop this reader
+        return read_review_file(folder).reader or Reader()
+    return Reader()
+
+
+def _second_opinions(folders: list[Path]) -> SecondOpinions:
+    others = SecondOpinions()
+    for folder in folders:
+        if name := _reader_of(folder).name:
+            for decision in read_review_file(folder).decisions:
+                (mark,), before = decision.view.marks, decision.before
+                corners = mark.mass.bounds if mark.mass else before and (before.place or before.box)
+                for file in referenced(decision.view.paths, folder) if corners else ():
+                    assert corners is not None
+                    others.said.setdefault(file.resolve(), []).append((name, Box(*corners), mark))
+    return others

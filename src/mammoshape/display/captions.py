@@ -1,0 +1,62 @@
+"""Finding each caption a place on the screen where it covers no other."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+_GAP = 4
+_RINGS = 6
+
+
+class Area(NamedTuple):
+    """A rectangle on the screen."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    def meets(self, other: "Area") -> bool:
+        across = self.left < other.right and other.left < self.right
+        return across and self.top < other.bottom and other.top < self.bottom
+
+    def moved_into(self, outer: "Area") -> "Area":
+        x = max(min(0, outer.right - self.right), outer.left - self.left)
+        y = max(min(0, outer.bottom - self.bottom), outer.top - self.top)
+        return Area(self.left + x, self.top + y, self.right + x, self.bottom + y)
+
+
+def place_captions(
+    subjects: Sequence[Area],
+    sizes: Sequence[tuple[float, float]],
+    screen: Area,
+    taken: Sequence[Area] = (),
+) -> list[Area | None]:
+    """For each subject, its caption of this (width, height), or None where there is no room.
+
+    Earlier ones choose first. A caption covers no subject if it can help it.
+    """
+    placed: list[Area | None] = []
+    full = list(taken)
+    for subject, size in zip(subjects, sizes, strict=True):
+        around = (area.moved_into(screen) for area in _around(subject, *size))
+        free = (area for area in around if not any(map(area.meets, full)))
+        first, second = itertools.tee(free)
+        clear = (area for area in first if not any(map(area.meets, subjects)))
+        place = next(itertools.chain(clear, second), None) if subject.meets(screen) else None
+        placed.append(place)
+        full += [place] if place else []
+    return placed
+
+
+def _around(subject: Area, width: float, height: float) -> Iterator[Area]:
+    """Above, below and beside it, and then further and further out."""
+    x = (subject.left + subject.right - width) / 2
+    y = (subject.top + subject.bottom - height) / 2
+    for ring in range(_RINGS):
+        gap = _GAP + ring * (height + 2)
+        above, below = subject.top - gap - height, subject.bottom + gap
+        right, left = subject.right + gap, subject.left - gap - width
+        sides = (x, above), (x, below), (right, y), (left, y)
+        for a, b in (*sides, *itertools.product((right, left), (above, below))):
+            yield Area(a, b, a + width, b + height)

@@ -1,0 +1,44 @@
+"""A labels layer's own drawing. It would cover the margin, so it shows only while painting."""
+
+from napari.layers import Labels
+from napari.utils.colormaps import DirectLabelColormap
+
+from mammoshape.display.views import FILL_OPACITY
+from mammoshape.export.style import CLASS_COLOURS
+from mammoshape.io.tables import Row
+from mammoshape.plugin.binding.scene import Scene
+
+MOST_OUTLINES = 200  # in one layer. More are filled, since lines would be slow to draw
+_PAINTING = ("paint", "erase", "fill", "polygon")
+_OTHER_LABELS: dict[int | None, str] = {None: "white", 0: "transparent"}
+
+
+class Fill:
+    """Where no outlines can be drawn, it is always on, in the colours of the diagnoses."""
+
+    def __init__(self, scene: Scene, layer: Labels) -> None:
+        self._scene, self._layer = scene, layer
+        self._opacity, self._colormap = layer.opacity or FILL_OPACITY, layer.colormap
+        self._is_on: bool | None = None
+        self._colours: dict[int, str] = {}
+
+    def adjust(self, rows: dict[int, Row], masses: int) -> None:
+        layer = self._layer
+        is_painting = layer.mode in _PAINTING and layer is self._scene.active
+        is_on = is_painting or masses > MOST_OUTLINES or not self._scene.draws_outlines
+        if is_on != self._is_on:
+            self._is_on, self._opacity = is_on, layer.opacity or self._opacity
+            layer.opacity = self._opacity if is_on else 0
+        if layer.opacity and not is_painting:  # a new colour map redraws every pixel
+            classes = ((number, row.get("prediction")) for number, row in rows.items())
+            self._colour({number: CLASS_COLOURS[str(name)] for number, name in classes if name})
+
+    def restore(self) -> None:
+        self._colour({})
+        self._layer.opacity = self._layer.opacity or self._opacity
+
+    def _colour(self, colours: dict[int, str]) -> None:
+        if colours != self._colours:
+            self._colours = colours
+            by_class = DirectLabelColormap(color_dict=_OTHER_LABELS | colours) if colours else None
+            self._layer.colormap = by_class or self._colormap

@@ -1,0 +1,173 @@
+"""A cohort's views on the canvas. A few image layers show them all, in turn."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from napari.layers import Image, Layer
+from psygnal import Signal
+
+from mammoshape.display.films import Film
+from mammoshape.display.hanging import Pair, hang
+from mammoshape.exam.mark import OWN
+from mammoshape.exam.view import View
+from mammoshape.plugin.binding import grids
+from mammoshape.plugin.binding.tile import Tile
+from mammoshape.plugin.binding.viewer import Binding
+from mammoshape.plugin.jobs import Job, next_turn
+
+_VACANT = "(no view)"
+
+
+class Room:
+    """`films` are those on show, by their view's id."""
+
+    rehung = Signal()
+
+    def __init__(self, binding: Binding) -> None:
+        self._binding, self._scene, self._workspace = binding, binding.scene, binding.workspace
+        self.films: dict[str, Film] = {}
+        self._page: Sequence[Pair] = ()
+        self._slots: list[Image] = []
+        self._geometry: object = None
+        self._aside: dict[str, list[Layer]] = {}
+        self._workspace.views_changed.connect(self._follow_spacing)
+
+    @property
+    def tiles(self) -> list[Tile]:
+        """From left to right, and then downwards."""
+        return [self._binding.tiles[x] for x in self._slots if x in self._binding.tiles]
+
+    @property
+    def tile(self) -> Tile | None:
+        """The current one, unless the user is looking at an image of their own."""
+        return next((tile for tile in self.tiles if tile.anchor is self._scene.image), None)
+
+    def hanging(self, page: Sequence[Pair], films: Mapping[str, Film], current: str) -> Job:
+        """Adding a layer is slow, so each that is missing gets a turn of its own."""
+        ids = [view_id for pair in page for view_id in pair]
+        shapes = [self._workspace.views[view_id].shape for view_id in ids]
+        self._slots = [slot for slot in self._slots if slot in self._scene.viewer.layers]
+        if any(slot.ndim != len(shape) for slot, shape in zip(self._slots, shapes, strict=False)):
+            self.clear()
+        units = self._grids(page, films)[ids[0]]["units"][-2:]
+        for shape in shapes[len(self._slots) :]:
+            self._add_slot(len(shape), units)
+            yield next_turn
+        self._hang(page, {view_id: films[view_id] for view_id in ids}, current)
+
+    def reserving(self, count: int) -> Job:
+        """So that the list of layers does not change with the next exam."""
+        while 0 < len(self._slots) < count:
+            self._add_slot(2, self._slots[0].units[-2:])
+            yield next_turn
+
+    def enlarge(self, is_enlarged: bool) -> None:
+        """Show the current view alone, or all of them."""
+        if tile := self.tile:
+            self._scene.is_enlarged = is_enlarged
+            self._scene.show(tile.anchor)
+            self.fit()
+
+    def fit(self) -> None:
+        if shown := [tile.anchor for tile in self.tiles if tile.anchor.visible]:
+            self._scene.look_at(np.concatenate([self._scene.corners_of(x) for x in shown]), 1.02)
+
+    def clear(self) -> None:
+        tiles, self.films, self._page = self.tiles, {}, ()
+        if self._scene.viewer is not None:
+            for tile in tiles:
+                self._put_aside(tile)
+            self._scene.remove(*self._slots, *(x for tile in tiles for x in tile.layers))
+        self._slots = []
+
+    def forget_layers_aside(self) -> None:
+        self._aside = {}
+
+    def _add_slot(self, ndim: int, units: Sequence[object]) -> None:
+        slot = Image(
+            _nothing(ndim),
+            multiscale=True,
+            rgb=False,
+            name=_VACANT,
+            contrast_limits=(0, 1),
+            interpolation2d="linear",
+            units=["pixel"] * (ndim - 2) + list(units),
+            visible=False,
+        )
+        self._slots.append(slot)
+        self._scene.hung.add(slot)
+        self._scene.add(slot, None, derived=True)
+
+    def _hang(self, page: Sequence[Pair], films: dict[str, Film], current: str) -> None:
+        binding, scene, before = self._binding, self._scene, self.tiles
+        for tile in before:
+            self._put_aside(tile)
+            binding.retire(tile)
+        self.films, self._page, scene.is_enlarged = films, page, False
+        for slot in self._slots:
+            slot.name = _VACANT  # or napari would number a name that moves to another layer
+        for slot, (view_id, film) in zip(self._slots, films.items(), strict=False):
+            slot.data, slot.name = film.levels, self._name(self._workspace.views[view_id])
+            slot.contrast_limits_range, slot.contrast_limits = film.grey_range, film.window
+            scene.derived.discard(slot)
+        for slot in self._slots[len(films) :]:
+            scene.derived.add(slot)
+            if slot.visible or slot.data.size > 1:
+                slot.visible, slot.data = False, _nothing(slot.ndim)
+        self._place()
+        for slot, view_id in zip(self._slots, films, strict=False):
+            binding.add_tile(slot, view_id).is_of_a_review = True
+            self._workspace.request((view_id, OWN), binding.editor.features, diagnosis=True)
+            for layer in self._aside.pop(view_id, ()):
+                if layer in scene.homes:
+                    scene.homes[layer], layer.visible = slot, True
+        tile = self.tiles[list(films).index(current)]
+        tile.borrow(before)
+        scene.remove(*(layer for old in before for layer in old.give_up()))
+        scene.show(tile.anchor)
+        self.fit()
+        self.rehung.emit()
+
+    def _name(self, view: View) -> str:
+        titles = [self._workspace.views[view_id].title for view_id in self.films]
+        if view.title and view.date and titles.count(view.title) > 1:
+            return f"{view.title} {view.date}"
+        return view.title or ("Image" if view.id in self._workspace.blind else view.name)
+
+    def _grids(
+        self, page: Sequence[Pair], films: Mapping[str, Film]
+    ) -> dict[str, dict[str, list[object]]]:
+        flips = {view_id: film.flips for view_id, film in films.items()}
+        return hang(page, self._workspace.views, flips, self._scene.viewer.canvas.size)
+
+    def _place(self) -> None:
+        self._geometry, placed = self._spacings(), self._grids(self._page, self.films)
+        for slot, view_id in zip(self._slots, self.films, strict=False):
+            grids.set_grid(slot, placed[view_id])
+        units = self._slots[0].units[-2:]
+        for slot in self._slots[len(self.films) :]:
+            grids.set_grid(slot, {"units": ["pixel"] * (slot.ndim - 2) + [*map(str, units)]})
+        is_of_one_kind = len({self._workspace.views[x].spacing is None for x in self.films}) == 1
+        self._scene.viewer.canvas.overlays.scale_bar.visible = is_of_one_kind
+
+    def _spacings(self) -> object:
+        views = (self._workspace.views.get(view_id) for view_id in self.films)
+        return [view and (view.spacing, view.aspect) for view in views]
+
+    def _follow_spacing(self) -> None:
+        if self.films and len(self.tiles) == len(self.films) and self._spacings() != self._geometry:
+            self._place()
+            self.fit()
+
+    def _put_aside(self, tile: Tile) -> None:
+        """The user's own layers stay with their case, and show again with it."""
+        scene = self._scene
+        theirs = [x for x in scene.on(tile.anchor) if x not in (*scene.derived, *tile.layers)]
+        if theirs:
+            self._aside[tile.view_id] = theirs
+        for layer in theirs:
+            scene.homes[layer], layer.visible = None, False
+
+
+def _nothing(ndim: int) -> list[np.ndarray]:
+    return [np.zeros((1,) * ndim, np.uint16)]

@@ -1,0 +1,185 @@
+"""A reader's steps through an exam. Each waits for the edits before it, so keys can be quick."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import replace
+
+from mammoshape.cohort.exam_list import ExamList
+from mammoshape.errors import InputError
+from mammoshape.exam import edits, lesions
+from mammoshape.exam.proposals import proposed_partner
+from mammoshape.exam.sightings import marked_sighting
+from mammoshape.exam.suggestions import dismissed
+from mammoshape.exam.view import Marked, MarkKey, View
+from mammoshape.plugin.binding.tile import Tile
+from mammoshape.plugin.parts.controls import count
+from mammoshape.plugin.parts.finder import Finder
+from mammoshape.plugin.parts.panel import Panel
+
+OPEN = "Open a folder of exams, a manifest or a run's results."
+
+
+class ReadingSteps:
+    def __init__(self, panel: Panel, finder: Finder, selected: Callable[[], Marked | None]) -> None:
+        self._panel, self._finder, self._selected = panel, finder, selected
+        self._annotating, self._binding = panel.session.annotating, panel.binding
+        self._workspace, self._suggestions = panel.workspace, panel.editor.suggestions
+
+    def in_turn(self, step: Callable[..., object], *arguments: object) -> Callable[[], None]:
+        """The step as an action, which is refused unless its exam is on show."""
+
+        def check() -> None:
+            tile = self._annotating.tile
+            if self._annotating.exams and (
+                self._annotating.is_loading or not (tile and tile.anchor.visible)
+            ):
+                raise InputError("That exam was not on show, so nothing was changed.")
+            self._exams()
+
+        def checked_step() -> None:
+            check()
+            step(*arguments)
+
+        def act() -> None:
+            check()
+            self._panel.say("")
+            self._panel.editor.edits.soon(checked_step, self._panel.say)
+
+        return act
+
+    def turn_page(self, by: int) -> None:
+        self._exams()
+        if following := self._annotating.following(by):
+            self._annotating.go_to(*following)
+        else:
+            self._panel.say(f"This is the {'last' if by > 0 else 'first'} exam.")
+
+    def finish(self) -> None:
+        views = self._page()
+        left = sum(len(self._suggestions.shown(view)) for view in views)
+        self._workspace.commit(*map(self._as_read, views))
+        self._go_on(
+            f"Dismissed the {count(left, 'suggestion', 'suggestions')} left." if left else ""
+        )
+
+    def none_here(self) -> None:
+        view = self._tile().view
+        if view.masses:
+            raise InputError("This image has a mass. Remove it, or press Done.")
+        self._workspace.commit(self._as_read(view))
+        unread = [x for x in self._annotating.tiles if not x.view.is_read]
+        if unread:
+            self._show(unread[0])
+        elif all(view.is_read for view in self._page()):
+            self._go_on("")
+
+    def next_view(self) -> None:
+        tiles = self._annotating.tiles
+        self._show(tiles[(tiles.index(self._tile()) + 1) % len(tiles)])
+
+    def enlarge(self) -> None:
+        self._panel.session.looking.leave_zoom()
+        self._annotating.room.enlarge(not self._panel.scene.is_enlarged)
+
+    def accept(self) -> None:
+        if self._finder.waiting():
+            self._finder.accept_chosen()
+        elif (selected := self._selected()) and selected[1].is_listed:
+            self._workspace.commit(edits.accepted(selected[0], selected[1].id))
+            self._panel.say(f"Accepted mass {selected[1].number}.")
+        else:
+            raise InputError("No suggestion is waiting.")
+
+    def next_suggestion(self) -> None:
+        """With a mass selected, the first step is to the bright one itself."""
+        tiles = self._annotating.tiles
+        waiting = [(x.view_id, each) for x in tiles for each in self._suggestions.shown(x.view)]
+        if not waiting:
+            raise InputError("No suggestion is waiting.")
+        chosen = self._suggestions.chosen
+        place = waiting.index(chosen) + (self._selected() is None) if chosen in waiting else 0
+        view_id, suggestion = chosen = waiting[place % len(waiting)]
+        self._show(tile := next(x for x in tiles if x.view_id == view_id))
+        self._binding.select(tile, None)
+        self._suggestions.choose(chosen)
+        if suggestion.frame is not None:
+            self._panel.viewer.dims.set_current_step(0, suggestion.frame)
+
+    def next_mass(self) -> None:
+        marks = [(x, mark) for x in self._annotating.tiles for mark in x.view.marks if mark.mass]
+        if not marks:
+            raise InputError("These images have no mass.")
+        keys, selected = [(tile.view_id, mark.id) for tile, mark in marks], self._selected()
+        place = keys.index((selected[0].id, selected[1].id)) + 1 if selected else 0
+        tile, mark = marks[place % len(marks)]
+        self._show(tile)
+        self._binding.select(tile, mark)
+
+    def remove(self) -> None:
+        view, mark = self._the_selected()
+        views = (
+            lesions.linked(self._workspace.views, (view.id, mark.id), None)
+            if not mark.is_listed
+            else []
+        )
+        changed = {each.id: each for each in (view, *views)}
+        changed[view.id] = edits.removed(changed[view.id], mark.id)
+        self._workspace.commit(*changed.values())
+        self._panel.say(f"{'Rejected' if mark.is_listed else 'Removed'} mass {mark.number}.")
+
+    def proposal(self, selected: Marked) -> MarkKey | None:
+        """It rests on the network, so a blind reader gets none."""
+        views, seen = {tile.view_id: tile.view for tile in self._annotating.tiles}, {}
+        for view in views.values():
+            landmarks = self._annotating.room.films[view.id].landmarks
+            for mark in view.masses if landmarks and view.side == selected[0].side else ():
+                if landmarks and (finding := self._workspace.finding(view, mark)):
+                    seen[view.id, mark.id] = marked_sighting(finding, landmarks)
+        return proposed_partner(views, seen, (selected[0].id, selected[1].id)) if views else None
+
+    def link(self) -> None:
+        view, mark = selected = self._the_selected()
+        if (other := self.proposal(selected)) is None:
+            raise InputError("No link is proposed. Choose the other mass under Same as.")
+        self._workspace.commit(*lesions.merged(self._workspace.views, (view.id, mark.id), other))
+
+    def _exams(self) -> ExamList:
+        if self._annotating.exams is None:
+            raise InputError(OPEN)
+        return self._annotating.exams
+
+    def _tile(self) -> Tile:
+        assert self._annotating.tile is not None
+        return self._annotating.tile
+
+    def _the_selected(self) -> Marked:
+        if (selected := self._selected()) is None:
+            raise InputError("Select a mass first: click it.")
+        return selected
+
+    def _page(self) -> list[View]:
+        """Today's views of this page that could be shown."""
+        exams = self._exams()
+        page = self._annotating.pages(exams.current)[self._annotating.page]
+        ids = (view_id for pair in page for view_id in pair if view_id not in exams.unreadable)
+        return [self._workspace.views[view_id] for view_id in ids]
+
+    def _as_read(self, view: View) -> View:
+        return replace(dismissed(view, self._suggestions.shown(view)), is_read=True)
+
+    def _show(self, tile: Tile) -> None:
+        self._panel.session.pointer.turn_to(tile)
+        if self._panel.scene.is_enlarged:
+            self._annotating.room.fit()
+
+    def _go_on(self, note: str) -> None:
+        exams, annotating = self._exams(), self._annotating
+        start = exams.current + exams.is_read(exams.current)
+        if (place := exams.next_unread(start)) is None:
+            assert annotating.desk is not None
+            self._panel.say(note, f"All exams are read. The work is in {annotating.desk.folder}.")
+        else:
+            annotating.go_to(place, annotating.first_unread_page(place))
+            self._panel.editor.edits.soon(
+                functools.partial(self._panel.add_to_status, note), self._panel.say
+            )
