@@ -1,132 +1,264 @@
-"""Drive a real window on a 5000 x 3500 16-bit image: xvfb-run python benchmarks/viewer.py"""
+"""Drive a real window on 4084 x 3328 16-bit DICOM: xvfb-run python benchmarks/viewer.py
 
-import itertools
+With --cold, nothing has been compiled yet, as on the first use after installing.
+"""
+
+import argparse
 import os
-import statistics
 import tempfile
+
+_ARGUMENTS = argparse.ArgumentParser(description=__doc__)
+_ARGUMENTS.add_argument("--cold", action="store_true")
+_ARGUMENTS.add_argument("--exams", type=int, default=200)
+ARGUMENTS, SCRATCH = _ARGUMENTS.parse_args(), tempfile.TemporaryDirectory()
+os.environ["MAMMOSHAPE_RECOVERY"] = f"{SCRATCH.name}/recovery"
+if ARGUMENTS.cold:
+    os.environ["NUMBA_CACHE_DIR"] = f"{SCRATCH.name}/numba"
+
+import statistics
 import time
+from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import napari
 import numpy as np
 import psutil
+import pydicom
 from qtpy.QtCore import QEvent, QPoint, Qt
+from qtpy.QtGui import QKeySequence
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QOpenGLWidget
 
 import mammoshape as ms
 from mammoshape.plugin.demo import PLUGIN
 
-SHAPE = (5000, 3500)
+SHAPE = (4084, 3328)
+PATIENCE = 60  # seconds
 LEFT = Qt.MouseButton.LeftButton
 
 
-def wait_for(widget, is_done=None) -> float:
-    """Run the event loop until the widget is idle, or `is_done`; return its longest turn, in ms."""
-    longest = 0.0
-    while True:
+class Window:
+    """An action lasts until the first frame is drawn after it is done."""
+
+    def __init__(self) -> None:
+        self.viewer = napari.Viewer()
+        self.viewer.window.resize(1366, 768)
+        self.times: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        self.frames = 0
+
+    def open_widget(self, name: str) -> None:
+        self.viewer.window.remove_dock_widget("all")
+        self.viewer.layers.clear()
+        dock, self.widget = self.viewer.window.add_plugin_dock_widget(PLUGIN, name)
+        (self.canvas,) = dock.window().findChildren(QOpenGLWidget)
+        self.canvas.frameSwapped.connect(self._count)
+        dock.window().activateWindow()
+        self.turn()
+
+    def _count(self) -> None:
+        self.frames += 1
+
+    def turn(self) -> float:
+        """Unlike QTest.qWait, this lets Python's other threads run."""
         start = time.perf_counter()
-        QApplication.processEvents()
-        longest = max(longest, time.perf_counter() - start)
-        if is_done() if is_done else not widget.busy:
-            return 1000 * longest
-        time.sleep(0.001)
-
-
-def idle(seconds: float) -> None:
-    """Unlike QTest.qWait, this lets Python's other threads run."""
-    end = time.perf_counter() + seconds
-    while time.perf_counter() < end:
         QApplication.processEvents()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-        time.sleep(0.002)
+        elapsed = time.perf_counter() - start
+        time.sleep(0.001)
+        return elapsed
 
-
-def draw_boxes(viewer: napari.Viewer, pixels: np.ndarray, boxes: list[ms.Box]) -> None:
-    viewer.add_image(pixels, scale=(0.035, 0.035), units=("mm", "mm"))
-    dock, widget = viewer.window.add_plugin_dock_widget(PLUGIN, "Analyze")
-    (canvas,) = dock.window().findChildren(QOpenGLWidget)
-    idle(5)
-    viewer.reset_view()
-    idle(0.5)
-    start = time.perf_counter()
-    canvas.repaint()
-    print(f"one redraw of the canvas by napari: {1000 * (time.perf_counter() - start):.0f} ms")
-
-    start = time.perf_counter()
-    widget.finder.find.native.click()
-    longest = wait_for(widget, lambda: widget.finder.chosen.choices)
-    elapsed = 1000 * (time.perf_counter() - start)
-    print(f"search: {elapsed:.0f} ms to the suggestions; longest turn {longest:.0f} ms")
-    wait_for(widget)
-    widget.finder.least.value = 1
-    idle(0.5)
-
-    def on_canvas(row: int, column: int) -> QPoint:
-        camera = viewer.scene.camera
-        y, x = (np.array([row, column]) * 0.035 - camera.center[-2:]) * camera.zoom
-        return QPoint(round(canvas.width() / 2 + x), round(canvas.height() / 2 + y))
-
-    def diagnosed() -> int:
-        table = widget.bench.masses().layer.features
-        return table["p_malignant"].count() if "p_malignant" in table else 0
-
-    for number, box in enumerate(boxes, 1):
-        QTest.mousePress(canvas, LEFT, pos=on_canvas(box.y0, box.x0))
-        for _ in range(2):
-            QTest.mouseMove(canvas, end := on_canvas(box.y1, box.x1))
-            idle(0.3)
+    def time(self, name: str, action: Callable[[], object], is_done=None, rest=0.15) -> None:
+        """The longest turn counts the action itself, and all work that follows it."""
+        is_done = is_done or (lambda: not self.widget.busy)
         start = time.perf_counter()
-        QTest.mouseRelease(canvas, LEFT, pos=end)
-        longest = wait_for(widget, lambda number=number: diagnosed() == number)
-        elapsed = 1000 * (time.perf_counter() - start)
-        longest = max(longest, wait_for(widget))  # while the recovery copy is written
-        print(f"box {number}: {elapsed:.0f} ms to the diagnosis; longest turn {longest:.0f} ms")
-        idle(0.5)
-    viewer.layers.clear()
-    viewer.window.remove_dock_widget(dock)
+        action()
+        turns = [time.perf_counter() - start]
+        while not is_done():
+            if time.perf_counter() - start > PATIENCE:
+                raise SystemExit(f"'{name}' did not end: {self.widget.status.value}")
+            turns.append(self.turn())
+        frames, patience = self.frames, time.perf_counter() + 0.1
+        while self.frames == frames and time.perf_counter() < patience:
+            turns.append(self.turn())
+        elapsed = time.perf_counter() - start - (0.1 if self.frames == frames else 0)
+        end = time.perf_counter() + rest
+        while self.widget.busy or time.perf_counter() < end:
+            turns.append(self.turn())
+        self.times[name].append((1000 * elapsed, 1000 * max(turns)))
+
+    def key(self, name: str, stroke: str, is_done=None) -> None:
+        key = QKeySequence(stroke)[0]
+        self.time(
+            name, lambda: QTest.keyClick(self.canvas, key.key(), key.keyboardModifiers()), is_done
+        )
+
+    def on_canvas(self, image, x: float, y: float) -> QPoint:
+        camera = self.viewer.scene.camera
+        y, x = (np.array(image.data_to_world((y, x))) - camera.center[-2:]) * camera.zoom
+        return QPoint(round(self.canvas.width() / 2 + x), round(self.canvas.height() / 2 + y))
+
+    def until_another_diagnosis(self) -> Callable[[], bool]:
+        workspace = self.widget.workspace
+
+        def diagnosed() -> int:
+            views = [workspace.views[view_id] for view_id, _ in workspace.requests]
+            return sum(bool(workspace.finding(view, mark)) for view in views for mark in view.marks)
+
+        before = diagnosed()
+        return lambda: diagnosed() > before
+
+    def click(self, name: str, tile, box: ms.Box) -> None:
+        place = self.on_canvas(tile.anchor, *box.centre)
+        QTest.mousePress(self.canvas, LEFT, pos=place)
+        self.time(
+            name,
+            lambda: QTest.mouseRelease(self.canvas, LEFT, pos=place),
+            self.until_another_diagnosis(),
+        )
+
+    def box(self, name: str, tile, box: ms.Box) -> None:
+        start, end = (self.on_canvas(tile.anchor, *at) for at in (box.corners[:2], box.corners[2:]))
+        self.time("dragging a box", lambda: QTest.mousePress(self.canvas, LEFT, pos=start))
+        for _ in range(2):
+            self.time("dragging a box", lambda: QTest.mouseMove(self.canvas, end))
+        self.time(
+            name,
+            lambda: QTest.mouseRelease(self.canvas, LEFT, pos=end),
+            self.until_another_diagnosis(),
+        )
+
+    def report(self) -> None:
+        print(f"{'action':42}{'n':>4}{'median':>8}{'worst':>7}{'turn: median':>14}{'worst':>7}")
+        for name, pairs in self.times.items():
+            times, turns = zip(*pairs, strict=True)
+            figures = f"{statistics.median(times):8.0f}{max(times):7.0f}"
+            print(
+                f"{name:42}{len(pairs):4}{figures}{statistics.median(turns):14.0f}{max(turns):7.0f}"
+            )
+        self.times.clear()
 
 
-def review_cases(viewer: napari.Viewer, pixels: np.ndarray, boxes: list[ms.Box]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        cv2.imwrite(f"{folder}/a.pgm", pixels)
-        rows = []
-        for case, box in enumerate(itertools.islice(itertools.cycle(boxes), 201)):
-            Path(folder, f"{case}.pgm").hardlink_to(f"{folder}/a.pgm")  # read anew for each case
-            rows.append(f"{case}.pgm,{box}")
-        (manifest := Path(folder, "m.csv")).write_text("\n".join(["image,x0,y0,x1,y1", *rows]))
-        _, widget = viewer.window.add_plugin_dock_widget(PLUGIN, "Review")
-        widget.open_cohort(manifest)
-        wait_for(widget)
-        times = []
-        for case in range(1, 201):
-            start = time.perf_counter()
-            widget.next.native.click()
-            longest = wait_for(widget)
-            times.append((1000 * (time.perf_counter() - start), longest))
-            idle(0.01)
-            if case in (20, 50, 100, 200):
-                print(
-                    f"after {case} cases: {psutil.Process().memory_info().rss / 1e6:.0f} MB",
-                    flush=True,
-                )
-        step, turn = map(statistics.median, zip(*times, strict=True))
-        print(f"next case: {step:.0f} ms; longest turn {turn:.0f} ms (medians)")
+def large_exams(folder: Path, count: int) -> tuple[Path, list[ms.Box]]:
+    """A manifest of four-view exams, and the boxes of their left CC view.
+
+    The files are links to four, but each is read and decoded anew.
+    """
+    rows, sample = ["image,patient,side,view"], ms.synthetic_mammogram()
+    zoom = np.divide(SHAPE, sample.image.pixels.shape)
+    for file in (ms.synthetic_exams(folder / "small") / "20240312").iterdir():
+        dataset = pydicom.dcmread(file)
+        pixels = cv2.resize(dataset.pixel_array, SHAPE[::-1], interpolation=cv2.INTER_LINEAR)
+        dataset.set_pixel_data(pixels, "MONOCHROME2", 12)
+        dataset.ImagerPixelSpacing = np.round(np.divide(sample.image.spacing, zoom), 5).tolist()
+        dataset.save_as(folder / file.name)
+        for patient in range(count):
+            (folder / f"{patient}-{file.name}").hardlink_to(folder / file.name)
+            rows.append(f"{patient}-{file.name},{patient},{file.stem.replace('-', ',')}")
+    (folder / "exams.csv").write_text("\n".join(rows))
+    return folder / "exams.csv", [
+        ms.Box(*np.tile(zoom[::-1], 2) * x.corners) for x in sample.boxes.values()
+    ]
+
+
+def analyze(window: Window, folder: Path, boxes: list[ms.Box]) -> None:
+    window.open_widget("Analyze")
+    widget = window.widget
+    for number in range(3):
+        first = "" if number else ", the first"
+        window.time(
+            f"Analyze: open an image{first}",
+            lambda n=number: widget.open_file(folder / f"{n}-L-CC.dcm"),
+        )
+        for box in boxes:
+            window.box(f"Analyze: box to diagnosis{first}", widget.bench.tile(), box)
+            first = ""
+    window.time("Analyze: another image", lambda: widget.image.native.setCurrentIndex(2))
+    window.time("Analyze: Find masses", widget.finder.find.native.click)
+    bench = widget.bench
+    window.time("Analyze: the Contour tab", lambda: bench.tabs.setCurrentWidget(bench.inspector))
+    window.time("Analyze: the hull", bench.inspector.switches["hull"].native.click)
+    window.time("Analyze: leaving that tab", lambda: bench.tabs.setCurrentIndex(0))
+    window.time("Analyze: the heat map", bench.explainer.heat_map.native.click)
+    widget.workspace.note_saved(widget.workspace.views.values())
+    while window.viewer.layers:
+        window.viewer.layers.clear()
+        window.time("Analyze: closing", lambda: None)
+
+
+def read(window: Window, manifest: Path, boxes: list[ms.Box], count: int) -> None:
+    window.open_widget("Reading room")
+    widget, annotating = window.widget, window.widget.annotating
+    window.time("opening the list", lambda: widget.open_cohort(manifest))
+    for exam in range(1, count):
+        if exam <= 10:
+            tile = annotating.tiles[1]
+            window.key("accept a suggestion to diagnosis", "A", window.until_another_diagnosis())
+            window.key("label", "M")
+            window.key("tool", "C")
+            window.click("click to diagnosis", tile, boxes[0])
+            window.time("tool", widget.bench.draw.native.click)
+            window.box("box to diagnosis", tile, boxes[1])
+            window.key("tool", "Esc")
+            for name, strokes in {
+                "looser": ".",
+                "next view": "VVVV",
+                "enlarge": "GG",
+                "zoom": "JJ",
+            }.items():
+                for stroke in strokes:
+                    window.key(name, stroke)
+            for name, strokes in {
+                "preset": "W",
+                "invert": "II",
+                "calipers": "KK",
+                "hide": "H",
+            }.items():
+                for stroke in strokes:
+                    window.key(name, stroke)
+            window.time("brush", lambda: setattr(widget.bench.masses().layer, "mode", "paint"))
+        elif exam % 2:
+            window.key(
+                "accept a suggestion to diagnosis",
+                "A",
+                window.until_another_diagnosis(),
+            )
+        window.key(
+            "next exam, of four views",
+            "Return",
+            lambda n=exam: annotating.exams.current == n and not annotating.is_loading,
+        )
+        if exam + 1 in (20, 50, 100, 200):
+            print(f"after {exam + 1} exams: {psutil.Process().memory_info().rss / 1e6:.0f} MB")
+
+
+def review(window: Window, folder: Path, boxes: list[ms.Box], count: int) -> None:
+    rows = [f"{case}-L-CC.dcm,{boxes[case % len(boxes)]}" for case in range(count)]
+    (manifest := folder / "masses.csv").write_text("\n".join(["image,x0,y0,x1,y1", *rows]))
+    window.open_widget("Review")
+    widget = window.widget
+    window.time("Review: opening", lambda: widget.open_cohort(manifest), rest=0.5)
+    for _ in range(count - 1):
+        window.time(
+            "Review: next case",
+            widget.next.native.click,
+            lambda: not widget.reviewing.is_loading,
+            0.4,
+        )
 
 
 def main() -> None:
-    os.environ["MAMMOSHAPE_RECOVERY"] = (scratch := tempfile.TemporaryDirectory()).name
-    sample = ms.synthetic_mammogram()
-    pixels = cv2.resize(sample.image.pixels * 16, SHAPE[::-1], interpolation=cv2.INTER_CUBIC)
-    zoom = np.tile(np.divide(SHAPE, sample.image.pixels.shape)[::-1], 2)
-    boxes = [ms.Box(*zoom * box.corners) for box in sample.boxes.values()]
-    viewer = napari.Viewer()
-    viewer.window.resize(1366, 768)
-    draw_boxes(viewer, pixels, boxes)
-    review_cases(viewer, pixels, boxes)
-    viewer.close()
-    scratch.cleanup()
+    folder = Path(SCRATCH.name)
+    manifest, boxes = large_exams(folder, max(ARGUMENTS.exams, 3))
+    window = Window()
+    analyze(window, folder, boxes)
+    if not ARGUMENTS.cold:
+        read(window, manifest, boxes, ARGUMENTS.exams)
+        review(window, folder, boxes, min(ARGUMENTS.exams, 30))
+    window.report()
+    window.viewer.close()
+    SCRATCH.cleanup()
 
 
 if __name__ == "__main__":

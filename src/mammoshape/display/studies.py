@@ -51,7 +51,8 @@ def layers_of(study: Study) -> list[LayerData]:
     study, workspace = replace(study, views=held), Workspace(Pipeline.load())
     open_study(workspace, study)
     layers: list[LayerData] = []
-    for saved in study.layers or _usual_layers(study):
+    # An image must be there before what lies on it.
+    for saved in sorted(study.layers or _usual_layers(study), key=lambda x: x.role != "image"):
         view = None if saved.view is None else held[saved.view]
         grid, ours = saved.grid.model_dump() if saved.grid else {}, list[str]()
         if saved.view is None or view is None or saved.role == "other":

@@ -80,8 +80,10 @@ class Scene:
         return layer
 
     def rehome(self, layer: Layer, home: Layer) -> None:
-        """It shows when its image does."""
-        self.homes[layer] = home
+        """It lies above its image, and shows when that does."""
+        self.homes[layer], layers = home, self.viewer.layers
+        if layer in layers and home in layers and layers.index(layer) < layers.index(home):
+            layers.move(layers.index(layer), len(layers))
         self._set_layer_visible(layer, home.visible)
 
     def keep_on_shelf(self, image: Image) -> None:
