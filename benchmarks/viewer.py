@@ -111,7 +111,9 @@ class Window:
 
     def click(self, name: str, tile, box: ms.Box) -> None:
         place = self.on_canvas(tile.anchor, *box.centre)
-        QTest.mousePress(self.canvas, LEFT, pos=place)
+        self.time(
+            "pressing the button", lambda: QTest.mousePress(self.canvas, LEFT, pos=place), rest=0
+        )
         self.time(
             name,
             lambda: QTest.mouseRelease(self.canvas, LEFT, pos=place),
@@ -174,7 +176,7 @@ def analyze(window: Window, folder: Path, boxes: list[ms.Box]) -> None:
         for box in boxes:
             window.box(f"Analyze: box to diagnosis{first}", widget.bench.tile(), box)
             first = ""
-    window.time("Analyze: another image", lambda: widget.image.native.setCurrentIndex(2))
+    window.time("Analyze: another image", lambda: widget.image.native.setCurrentText("0-L-CC"))
     window.time("Analyze: Find masses", widget.finder.find.native.click)
     bench = widget.bench
     window.time("Analyze: the Contour tab", lambda: bench.tabs.setCurrentWidget(bench.inspector))

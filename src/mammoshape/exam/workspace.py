@@ -56,6 +56,9 @@ class Task:
             return InputError(str(error))
 
 
+Computed: TypeAlias = tuple[Task, Finding | InputError]
+
+
 @dataclass(frozen=True)
 class _State:
     """What an undo or a redo puts back."""
@@ -124,8 +127,9 @@ class Workspace:
                     lost.update(state.views)
         self.views_changed.emit([])
 
-    def commit(self, *views: View) -> None:
-        """Take edited views, as one step that undo takes back."""
+    def commit(self, *views: View, results: Iterable[Computed] = ()) -> None:
+        """Take edited views, as one step that undo takes back, with any results known of them."""
+        self._keep(results)
         changed = {v.id: v for v in views if not _is_same(v, self._views[v.id])}
         if changed:
             self._redo.clear()
@@ -211,18 +215,22 @@ class Workspace:
 
     def pending(self) -> list[Task]:
         """The requested results that are not there."""
-        return [
-            task
-            for view_id, group in self._requests
-            for mark in self._views[view_id].group(group).values()
-            if (task := self.task(self._views[view_id], mark)) and self._stored(task) is None
-        ]
+        requested = dict.fromkeys(view_id for view_id, _ in self._requests)
+        return [task for view_id in requested for task in self.lacking(self._views[view_id])]
 
-    def store(self, outcomes: Iterable[tuple[Task, Finding | InputError]]) -> None:
-        for task, outcome in outcomes:
+    def lacking(self, view: View) -> list[Task]:
+        """Those of one view, which need not be committed yet."""
+        tasks = (self.task(view, mark) for mark in view.marks)
+        return [task for task in tasks if task and self._stored(task) is None]
+
+    def store(self, results: Iterable[Computed]) -> None:
+        self._keep(results)
+        self.results_changed.emit()
+
+    def _keep(self, results: Iterable[Computed]) -> None:
+        for task, outcome in results:
             if task.view.id in self._views:
                 self._results[task.view.id, task.mark.id] = task.key, outcome
-        self.results_changed.emit()
 
     def compute(self) -> None:
         self.store([(task, task.run()) for task in self.pending()])

@@ -1,6 +1,7 @@
 """Work off the GUI thread. No other thread ever touches Qt, so none can outlive its signals."""
 
 import contextlib
+import functools
 import html
 import logging
 import threading
@@ -43,6 +44,13 @@ class Jobs:
         if len(self._queue) == 1:
             self._timer.start(0)
 
+    def start(self, job: Job, say: Say) -> None:
+        """As `submit`, but it does not wait for the next frame. The job's first step may thus run
+        within one of napari's events, and must leave the layers alone."""
+        self.submit(job, say)
+        if len(self._queue) == 1:
+            self._step()
+
     def soon(self, action: Callable[[], object], say: Say) -> None:
         def job() -> Job:
             action()
@@ -56,6 +64,10 @@ class Jobs:
         self._running = None
 
     def _advance(self) -> None:
+        self._step()
+        self.polled.emit()
+
+    def _step(self) -> None:
         while self._queue and (self._running is None or self._running.done()):
             (job, say), finished, self._running = self._queue[0], self._running, None
             try:
@@ -68,7 +80,6 @@ class Jobs:
                 self._queue.popleft()
         if self._queue:
             self._timer.start(_POLL_MS)
-        self.polled.emit()
 
 
 class Saver:
@@ -94,9 +105,10 @@ class Saver:
         self._pool.submit(int).result()
 
 
-def next_turn() -> None:
-    """A job yields this to let the window draw and answer before it goes on."""
-    time.sleep(_POLL_MS / 1000)
+def pause() -> Job:
+    """Let the window draw and answer before a slow step. The frame's own turn is no pause."""
+    for _ in range(2):
+        yield functools.partial(time.sleep, _POLL_MS / 1000)
 
 
 def single_shot(action: Callable[[], object]) -> QTimer:

@@ -53,6 +53,8 @@ class Session:
             self.annotating.changed,
         ):
             signal.connect(self.tell_soon)
+        for lane in (*self.lanes, self.details.jobs):
+            lane.polled.connect(self._tell_if_due)
 
     @property
     def glass(self) -> Glass | None:
@@ -66,12 +68,10 @@ class Session:
         return any(lane.busy for lane in lanes) or any(timer.isActive() for timer in timers)
 
     def warm_up(self) -> None:
-        """Edits wait until layers can be made without holding up the window."""
         if not self._is_warm:
             self._is_warm = True
-            layers, everything = warm_up()
-            self.binding.editor.edits.submit(self._after(layers), warn)
-            self._warming.submit(self._after(everything), warn)
+            for loading in warm_up():
+                self._warming.submit(self._after(loading), warn)
 
     def tell_soon(self) -> None:
         self._telling.start(0)
@@ -85,6 +85,12 @@ class Session:
     def _spare_the_collector(self) -> None:
         if glass := self.glass:
             glass.spare_the_collector()
+
+    def _tell_if_due(self) -> None:
+        """So that the canvas and the widgets show a job's outcome in one frame."""
+        if self._telling.isActive():
+            self._telling.stop()
+            self._tell()
 
     def _tell(self) -> None:
         if self.binding.scene.viewer is not None:

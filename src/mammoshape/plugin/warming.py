@@ -12,7 +12,7 @@ from mammoshape.display.sketches import borders_of
 from mammoshape.features.inspection import constructions
 from mammoshape.mass import Box
 from mammoshape.pipeline import analyze
-from mammoshape.plugin.jobs import in_thread
+from mammoshape.plugin.jobs import Job, in_thread, pause
 from mammoshape.sample import mass_shadow
 from mammoshape.units import millimetres_in
 
@@ -28,6 +28,12 @@ def warm_up() -> tuple[Future[None], Future[None]]:
     millimetres_in(["mm"])  # two threads must not both be the first to use pint
     layers = in_thread(_make_layers)
     return layers, in_thread(functools.partial(_analyse, after=layers))
+
+
+def before_a_layer() -> Job:
+    """Wait until one of shapes or labels can be made without holding up the window."""
+    yield warm_up()[0].result
+    yield from pause()
 
 
 def _make_layers() -> None:

@@ -11,7 +11,7 @@ from mammoshape.errors import InputError
 from mammoshape.exam.boxes import Boxing
 from mammoshape.exam.suggestions import Suggestions
 from mammoshape.exam.view import View
-from mammoshape.exam.workspace import Workspace
+from mammoshape.exam.workspace import Computed, Workspace
 from mammoshape.pipeline import Pipeline
 from mammoshape.plugin.jobs import Job, Jobs, Say
 
@@ -47,12 +47,21 @@ class Editor:
         before = None
         while before is not self.view(view_id):
             before = self.view(view_id)
-            outcome = yield functools.partial(edit, before)
-        self.workspace.commit(outcome.view if isinstance(outcome, Boxing) else outcome)
+            outcome, view, results = yield functools.partial(self._edited, before, edit)
+        self.workspace.commit(view, results=results)
         return outcome
 
+    def _edited(
+        self, before: View, edit: Callable[[View], View | Boxing]
+    ) -> tuple[View | Boxing, View, list[Computed]]:
+        """One new outline comes with its result, which saves drawing it twice."""
+        outcome = edit(before)
+        view = outcome.view if isinstance(outcome, Boxing) else outcome
+        tasks = self.workspace.lacking(view)
+        return outcome, view, [(task, task.run()) for task in tasks] if len(tasks) == 1 else []
+
     def change(self, view_id: str, edit: Callable[[View], View], say: Say) -> None:
-        self.edits.submit(self.changing(view_id, edit), say)
+        self.edits.start(self.changing(view_id, edit), say)
 
     def doubts_of(self, done: Boxing) -> list[str]:
         """They are a network's opinion, which a blind reader must not hear."""

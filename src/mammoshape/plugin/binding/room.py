@@ -13,7 +13,7 @@ from mammoshape.exam.view import View
 from mammoshape.plugin.binding import grids
 from mammoshape.plugin.binding.tile import Tile
 from mammoshape.plugin.binding.viewer import Binding
-from mammoshape.plugin.jobs import Job, next_turn
+from mammoshape.plugin.jobs import Job, pause
 
 _VACANT = "(no view)"
 
@@ -51,15 +51,17 @@ class Room:
             self.clear()
         units = self._grids(page, films)[ids[0]]["units"][-2:]
         for shape in shapes[len(self._slots) :]:
+            yield from pause()
             self._add_slot(len(shape), units)
-            yield next_turn
+            yield from pause()
         self._hang(page, {view_id: films[view_id] for view_id in ids}, current)
 
     def reserving(self, count: int) -> Job:
         """So that the list of layers does not change with the next exam."""
         while 0 < len(self._slots) < count:
-            self._add_slot(2, self._slots[0].units[-2:])
-            yield next_turn
+            yield from pause()
+            if self._slots:
+                self._add_slot(2, self._slots[0].units[-2:])
 
     def enlarge(self, is_enlarged: bool) -> None:
         """Show the current view alone, or all of them."""

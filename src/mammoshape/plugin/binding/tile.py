@@ -18,7 +18,8 @@ from mammoshape.plugin.binding import grids
 from mammoshape.plugin.binding.editor import Editor
 from mammoshape.plugin.binding.marks_layer import MarksLayer
 from mammoshape.plugin.binding.scene import Scene
-from mammoshape.plugin.jobs import Job, next_turn
+from mammoshape.plugin.jobs import Job
+from mammoshape.plugin.warming import before_a_layer
 from mammoshape.prompts import drawn_prompt
 
 _LINES = ("line", "path")
@@ -112,7 +113,7 @@ class Tile:
             (self.boxes is None, self.boxes_layer),
         ):
             if is_missing:
-                yield next_turn
+                yield from before_a_layer()
                 if self.is_open and self.anchor is self._scene.image:
                     get()
 
@@ -261,7 +262,7 @@ class Tile:
 
         if shapes != self._shapes:
             self._shapes, self._waiting_shapes = shapes, self._waiting_shapes + 1
-            self._editor.edits.submit(follow(), self._editor.message.emit)
+            self._editor.edits.start(follow(), self._editor.message.emit)
 
     def _on_placed(self) -> None:
         """The layers on this image follow its grid, and a new pixel size is an edit."""

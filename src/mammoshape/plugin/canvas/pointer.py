@@ -15,8 +15,11 @@ _STILL_PIXELS = 4
 
 
 class Pointer:
+    """While it `is_aiming`, a tool takes the clicks on the layer of masses."""
+
     def __init__(self, binding: Binding) -> None:
         self._binding, self._scene = binding, binding.scene
+        self.is_aiming = False
         self._scene.viewer.mouse_drag_callbacks.append(self._on_mouse)
 
     def _on_mouse(self, _: object, event: Any) -> Iterator[None]:
@@ -24,7 +27,8 @@ class Pointer:
         if event.button != 1 or not (tile := self._tile_at(event.position)):
             return
         active, is_current = self._scene.active, tile.anchor is self._scene.image
-        if getattr(active, "mode", "pan_zoom") != "pan_zoom":
+        has_a_tool = self.is_aiming and active is self._scene.labels
+        if has_a_tool or getattr(active, "mode", "pan_zoom") != "pan_zoom":
             if tile.is_of_a_review and not is_current:
                 self._scene.show(tile.anchor)
         elif (yield from is_click(event)) and tile.is_open:

@@ -18,7 +18,7 @@ from mammoshape.io.locks import Lock
 from mammoshape.pipeline import Pipeline
 from mammoshape.plugin.binding.room import Room
 from mammoshape.plugin.binding.viewer import Binding
-from mammoshape.plugin.jobs import Job, Saver, message_of, next_turn, warn
+from mammoshape.plugin.jobs import Job, Saver, message_of, pause, warn
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class OpenCohort:
     def opening(self, folder: Path, load: Callable[[], Any], owner: object) -> Job:
         """`load` gives something with a `review`, which is returned."""
         while self._binding.editor.edits.busy:  # the last cohort's edits are still to be saved
-            yield next_turn
+            yield from pause()
         self.close()
         lock = Lock(folder / ".lock", f"Another window is reviewing this cohort, in {folder}.")
         try:

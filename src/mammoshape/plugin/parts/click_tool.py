@@ -42,6 +42,7 @@ class ClickTool:
     def _let_go(self) -> None:
         if self._armed is not None:
             self._armed.mouse_drag_callbacks.remove(self._on_mouse)
+            self._panel.session.pointer.is_aiming = False
         self._armed = None
 
     def _follow(self) -> None:
@@ -56,6 +57,7 @@ class ClickTool:
             self._panel.scene.viewer.layers.selection.active = self._armed = self._require().layer
             self._armed.mode = "pan_zoom"
             self._armed.mouse_drag_callbacks.append(self._on_mouse)
+            self._panel.session.pointer.is_aiming = True
             button.native.setChecked(True)
             self._panel.say(f"{button.tooltip} Press {button.text} again to stop.")
 

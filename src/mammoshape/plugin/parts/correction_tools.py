@@ -53,4 +53,4 @@ class CorrectionTools:
                     masses.layer.selected_label = mark.number
                 self._panel.say(f"Corrected mass {mark.number}.")
 
-        self._panel.run_job(job())
+        self._panel.editor.edits.start(job(), self._panel.say)

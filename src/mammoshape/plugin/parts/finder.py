@@ -156,7 +156,7 @@ class Finder:
             if done.outlined:
                 yield from tile.furnishing()
 
-        self._panel.run_job(job())
+        self._panel.editor.edits.start(job(), self._panel.say)
 
     def _refresh(self) -> None:
         tiles, waiting, chosen = self._tiles(), self.waiting(), self._suggestions.chosen

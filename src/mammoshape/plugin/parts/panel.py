@@ -1,6 +1,8 @@
 """What every widget is: typed forms, buttons and a message line on the viewer's session."""
 
 import contextlib
+import math
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,6 +19,7 @@ from mammoshape.plugin.parts.keys import EVERYWHERE, Key, shortcut
 from mammoshape.plugin.session import session_of
 
 _MIN_WIDTH = 380
+_PATIENCE_SECONDS = 0.3
 
 
 class Panel(Container[Widget]):
@@ -29,6 +32,7 @@ class Panel(Container[Widget]):
         self.scene, self.editor = self.binding.scene, self.binding.editor
         self.workspace, self.lanes = self.binding.workspace, list(self.session.lanes)
         self.is_open = True
+        self._busy_since = math.inf
         self.on_close: list[Callable[[], object]] = []
         self.owns_its_keys: Callable[[], bool] = lambda: True
         self._own_keys: list[QShortcut] = []
@@ -141,8 +145,14 @@ class Panel(Container[Widget]):
             self.say(*lines, self.status.value)
 
     def show_activity(self) -> None:
+        """Not for quick work, which drawing the bar would only slow down."""
+        if not any(lane.busy for lane in self.lanes):
+            self._busy_since = math.inf
+        else:
+            self._busy_since = min(self._busy_since, time.monotonic())
         if self.is_open:
-            self.spinner.native.setVisible(any(lane.busy for lane in self.lanes))
+            waited = time.monotonic() - self._busy_since
+            self.spinner.native.setVisible(waited > _PATIENCE_SECONDS)
 
     def shut(self) -> None:
         if self.is_open:

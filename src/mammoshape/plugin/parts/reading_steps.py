@@ -43,7 +43,10 @@ class ReadingSteps:
         def act() -> None:
             check()
             self._panel.say("")
-            self._panel.editor.edits.soon(checked_step, self._panel.say)
+            if self._panel.editor.edits.busy:
+                self._panel.editor.edits.soon(checked_step, self._panel.say)
+            else:
+                step(*arguments)
 
         return act
 

@@ -11,6 +11,7 @@ from mammoshape.exam.mark import OWN
 from mammoshape.features.catalogue import SETS
 from mammoshape.plugin.binding.marks_layer import MarksLayer
 from mammoshape.plugin.binding.tile import Tile
+from mammoshape.plugin.jobs import Job
 from mammoshape.plugin.parts.card import Card
 from mammoshape.plugin.parts.choices import ModelChoice, PixelSize, SegmenterChoice
 from mammoshape.plugin.parts.controls import page, plain_label
@@ -44,10 +45,10 @@ class Workbench:
         self.features = panel.form(self._use_features, True, features=sets)["features"]
         self.exporter, self.tabs = Exporter(panel, self.table), QTabWidget()
         self.draw = panel.button(
-            "Draw box", "Drag a loose box around a mass.", lambda: self.use_boxes("add_rectangle")
+            "Draw box", "Drag a loose box around a mass.", lambda: self._arm("add_rectangle")
         )
         self.edit = panel.button(
-            "Edit boxes", "Move, resize or delete boxes.", lambda: self.use_boxes("select")
+            "Edit boxes", "Move, resize or delete boxes.", lambda: self._arm("select")
         )
         self.card.footer.addWidget(self.choice.link.native, stretch=1)
         self.card.footer.addWidget(self.overrule.native)
@@ -84,6 +85,13 @@ class Workbench:
         tile.masses().layer.visible = True
         scene.viewer.layers.selection.active = boxes = tile.boxes_layer()
         boxes.visible, boxes.mode = True, mode
+
+    def _arm(self, mode: str) -> None:
+        def job() -> Job:
+            yield from self.tile().furnishing()
+            self.use_boxes(mode)
+
+        self._panel.run_job(job())
 
     def _switch(self) -> None:
         for tab in (self.inspector, self.similar):

@@ -16,6 +16,7 @@ from mammoshape.plugin.parts.correction_tools import CorrectionTools
 from mammoshape.plugin.parts.finder import Finder
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.parts.viewing import Viewing
+from mammoshape.plugin.warming import before_a_layer
 
 _DRAW = "Drag a loose box around each mass, then press Segment."
 _BOXES = {"label": "Boxes", "tooltip": "A rectangle, ellipse or polygon around each mass."}
@@ -59,7 +60,8 @@ class SegmentWidget(Panel):
         return tile.groups.get(OWN) if tile else None
 
     def _add_boxes(self) -> None:
-        def add() -> None:
+        def job() -> Job:
+            yield from before_a_layer()
             self.boxes.value = self.scene.viewer.layers.selection.active = (
                 self._tile().boxes_layer()
             )
@@ -67,7 +69,7 @@ class SegmentWidget(Panel):
             self.say(_DRAW)
 
         self.session.tool_chosen.emit()
-        self.editor.edits.soon(add, self.say)
+        self.run_job(job())
 
     def _segment(self, boxes: Annotated[Shapes, _BOXES]) -> None:
         tile = self._tile()
