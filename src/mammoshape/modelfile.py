@@ -31,6 +31,7 @@ THRESHOLDS = np.arange(101) / 100
 PERCENTILES = np.arange(0, 101, 5)
 _CARD_KEY = "mammoshape.card"
 _BLANK_CARD = json.dumps({"format_version": FORMAT_VERSION, "name": "", "training_data": ""})
+_threads = 1  # cohorts are spread over processes instead
 
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Graph: TypeAlias = Callable[[Array], list[Array]]
@@ -210,10 +211,17 @@ def parse_model(content: bytes, kind: type[AnyCard]) -> tuple[Graph, AnyCard]:
     return graph, _parse_card(text, kind)
 
 
+def share_among_threads(count: int) -> None:
+    """For the networks that are loaded from now on. Their results stay the same."""
+    global _threads
+    _threads = count
+
+
 def _parse_graph(content: bytes) -> tuple[Graph, str | None]:
     """The graph, and the text of its card."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # cohorts are spread over processes instead
+    options.intra_op_num_threads = _threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.log_severity_level = 4
     try:
         session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])

@@ -69,12 +69,14 @@ class HeatMap:
 class Explanation:
     """`reasons` has one for each feature, and `factors` says the same in plain words.
 
-    Both are ordered by strength. `heat_map` is None for a model without the network.
+    Both are ordered by strength, and start from the probability of a `typical` training mass.
+    `heat_map` is None for a model without the network.
     """
 
     probability: Standing
     reasons: tuple[Reason, ...]
     factors: tuple[Factor, ...]
+    typical: float
     heat_map: HeatMap | None
 
     def __str__(self) -> str:
@@ -90,7 +92,8 @@ def explain_mass(
     )
     factors = factors_of(model, model.inputs(row), subject)
     heat_map = None if np.isnan(row.get(SCORE, np.nan)) else _heat_map(subject)
-    return Explanation(*_reasons(row, model), factors, heat_map)
+    (typical,) = model.probabilities(np.full((1, len(model.features)), np.nan)).tolist()
+    return Explanation(*_reasons(row, model), factors, typical, heat_map)
 
 
 def _reasons(row: Mapping[str, float], model: Model) -> tuple[Standing, tuple[Reason, ...]]:

@@ -18,16 +18,15 @@ def presets_of(view: View, frame: int | None) -> list[Preset]:
     assert image is not None
     own = dicom_presets(view.file, frame or 0) if view.file and is_dicom(view.file) else []
     sample = _sample(image.pixels)
-    tissue = sample[sample > np.percentile(sample, 0.5) + 0.1 * np.ptp(sample)]
     presets = own if own and image.window else [Preset("usual", image.display_range()), *own]
-    presets.append(Preset("dense tissue", _between(tissue if len(tissue) else sample, 40, 99.9)))
+    presets.append(Preset("dense tissue", _between(_without_air(sample, sample), 40, 99.9)))
     return [*presets, Preset("whole range", _between(sample, 0, 100))]
 
 
 def fitted_window(pixels: Array, box: Box) -> Window:
     """The greys of a mass and of the tissue next to it, with room so that its core is not white."""
     around = box.loosened(np.full(4, 0.8)).clipped(pixels.shape)
-    low, high = _between(_sample(pixels[around.slices]), 1, 99.9)
+    low, high = _between(_without_air(_sample(pixels[around.slices]), _sample(pixels)), 1, 99.9)
     return low - 0.1 * (high - low), high + 0.1 * (high - low)
 
 
@@ -42,6 +41,11 @@ def dragged(window: Window, right: float, down: float) -> Window:
 def _sample(pixels: Array) -> Array:
     step = max(pixels.shape) // 300 + 1
     return np.ravel(np.nan_to_num(pixels[::step, ::step].astype(float)))
+
+
+def _without_air(greys: Array, whole_image: Array) -> Array:
+    tissue = greys[greys > np.percentile(whole_image, 0.5) + 0.1 * np.ptp(whole_image)]
+    return np.asarray(tissue if len(tissue) else greys)
 
 
 def _between(values: Array, *percentiles: float) -> Window:

@@ -102,6 +102,7 @@ class Room:
 
     def _hang(self, page: Sequence[Pair], films: dict[str, Film], current: str) -> None:
         binding, scene, before = self._binding, self._scene, self.tiles
+        selected = {tile.view_id: tile.selected for tile in before}
         for tile in before:
             self._put_aside(tile)
             binding.retire(tile)
@@ -118,7 +119,9 @@ class Room:
                 slot.visible, slot.data = False, _nothing(slot.ndim)
         self._place()
         for slot, view_id in zip(self._slots, films, strict=False):
-            binding.add_tile(slot, view_id).is_of_a_review = True
+            tile = binding.add_tile(slot, view_id)
+            tile.is_of_a_review = True
+            tile.select(selected.get(view_id, 0))
             self._workspace.request((view_id, OWN), binding.editor.features, diagnosis=True)
             for layer in self._aside.pop(view_id, ()):
                 if layer in scene.homes:

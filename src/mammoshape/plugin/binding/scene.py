@@ -105,7 +105,9 @@ class Scene:
         """An image goes below all that is drawn on images."""
         layers, active = self.viewer.layers, self.active
         with layers.selection.events.active.blocker(self.follow_selection):
-            layers.insert(0 if isinstance(layer, Image) else len(layers), layer)
+            layers.append(layer)  # napari's list of layers complains of an insertion elsewhere
+            if isinstance(layer, Image):
+                layers.move(len(layers) - 1, 0)
             if active is not None:
                 layers.selection.active = active
 

@@ -132,7 +132,7 @@ class Tile:
                 and (is_forced or not masses.holds_foreign_columns)
             ):
                 masses.send_painting()
-                lender._selected = masses.layer.selected_label
+                lender._selected = lender.selected
                 self.groups[OWN] = lender.groups.pop(OWN)
                 masses.move_to((self.view_id, OWN), self.anchor, self._selection())
             if boxes is not None and self.boxes is None and (is_forced or not lines_in(boxes)):
@@ -162,10 +162,14 @@ class Tile:
         self.boxes = None
         return layers
 
+    @property
+    def selected(self) -> int:
+        """The number of the mass that was selected last, or 0."""
+        return int(self.groups[OWN].layer.selected_label if OWN in self.groups else self._selected)
+
     def _selection(self) -> int:
-        """The mass that was selected last, or else the first, or else a new one."""
-        marks = self.view.group(OWN)
-        return self._selected or min(marks, default=self.view.last_number + 1)
+        """Without an earlier one it is the first mass, or else a new one."""
+        return self._selected or min(self.view.group(OWN), default=self.view.last_number + 1)
 
     def draw(self) -> None:
         """Make the layers agree with the view."""

@@ -23,7 +23,7 @@ from mammoshape.plugin.binding.editor import Editor
 from mammoshape.plugin.binding.marks_layer import MarksLayer
 from mammoshape.plugin.binding.scene import Scene
 from mammoshape.plugin.binding.tile import Tile
-from mammoshape.plugin.jobs import single_shot, warn
+from mammoshape.plugin.jobs import Job, pause, single_shot, warn
 
 # Renewed results usually come sooner, which saves drawing the layer without them first.
 _STALE_MS = 300
@@ -275,11 +275,15 @@ class Binding:
     def _lend_layers(self, image: Image | None) -> None:
         if (tile := self.tiles.get(image)) and not self._is_receiving:
             if self.scene.shelvable:
-                self.editor.edits.soon(self.scene.tidy, self.editor.message.emit)
+                self.editor.edits.submit(self._tidying(), self.editor.message.emit)
             had_masses = OWN in tile.groups
             tile.borrow(self.tiles.values())
             if OWN in tile.groups and not had_masses:
                 self.scene.choose(tile.groups[OWN].layer)
+
+    def _tidying(self) -> Job:
+        yield from pause()
+        self.scene.tidy()
 
     def _bring_into_sight(self, before: View) -> None:
         tile = self.tile_of(before.id)

@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 from mammoshape.diagnosis import NOT_ASSESSABLE
 from mammoshape.diagnosis.factors import Factor
 from mammoshape.exam.view import Marked
-from mammoshape.export.style import CLASS_COLOURS
+from mammoshape.export.style import CLASS_COLOURS, short_chance
 from mammoshape.plugin.parts.controls import ink_of, plain_label
 from mammoshape.plugin.parts.panel import Panel
 
@@ -90,7 +90,8 @@ class Explainer(QWidget):
         elif finding and finding.prediction == NOT_ASSESSABLE:
             remark = f"Mass {selected[1].number} is not assessable, so it has no probability."
         elif why:
-            remark = "Against a typical training mass." if why.factors else "Nothing moves it much."
+            start = "The bars start from" if why.factors else "Nothing moves it far from"
+            remark = f"{start} a typical training mass, at {short_chance(why.typical)}."
         self.chart.show_factors(why.factors if why else ())
         self.remark.value = remark
         self.heat_map.native.setEnabled(why is None or why.heat_map is not None)

@@ -181,7 +181,7 @@ class Finder:
             state = (
                 f"{count(len(waiting), 'suggestion', 'suggestions')}. Only what you accept is kept."
             )
-        elif any(self._suggestions.any_found(tile.view) for tile in tiles):
+        elif any(tile.view.masses or self._suggestions.any_found(tile.view) for tile in tiles):
             state = "No suggestion is left. The search can miss masses."
         else:
             state = NOTHING_FOUND

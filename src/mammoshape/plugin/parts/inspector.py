@@ -14,7 +14,7 @@ from mammoshape.exam.mark import Mark
 from mammoshape.export.figures import draw_signature
 from mammoshape.mammogram import Array
 from mammoshape.plugin.binding.marks_layer import MarksLayer
-from mammoshape.plugin.jobs import Job
+from mammoshape.plugin.jobs import Job, pause
 from mammoshape.plugin.parts.contours import colour_contours, showing_contours
 from mammoshape.plugin.parts.controls import plain_label, row
 from mammoshape.plugin.parts.panel import Panel
@@ -99,6 +99,7 @@ class Inspector(QWidget):
         self._lines = yield lambda: construction_lines(view, mark)
         self._key = view.id, mark.id
         self._points = points = yield from showing_contours(masses, "contour", [mark])
+        yield from pause()
         if inspected is None or inspected != self._inspected:  # the user has moved on meanwhile
             self._clear()
             return

@@ -11,7 +11,7 @@ from mammoshape.display.films import pyramid
 from mammoshape.display.views import LayerData
 from mammoshape.errors import InputError
 from mammoshape.exam.study import SUFFIX
-from mammoshape.plugin.jobs import Job
+from mammoshape.plugin.jobs import Job, pause
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.readers import reader_for
 
@@ -37,7 +37,9 @@ def open_as_layers(panel: Panel, path: Path, is_recovered: bool = False) -> None
         before, viewer = set(panel.workspace.views), panel.scene.viewer
         layers = yield lambda: list(map(_quick_to_draw, read()))
         panel.say(f"Opened {path.name}.")
-        for layer in [Layer.create(*data) for data in layers]:
+        made = [Layer.create(*data) for data in layers]
+        yield from pause()
+        for layer in made:
             if isinstance(layer, Image):
                 panel.scene.keep_on_shelf(layer)
             viewer.add_layer(layer)

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
-from qtpy.QtWidgets import QAbstractItemView, QTableView
+from qtpy.QtWidgets import QAbstractItemView, QSizePolicy, QTableView
 
 from mammoshape.display.tables import NUMBER
 from mammoshape.export.style import rounded
@@ -76,7 +76,7 @@ class FeatureTable(QTableView):
             _FeatureModel(self._reason),
         )
         self._features: pd.DataFrame | None = None
-        panel.watch(self._refresh)
+        panel.watch(self._refresh_unless_covered)
         self.setModel(self._model)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
@@ -84,6 +84,7 @@ class FeatureTable(QTableView):
         self.setToolTip("Click a heading to sort, or a row to select its mass.")
         self.setWordWrap(False)
         self.setMinimumHeight(110)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         side: Any = self.verticalHeader()
         top: Any = self.horizontalHeader()
         selection: Any = self.selectionModel()
@@ -105,6 +106,15 @@ class FeatureTable(QTableView):
         """What it shows, in its order and at full precision."""
         self._refresh()
         return self._model.table.rename(columns={NUMBER: "mass"}).rename(columns=str)
+
+    def showEvent(self, event: Any) -> None:
+        self._refresh()
+        super().showEvent(event)
+
+    def _refresh_unless_covered(self) -> None:
+        window: Any = self.window()
+        if self.isVisible() or not window.isVisible():
+            self._refresh()
 
     def _refresh(self) -> None:
         masses, columns = self.masses, list(self._model.table.columns)

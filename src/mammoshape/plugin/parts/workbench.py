@@ -28,6 +28,12 @@ from mammoshape.plugin.parts.viewing import Viewing
 _FEATURES = {"label": "Features", "tooltip": "What the table has, beside the shape features."}
 
 
+class _Tabs(QTabWidget):
+    def hasHeightForWidth(self) -> bool:
+        """Or a tab with wrapping text would ask for more room than is left, and scroll the card."""
+        return False
+
+
 class Workbench:
     """The card is laid out at once, since it leads. `lay_out` adds the tabs."""
 
@@ -43,7 +49,7 @@ class Workbench:
         self.choice, self.segmenter = ModelChoice(panel), SegmenterChoice(panel)
         sets = lambda: list(SETS), lambda: panel.editor.features[-1]
         self.features = panel.form(self._use_features, True, features=sets)["features"]
-        self.exporter, self.tabs = Exporter(panel, self.table), QTabWidget()
+        self.exporter, self.tabs = Exporter(panel, self.table), _Tabs()
         self.draw = panel.button(
             "Draw box", "Drag a loose box around a mass.", lambda: self._arm("add_rectangle")
         )

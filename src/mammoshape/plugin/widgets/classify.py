@@ -36,6 +36,7 @@ class ClassifyWidget(Panel):
         model = row(
             choice.name, choice.open, Label(value="Threshold"), choice.threshold, label="Model"
         )
+        model.native.layout().setStretch(0, 1)
         self.lay_out([row(self.masses, self.image, label="Masses"), model])
         self.lay_out([], row(self.run, self.explain, self.overrule, choice.link), self.spinner)
         self.lay_out([], self.status, choice.rates, plain_label(RESEARCH_ONLY))
