@@ -14,6 +14,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import mammoshape as ms
+from mammoshape.display.sketches import BAND_MM
 from mammoshape.exam.view import marks_in
 from mammoshape.learning.validation import validation
 
@@ -128,7 +129,9 @@ def main(folder: Path) -> None:
     ranked = everything.assign(rank=everything.groupby("file").cumcount())
     print_pairing("all, by rank", ranked, ["patient", "side", "rank"])
     apart = everything[everything.true != ""].groupby(["true", "view"]).nipple_distance_mm.first()
-    print("Median difference of the views' distances:", apart.groupby("true").diff().abs().median())
+    differences = apart.groupby("true").diff().abs().dropna()
+    print("Median difference of the views' distances:", differences.median())
+    print(f"Within the band: {(differences <= BAND_MM).mean():.0%} of {len(differences)} lesions")
 
     print_row("breasts with both views", "images", "masses found", "cancers", "false marks")
     print_marks("each view alone", plain, HELD_OUT)

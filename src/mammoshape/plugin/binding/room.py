@@ -130,6 +130,9 @@ class Room:
         tile.borrow(before)
         scene.remove(*(layer for old in before for layer in old.give_up()))
         scene.show(tile.anchor)
+        if len((view := tile.view).shape) > 2:  # the middle slice is the one that is searched
+            frames = (mark.frame for mark in view.masses if mark.frame is not None)
+            scene.viewer.dims.set_point(0, next(frames, view.shape[0] // 2))
         self.fit()
         self.rehung.emit()
 

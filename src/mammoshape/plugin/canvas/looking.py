@@ -39,6 +39,7 @@ class Looking:
         self._curves: dict[Image, Array] = {}
         self._before: _Before | None = None
         room.rehung.connect(self._start_anew)
+        self._scene.viewer.layers.events.removed.connect(self._forget)
 
     @property
     def is_zoomed(self) -> bool:
@@ -127,6 +128,11 @@ class Looking:
             colormap = Colormap(np.column_stack([greys, greys, greys]), name="preset")
         if image.colormap.name != colormap:
             image.colormap = colormap
+
+    def _forget(self, event: Any) -> None:
+        self._curves.pop(event.value, None)
+        if self._before and event.value in self._before.windows:
+            self.leave_zoom()
 
     def _start_anew(self) -> None:
         """Inversion is a reader's habit, so it stays."""

@@ -27,6 +27,7 @@ _PLATE, _SHADOW, _INK = QColor(0, 0, 0, 200), QColor(0, 0, 0, 150), "#F0F0F0"
 _CLICK_COLOURS = {True: "#00FF9C", False: "#FF6B6B"}
 _FONT_PIXELS, _PADDING = 12, 4
 _HEAT_OPACITY, _HEAT_SIDE = 0.6, 128
+_SCALE_BAR = 190, 52  # the width and height that napari's takes in the corner
 _NEAR = 12  # pixels; a caption further from its mass is tied to it by a line
 
 
@@ -159,7 +160,9 @@ class Pen:
         captions = [each for each in captions if each[1].meets(self._screen)]
         captions.sort(key=lambda each: not each[0].is_selected)
         subjects, sizes = [area for _, area in captions], [self._size(x.text) for x, _ in captions]
-        places = place_captions(subjects, sizes, self._screen, [area for _, area in self.written])
+        corner = self._screen[2:]
+        taken = [Area(*np.subtract(corner, _SCALE_BAR), *corner), *(x for _, x in self.written)]
+        places = place_captions(subjects, sizes, self._screen, taken)
         shown = [(*each, place) for each, place in zip(captions, places, strict=True) if place]
         for caption, subject, place in shown:
             start = np.clip(np.add(place[:2], place[2:]) / 2, subject[:2], subject[2:])
