@@ -1,4 +1,4 @@
-"""A real window with all six widgets open, used in the wrong order."""
+"""A real window with all widgets open, used in the wrong order."""
 
 import subprocess
 import sys
@@ -20,7 +20,7 @@ from mammoshape.plugin.widgets.review import ReviewWidget
 from drawing import AUTOMATIC, corners, dicom, picture, read_csv, save_dicom
 
 FIRST, SECOND, EMPTY = ms.Box(32, 22, 108, 98), ms.Box(158, 85, 248, 176), ms.Box(20, 125, 90, 190)
-NAMES = "Segment", "Measure", "Classify", "Train", "Review", "Analyze"
+NAMES = "Segment", "Measure", "Classify", "Train", "Review", "Reading room", "Analyze"
 
 
 def row(labels, number=1):

@@ -139,6 +139,8 @@ class Review:
         for name, mass in changed.items():
             write_atomically(self.folder / name, masses_png([mass]))
             self._masks[name] = mass.fingerprint
+        unused = self._masks.keys() - masses.keys()
+        self._masks = {name: self._masks[name] for name in masses}
         self._write_decisions(decisions, states)
         table_rows = [self._encoded[view.id].rows[mark.id] for view, mark in marks]
         columns = columns_of(table_rows) or _LEAST_COLUMNS
@@ -149,6 +151,14 @@ class Review:
             images = [self._image_row(view) for view in views if view.is_read]
             columns = columns_of([dict.fromkeys(("image", "masses")), *images])
             write_atomically(self.folder / IMAGES_FILE, table_bytes(columns, images))
+        self._remove_masks(unused - {str(row.get("mask")) for row in table_rows})
+
+    def _remove_masks(self, names: set[str]) -> None:
+        """Where letter case does not count, an old name may lead to a mask that is in use."""
+        in_use = {name.casefold() for name in self._masks}
+        for file in self.folder.glob("masks/*.png") if names else ():
+            if (name := f"masks/{file.name}") in names and name.casefold() not in in_use:
+                file.unlink()
 
     def _image_row(self, view: View) -> Row:
         place = place_columns(view, Mark(""), self.folder)

@@ -10,7 +10,7 @@ from mammoshape.arguments import (
     AnyImage,
     AnyMass,
 )
-from mammoshape.diagnosis.factors import SCORE, Factor, factors_of
+from mammoshape.diagnosis.factors import SCORE, Factor, factors_of, typical_probability
 from mammoshape.diagnosis.model import Model
 from mammoshape.diagnosis.views import log_odds
 from mammoshape.features import learned, measure, subject_of
@@ -92,8 +92,7 @@ def explain_mass(
     )
     factors = factors_of(model, model.inputs(row), subject)
     heat_map = None if np.isnan(row.get(SCORE, np.nan)) else _heat_map(subject)
-    (typical,) = model.probabilities(np.full((1, len(model.features)), np.nan)).tolist()
-    return Explanation(*_reasons(row, model), factors, typical, heat_map)
+    return Explanation(*_reasons(row, model), factors, typical_probability(model), heat_map)
 
 
 def _reasons(row: Mapping[str, float], model: Model) -> tuple[Standing, tuple[Reason, ...]]:

@@ -53,6 +53,12 @@ def factors_of(model: Model, values: Array, subject: Subject) -> tuple[Factor, .
     return tuple(sorted(strong, key=lambda factor: -abs(factor.push)))
 
 
+def typical_probability(model: Model) -> float:
+    """Where the factors start. The model takes a missing input as the median."""
+    inputs = [(_usual(model, x) or 0.0) if x == SCORE else np.nan for x in model.features]
+    return float(model.probabilities(np.array([inputs]))[0])
+
+
 def _usual(model: Model, name: str) -> float | None:
     """The median among the training masses."""
     if (profile := model.card.profiles.get(name)) is None:

@@ -19,7 +19,7 @@ from mammoshape.plugin.parts.viewing import Viewing
 
 class ClassifyWidget(Panel):
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer, "Choose a labels layer and press Classify.", min_height=150)
+        super().__init__(napari_viewer, "Choose a labels layer and press Classify.", min_height=163)
         self.masses, self.image = masses_choice(self), home_choice(self)
         self.choice, self.viewing = ModelChoice(self), Viewing(self)
         self.card = Card(self, lambda: self.binding.tied(self.scene.labels))

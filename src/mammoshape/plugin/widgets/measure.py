@@ -22,7 +22,7 @@ _CONTOURS = "Triangles are convex points, squares concave. Hover over one for it
 
 class MeasureWidget(Panel):
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer, "Choose a labels layer and press Measure.", min_height=240)
+        super().__init__(napari_viewer, "Choose a labels layer and press Measure.", min_height=238)
         self.masses, self.image = masses_choice(self), home_choice(self)
         self.pixel = PixelSize(self, self._anchor)
         self.table = FeatureTable(self, lambda: self.binding.tied(self.scene.labels))

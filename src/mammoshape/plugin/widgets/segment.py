@@ -24,7 +24,7 @@ _BOXES = {"label": "Boxes", "tooltip": "A rectangle, ellipse or polygon around e
 
 class SegmentWidget(Panel):
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer, f"Press New boxes. {_DRAW}", min_height=215)
+        super().__init__(napari_viewer, f"Press New boxes. {_DRAW}", min_height=205)
         form = self.form(self._segment, boxes=self._shapes_layers)
         self.image, self.boxes, self.choice = (
             image_choice(self),

@@ -93,18 +93,10 @@ class TrainWidget(Panel):
         """The field never carries one image's patient over to the next."""
         anchor = self.scene.homes.get(self.scene.labels) or self.scene.labels
         tile = self.binding.tiles.get(anchor)
-        patient = tile.view.patient if tile else ""
-        if (
-            self.is_open
-            and (
-                shown := (
-                    id(anchor),
-                    (tile and tile.is_of_a_review and tile.view_id) or None,
-                    patient,
-                )
-            )
-            != self._patient_of
-        ):
+        is_blind = tile is not None and tile.view_id in self.workspace.blind
+        patient = tile.view.patient if tile and not is_blind else ""
+        shown = id(anchor), tile.view_id if tile and tile.is_of_a_review else None, patient
+        if self.is_open and shown != self._patient_of:
             self._patient_of, self.patient.value = shown, patient
 
     def _marked(self) -> list[Marked]:
@@ -118,6 +110,7 @@ class TrainWidget(Panel):
         view, mark, image = masses.view, masses.selected(), self.scene.homes.get(masses.layer)
         if not masses.is_in_sight(mark):
             raise InputError(f"Mass {mark.number} is hidden, or on another slice. Show it first.")
+        patient = view.patient if view.id in self.workspace.blind else patient
         views = {**self.workspace.views, view.id: edits.labelled(view, mark.id, label)}
         self.workspace.commit(*lesions.with_patient(views, view.id, patient.strip()))
         self.source.value, labels = _MARKED, [mark.best_label for _, mark in self._marked()]
