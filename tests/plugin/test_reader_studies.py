@@ -1,7 +1,15 @@
 """Named readers, and what a blind one must not see in any widget."""
 
 import pytest
-from qtpy.QtWidgets import QAbstractItemView, QComboBox, QLabel, QLineEdit, QMessageBox, QWidget
+from qtpy.QtWidgets import (
+    QAbstractItemView,
+    QComboBox,
+    QFileDialog,
+    QLabel,
+    QLineEdit,
+    QMessageBox,
+    QWidget,
+)
 
 from mammoshape.export.style import BOX_COLOUR, CLASS_COLOURS
 
@@ -100,6 +108,26 @@ def test_a_blind_reader_sees_no_answer_in_any_widget(window, ui, manifest, press
     assert ui.room.bench.explainer.chart.factors == ()
     order = [exam.patient for exam in ui.room.annotating.exams.exams]
     assert order != sorted(order)
+
+
+def test_a_slip_does_not_end_a_blind_study(ui, manifest, command, monkeypatch, tmp_path):
+    asked = []
+    monkeypatch.setattr(QMessageBox, "question", lambda *about: asked.append(about))
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "else"))
+    ui.add("Review", "Reading room")
+    (blocked := manifest.with_name("m-review")).touch()
+    sit_down(ui, manifest, "Ana", blind=True)
+    ui.keys("Return")
+    ui.room.session.cohort.close()
+    ui.room.blind.value = False
+    sit_down(ui, elsewhere := tmp_path / "else/m-review", "Ana")
+    assert (ui.room.blind.value, ui.room.position.value) == (True, "2 of 8 (1 read): Exam 2")
+    assert "Give one of them" in command("analyze", elsewhere, "--out", tmp_path / "out")[1]
+
+    sit_down(ui, elsewhere, "Anna", blind=False)
+    ui.review.open_cohort(manifest)
+    ui.settle()
+    assert (len(asked), ui.room.annotating.exams.reader.name, blocked.is_file()) == (2, "Ana", True)
 
 
 def test_blindness_lasts_and_its_end_is_recorded(ui, manifest, monkeypatch):

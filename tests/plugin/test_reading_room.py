@@ -13,7 +13,7 @@ import mammoshape as ms
 from mammoshape.plugin.parts.keys import Key
 
 import annotator
-from drawing import dice, dicom, picture, read_csv, save, save_dicom
+from drawing import AUTOMATIC, dice, dicom, picture, read_csv, save, save_dicom
 from mouse import press_key
 
 FIRST, SECOND = (70, 60), (200, 130)
@@ -103,11 +103,15 @@ def test_a_stroke_and_a_comment_just_before_paging_stay_with_their_exam(ui, fold
     ui.keys("C")
     ui.click(tile := ui.room.annotating.tile, *FIRST)
     area = tile.view.marks[0].mass.area
+    ui.room.bench.tabs.setCurrentIndex(1)
+    ui.room.opinion.comment.native.setFocus()
     qtbot.keyClicks(ui.room.opinion.comment.native, "=near <b>skin")
     tile.masses().layer.paint((60, 102), 1)
     press_key(ui.canvas, "PgDown")
     ui.settle()
     assert (ui.room.annotating.tile.view.marks, ui.room.opinion.comment.value) == ((), "")
+    assert not ui.room.opinion.comment.native.hasFocus()
+    assert not ui.room.finder.click.native.isChecked()
     start(ui, folder)
     (mark,) = ui.room.annotating.tile.view.marks
     assert (mark.mass.area > area, mark.opinion.comment) == (True, "=near <b>skin")
@@ -121,14 +125,16 @@ def test_work_follows_a_folder_that_moves_and_grows(ui, folder, truth, tmp_path)
     ui.room.session.cohort.close()
     for name in ("exams", "exams-review"):
         shutil.move(tmp_path / name, tmp_path / "moved" / name)
+    (tmp_path / "moved/exams/new").mkdir()
+    shutil.move(tmp_path / "moved/exams/P1_L_CC.png", tmp_path / "moved/exams/new")
     save(tmp_path / "moved/exams/A7_L_CC.png", picture(truth > 0, seed=9))
     start(ui, tmp_path / "moved/exams-review")
     exams = ui.room.annotating.exams
     assert [(exams.name(n), exams.state(n)) for n in range(4)] == [
         ("A7", ""),
         ("P0", ""),
-        ("P1", "read, 1 mark"),
         ("P2", ""),
+        ("P1", "read, 1 mark"),
     ]
 
 
@@ -140,9 +146,61 @@ def test_an_image_that_has_changed_gets_no_earlier_outline(ui, folder, truth):
     save(folder / "P0_L_CC.png", np.flipud(picture(truth > 0)))
     assert "P0_L_CC.png" in start(ui, folder)
     assert ui.room.annotating.tiles == []
-    assert "not on show" in ui.keys("Return")
-    ui.keys("PgDown")
-    assert ui.room.annotating.tile.view.patient == "P1"
+    assert "not on show" in ui.keys("N")
+    ui.keys("Return")
+    assert ui.room.position.value == "2 of 3 (0 read): P1"
+
+
+def test_quick_keys_act_in_the_order_in_which_they_are_pressed(ui, tmp_path):
+    start(ui, ms.synthetic_exams(tmp_path / "exams"))
+    annotator.keys(ui.room, ui.canvas, "A", "A", ".", "B", "A", "Del", "PgDown")
+    assert columns(tmp_path / "exams-review/manifest.csv", "view", "label", "outline_origin") == [
+        ("CC", "", AUTOMATIC),
+        ("CC", "benign", "corrected"),
+    ]
+    annotator.keys(ui.room, ui.canvas, "A", "Return", "Return", "M")
+    assert ui.room.position.value.startswith("1 of 2 (1 read)")  # no key went to an unseen exam
+    assert [mark.reader_label for x in ui.room.annotating.tiles for mark in x.view.marks] == [
+        "",
+        "benign",
+    ]
+
+
+def test_hidden_views_are_not_taken_for_read(ui, tmp_path):
+    start(ui, ms.synthetic_exams(tmp_path / "exams"))
+    assert "Done again" in ui.keys("G", "Return")
+    assert all(x.anchor.visible and not x.view.is_read for x in ui.room.annotating.tiles)
+    ui.keys("Return")
+    assert len(read_csv(tmp_path / "exams-review/images.csv")) == 4
+
+
+def test_a_link_shares_what_was_said_and_refuses_a_contradiction(ui, tmp_path):
+    start(ui, ms.synthetic_exams(tmp_path / "exams"))
+    ui.keys("A", "M", "5", "C")
+    ui.click(ui.room.annotating.tiles[3], 640, 790)
+    assert "benign and one malignant" in ui.keys("B", "L")
+    ui.keys("B", "L")
+    rows = columns(tmp_path / "exams-review/manifest.csv", "label", "reader_category", "lesion")
+    assert (rows[0], rows[0][:2]) == (rows[1], ("malignant", "5"))
+
+
+def test_delete_and_undo_serve_the_layer_that_is_selected(window, ui, folder):
+    start(ui, folder)
+    ui.keys("C")
+    for point in (FIRST, SECOND):
+        ui.click(tile := ui.room.annotating.tile, *point)
+    points = window.add_points([(5, 5)])
+    points.selected_data = {0}
+    ui.keys("Del")
+    own = window.add_labels(np.zeros(tile.view.shape, np.uint8))
+    own.paint((9, 9), 1)
+    ui.keys("Ctrl+Z")
+    assert (len(points.data), own.data.any(), len(tile.view.marks)) == (0, False, 2)
+    ui.room.bench.edit.native.click()
+    ui.settle()
+    tile.boxes.selected_data = {0}
+    ui.keys("Del")
+    assert [mark.number for mark in tile.view.marks] == [2]
 
 
 def test_a_stack_opens_on_the_slice_that_is_searched(ui, truth, tmp_path):

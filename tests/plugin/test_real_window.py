@@ -48,6 +48,7 @@ def test_the_demo_shows_results_and_a_click_selects_a_row(window, sample, press)
     centre = labels.data_to_world(np.mean(sample.masses["spiculated"].indices(), axis=1))
     QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=on_canvas(window, canvas, centre))
     press(analyzer, None)
+    analyzer.bench.tabs.setCurrentWidget(analyzer.bench.table)
     assert [index.row() for index in analyzer.bench.table.selectionModel().selectedRows()] == [2]
 
 

@@ -89,8 +89,10 @@ def taken_up(
     pairs, homes = [], dict[int, str]()
     worked_on = (view for view in cohort if view.fingerprint and not view.marks)
     unmarked = {(_image(view), view.fingerprint): view.id for view in worked_on}
+    gone = {old.fingerprint for old in saved if old.file and not old.file.exists()}
+    moved = {pixels: view_id for (_, pixels), view_id in unmarked.items() if pixels in gone}
     for index, (decision, old) in enumerate(zip(decisions, saved, strict=True)):
-        if home := unmarked.get((_image(old), old.fingerprint)):
+        if home := unmarked.get((_image(old), old.fingerprint)) or moved.get(old.fingerprint):
             homes[index] = home
         candidates = on_image.get(_file(old, old.marks[0]), []) + on_image.get(old.fingerprint, [])
         for view, mark in candidates:
@@ -136,15 +138,19 @@ def with_states(
 ) -> tuple[list[View], list[SavedView]]:
     """The cohort with what was said of its images, and the states that are of none of them.
 
-    No image is decoded. Each gets its saved fingerprint, so one that has changed is refused later.
+    Only an image that may have moved is decoded. Each gets its saved fingerprint, so one that has
+    changed is refused later.
     """
     if not states:
         return list(cohort), []
     views, strays = list(cohort), []
     by_file = {_image(view): position for position, view in enumerate(cohort)}
-    for state in states:
-        old = state.to_view(folder)
+    saved = [state.to_view(folder) for state in states]
+    moved = _namesakes(saved, cohort)
+    for state, old in zip(states, saved, strict=True):
         if (position := by_file.get(_image(old))) is None:
+            position = moved.pop(old.fingerprint, None)
+        if position is None:
             strays.append(state)
             continue
         view = replace(views[position], is_read=old.is_read, dismissed=old.dismissed)
@@ -155,6 +161,17 @@ def with_states(
             view = replace(view, **{name: getattr(old, name) for name in known})
         views[position] = view
     return views, strays
+
+
+def _namesakes(saved: Sequence[View], cohort: Sequence[View]) -> dict[str, int]:
+    """By fingerprint, the positions of new files that have the name of one that is gone."""
+    known, found = set(map(_image, saved)), {}
+    names = {old.file.name for old in saved if old.file and not old.file.exists()}
+    for position, view in enumerate(cohort):
+        if view.file and view.file.name in names and _image(view) not in known:
+            with contextlib.suppress(InputError):
+                found[view.read().fingerprint] = position
+    return found
 
 
 def _image(view: View) -> Path | None:

@@ -22,6 +22,7 @@ class ExamList:
             patients.sort(key=self._lot)
         self.exams = [exam for own in patients for exam in own]
         self.places = {view.id: i for i, exam in enumerate(self.exams) for view in exam.views}
+        self._folders = {view.file.parent for view in views if view.file}
         self.current, self.unreadable = 0, set[str]()
 
     def views(self, place: int) -> list[View]:
@@ -45,7 +46,7 @@ class ExamList:
     def name(self, place: int) -> str:
         """Ids and file names may give the pathology away."""
         exam = self.exams[place]
-        whose = f"Exam {place + 1}" if self.reader.is_blind else exam.patient or exam.views[0].name
+        whose = f"Exam {place + 1}" if self.reader.is_blind else exam.patient or self._file(exam)
         return f"{whose}, {exam.date}" if exam.date else whose
 
     def state(self, place: int) -> str:
@@ -55,11 +56,18 @@ class ExamList:
         marked = f"{masses} {'mark' if masses == 1 else 'marks'}" if masses else ""
         return f"read, {marked or 'no mass'}" if self.is_read(place) else marked
 
+    def _file(self, exam: Exam) -> str:
+        """Where images lie in several folders, theirs often names the patient."""
+        view = exam.views[0]
+        is_apart = view.file and len(self._folders) > 1
+        return f"{view.file.parent.name}/{view.file.stem}" if view.file and is_apart else view.name
+
     def _lot(self, exams: list[Exam]) -> bytes:
         """The same in each sitting, and another for each reader."""
         whose = exams[0].patient or exams[0].views[0].name
         return hashlib.sha256(f"{self.reader.name.casefold()} {whose}".encode()).digest()
 
     def __str__(self) -> str:
-        read = sum(map(self.is_read, range(len(self.exams))))
+        places = range(len(self.exams))
+        read = sum(self.is_read(n) and any(x.is_read for x in self.views(n)) for n in places)
         return f"{self.current + 1} of {len(self.exams)} ({read} read): {self.name(self.current)}"

@@ -18,6 +18,7 @@ from mammoshape.cohort.layout import (
     UNFINISHED,
     Skipped,
     is_review,
+    readers_in,
 )
 from mammoshape.cohort.twins import namesakes, twins
 from mammoshape.errors import InputError
@@ -37,7 +38,7 @@ class Listing:
 
 def is_folder_of_exams(path: Path) -> bool:
     """Any folder but a review or results. Results that lie among their own exams do not count."""
-    if not path.is_dir() or is_review(path):
+    if not path.is_dir() or is_review(path) or readers_in(path):
         return False
     if not ((path / RUN_FILE).is_file() and (path / RESULTS_FILE).is_file()):
         return True

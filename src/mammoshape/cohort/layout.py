@@ -8,6 +8,7 @@ IMAGES_FILE, SKIPPED_FILE, WORKBOOK = "images.csv", "skipped.csv", "results.xlsx
 NAMES_FILE, REPORT_FILE, PAGES = "file-names.csv", "report.html", "report-exams"
 UNFINISHED = "unfinished-mammoshape-run"
 MANIFEST, REJECTS, REVIEW_FILE = "manifest.csv", "rejected.csv", "review.json"
+READERS = "readers"
 
 
 class Skipped(NamedTuple):
@@ -22,6 +23,11 @@ def results_folder(path: Path) -> Path | None:
     """The folder of a run, if the path names it or its table."""
     folder = path.parent if path.name in (RESULTS_FILE, RUN_FILE) else path
     return folder if (folder / RUN_FILE).is_file() else None
+
+
+def readers_in(folder: Path) -> list[Path]:
+    """The named readers' own reviews."""
+    return sorted(file.parent for file in folder.glob(f"{READERS}/*/{REVIEW_FILE}"))
 
 
 def is_review(folder: Path) -> bool:

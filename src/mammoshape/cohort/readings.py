@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from mammoshape.cohort.layout import MANIFEST, REVIEW_FILE, is_review, results_folder
+from mammoshape.cohort.folder import why_skipped
+from mammoshape.cohort.layout import MANIFEST, READERS, is_review, readers_in, results_folder
 from mammoshape.cohort.opening import review_folder_of
 from mammoshape.cohort.review import Reader, Review, read_review_file, reviewed_cohort
 from mammoshape.cohort.sources import whole_images
@@ -19,22 +20,23 @@ from mammoshape.io.files import referenced
 from mammoshape.mass import Box
 from mammoshape.prompts import Detection
 
-_READERS = "readers"
-
 
 class Desk(NamedTuple):
-    """Who reads which cohort, and the folder for their work."""
+    """Who reads which cohort, and the review folder that all its readers share."""
 
     cohort: Path
-    folder: Path
+    shared: Path
     reader: str
 
     @property
+    def folder(self) -> Path:
+        """For this reader's work."""
+        name = self.reader.casefold()
+        return self.shared / READERS / safe_name(name) if name else self.shared
+
+    @property
     def colleagues(self) -> list[Path]:
-        """The folders of the other readers."""
-        shared = self.folder.parents[1] if self.reader else self.folder
-        folders = (file.parent for file in sorted(shared.glob(f"{_READERS}/*/{REVIEW_FILE}")))
-        return [folder for folder in folders if folder != self.folder]
+        return [folder for folder in readers_in(self.shared) if folder != self.folder]
 
 
 @dataclass
@@ -65,6 +67,8 @@ def desk_for(path: Path, reader: str) -> Desk:
     The `manifest.csv` of someone else's review is a cohort in its own right.
     """
     path, reader = path.absolute(), " ".join(reader.split())
+    if not is_review(path) and (readers := readers_in(path)):
+        return desk_for(readers[0], reader)._replace(reader=reader)
     shared = review_folder_of(path)
     if shared in (path, path.parent) and is_review(shared):
         owner = (read_review_file(shared).reader or Reader()).name
@@ -72,12 +76,15 @@ def desk_for(path: Path, reader: str) -> Desk:
             shared = path.with_name(f"{path.stem}-review")
         elif not (cohort := reviewed_cohort(shared)):
             raise InputError(f"The images that {shared} is about have moved. Put them back.")
-        elif owner and shared.parent.name == _READERS:
+        elif owner and shared.parent.name == READERS:
             path, shared, reader = cohort, shared.parents[1], reader or owner
         else:
             path = cohort
-    folder = shared / _READERS / safe_name(reader.casefold()) if reader else shared
-    return Desk(path, folder, reader)
+    return Desk(path, shared, reader)
+
+
+def has_blind_readers(shared: Path) -> bool:
+    return any(_reader_of(folder).is_blind for folder in readers_in(shared))
 
 
 def open_reading(desk: Desk, blind: bool | None) -> OpenedReading:
@@ -86,7 +93,7 @@ def open_reading(desk: Desk, blind: bool | None) -> OpenedReading:
     is_blind = bool(before and before.is_blind) if blind is None else blind
     if is_blind and not desk.reader:
         raise InputError("A blind reading needs a reader. Type your name first.")
-    if not desk.reader and any(_reader_of(folder).is_blind for folder in desk.colleagues):
+    if not desk.reader and has_blind_readers(desk.shared):
         raise InputError("A blind study is under way on these images. Type your name first.")
     source = whole_images(desk.cohort, desk.reader)
     prompts = (mark.prompt for view in source.views for mark in view.marks)
@@ -103,7 +110,7 @@ def open_reading(desk: Desk, blind: bool | None) -> OpenedReading:
     review = Review(desk.folder, cohort, source.views, source.segmenter, reader)
     notes = [] if is_blind else list(source.notes)
     if source.skipped:
-        notes.append(f"{len(source.skipped)} other files are left out.")
+        notes.append(why_skipped(source.skipped))
     others = SecondOpinions() if is_blind else _second_opinions(desk.colleagues)
     return OpenedReading(review, others, [*notes, *review.notes])
 

@@ -16,6 +16,7 @@ from mammoshape.cohort.layout import (
     REVIEW_FILE,
     Skipped,
     is_review,
+    readers_in,
     results_folder,
 )
 from mammoshape.cohort.pseudonyms import Key
@@ -64,6 +65,8 @@ def read_source(path: Path, allow_unmarked: bool = False) -> Source:
         files = [path / REVIEW_FILE, path / MANIFEST]
         file = next(file for file in (*files, *tables_in(path)) if file.is_file())
         return Source(kept, file.absolute(), file_sha256(file), notes=source.notes, key=source.key)
+    if readers := readers_in(path):
+        raise InputError(f"{path} holds named readers' work. Give one of them: {readers[0]}")
     folder = results_folder(path)
     if path.is_dir() and not folder:
         raise InputError(f"{path} is neither a results folder nor a review. Analyse it first.")

@@ -17,7 +17,7 @@ _PHRASES = {
     "fourier_factor|fractal_.*": ("smooth outline", "rough outline"),
     ".*spiculation.*": ("blunt outline", "spiky outline"),
     "ring_contrast": ("low density", "high density"),
-    "acutance|gradient_strength_edge_.*": ("blurred edge", "sharp edge"),
+    "acutance|gradient_strength_edge_.*": ("low edge contrast", "high edge contrast"),
     "radial_angle|(radial_energy|inward_gradient)_edge_.*": ("ragged edge", "even edge"),
     "(radial_energy|inward_gradient)_inner_.*": ("uneven rim", "evenly fading rim"),
     "gradient_strength_inner_.*": ("flat rim", "steep rim"),

@@ -58,6 +58,22 @@ class Jobs:
 
         self.submit(job(), say)
 
+    def in_turn(self, action: Callable[[], object], say: Say) -> None:
+        """Now, or else after the jobs so far. Those that it starts come before any later ones."""
+
+        def act() -> None:
+            before = len(self._queue)
+            try:
+                action()
+            finally:
+                for _ in range(len(self._queue) - before):
+                    self._queue.insert(1, self._queue.pop())
+
+        if self.busy:
+            self.soon(act, say)
+        else:
+            action()
+
     def cancel(self) -> None:
         while self._queue:
             self._queue.popleft()[0].close()

@@ -53,6 +53,7 @@ class Session:
             self.annotating.changed,
         ):
             signal.connect(self.tell_soon)
+        self.cohort.room.rehung.connect(self.tool_chosen.emit)  # no tool stays armed unnoticed
         for lane in (*self.lanes, self.details.jobs):
             lane.polled.connect(self._tell_if_due)
 

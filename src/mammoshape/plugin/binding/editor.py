@@ -91,10 +91,7 @@ class Editor:
             if changed := step():
                 self.stepped.emit(changed[0])
 
-        if self.edits.busy:
-            self.edits.soon(act, self.message.emit)
-        else:
-            act()
+        self.edits.in_turn(act, self.message.emit)
 
     def _renew(self) -> None:
         if not self._is_renewing and self.workspace.pending():

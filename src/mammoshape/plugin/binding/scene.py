@@ -144,7 +144,7 @@ class Scene:
 
     def show(self, image: Image | None, alone: bool = True) -> None:
         """Make this the current image and, if `alone`, hide those that overlap it."""
-        self.image = image
+        before, self.image = self.image, image
         if image in self.shelved:
             self._insert(image)
             self.shelved.remove(image)
@@ -154,6 +154,8 @@ class Scene:
             for other in self.of_kind(Image):
                 if other is not image and (visible := self._beside(image, other)) is not None:
                     self._set_visible(other, visible)
+            if before is not None and (before in self.hung) != (image in self.hung):
+                self.look_at(self.corners_of(image), 1.05)  # they lie in different places
         if self.labels is None or self.homes.get(self.labels, image) not in (image, None):
             own = [x for x in self.of_kind(Labels) if self.homes.get(x) in (image, None)]
             self.labels = max(own, key=lambda x: (x in self.homes, x.visible), default=None)

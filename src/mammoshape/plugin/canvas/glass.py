@@ -20,6 +20,8 @@ from mammoshape.plugin.canvas.looking import Looking
 from mammoshape.plugin.canvas.pen import Pen
 
 _ON_TOP = 10_000
+_PRESSES = QEvent.Type.MouseButtonPress, QEvent.Type.MouseButtonDblClick
+_AFTER_A_PRESS = QEvent.Type.MouseMove, QEvent.Type.MouseButtonRelease
 _STEPS = np.array([(0, 0), (0, 1), (1, 0)])  # vispy has x first
 
 
@@ -66,9 +68,11 @@ class Glass(QObject):
             gc.freeze()
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
-        if isinstance(event, QMouseEvent):
+        # By its type too, since PyQt may hand over a dead event's wrapper that had this address.
+        kind = event.type() if event is not None else None
+        if kind in (*_PRESSES, *_AFTER_A_PRESS) and isinstance(event, QMouseEvent):
             return self._drags_window(event)
-        if event is not None and event.type() == QEvent.Type.Hide:
+        if kind == QEvent.Type.Hide:
             gc.unfreeze()
         return False
 
@@ -81,8 +85,7 @@ class Glass(QObject):
     def _drags_window(self, event: Any) -> bool:
         is_right, place = event.button() == Qt.MouseButton.RightButton, event.position()
         is_plain = event.modifiers() == Qt.KeyboardModifier.NoModifier
-        presses = QEvent.Type.MouseButtonPress, QEvent.Type.MouseButtonDblClick
-        if is_right and is_plain and event.type() in presses and self._looking.takes_right_button:
+        if is_right and is_plain and event.type() in _PRESSES and self._looking.takes_right_button:
             self._dragged_from = place
         elif self._dragged_from is None:
             return False

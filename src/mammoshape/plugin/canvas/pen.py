@@ -160,8 +160,8 @@ class Pen:
         captions = [each for each in captions if each[1].meets(self._screen)]
         captions.sort(key=lambda each: not each[0].is_selected)
         subjects, sizes = [area for _, area in captions], [self._size(x.text) for x, _ in captions]
-        corner = self._screen[2:]
-        taken = [Area(*np.subtract(corner, _SCALE_BAR), *corner), *(x for _, x in self.written)]
+        (_, _, right, bottom), (width, height) = self._screen, _SCALE_BAR
+        taken = [Area(right - width, bottom - height, right, bottom), *(x for _, x in self.written)]
         places = place_captions(subjects, sizes, self._screen, taken)
         shown = [(*each, place) for each, place in zip(captions, places, strict=True) if place]
         for caption, subject, place in shown:
@@ -177,7 +177,7 @@ class Pen:
         return size.width() + 2 * _PADDING, size.height() + 2
 
     def _write(self, text: str, area: Area, colour: str, is_selected: bool = False) -> None:
-        self._painter.setPen(Qt.PenStyle.NoPen)
+        self._painter.setPen(_PLATE)
         self._painter.setBrush(QColor(colour) if is_selected else _PLATE)
         self._painter.drawRoundedRect(_rect(area), 3, 3)
         self._painter.setPen(QColor("black" if is_selected else colour))

@@ -39,14 +39,18 @@ class CorrectionTools:
         self._change(lambda view: edits.clicked(view, frame, (point.x, point.y), include))
 
     def _step(self, looser: int) -> None:
-        mark = self._masses().selected()
-        self._change(lambda view: edits.corrected(view, mark.id, looser=looser))
+        def step() -> None:
+            mark = self._masses().selected()
+            self._change(lambda view: edits.corrected(view, mark.id, looser=looser))
+
+        self._panel.editor.edits.in_turn(step, self._panel.say)
 
     def _change(self, edit: Callable[[View], View]) -> None:
         masses = self._masses()
-        before = masses.view
+        view_id = masses.key[0]
 
         def job() -> Job:
+            before = self._panel.editor.view(view_id)
             after = yield from self._panel.editor.changing(before.id, edit)
             for mark in [mark for mark in after.marks if mark not in before.marks][-1:]:
                 if masses.key[0] == before.id:

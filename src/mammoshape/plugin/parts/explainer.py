@@ -90,8 +90,8 @@ class Explainer(QWidget):
         elif finding and finding.prediction == NOT_ASSESSABLE:
             remark = f"Mass {selected[1].number} is not assessable, so it has no probability."
         elif why:
-            start = "The bars start from" if why.factors else "Nothing moves it far from"
-            remark = f"{start} a typical training mass, at {short_chance(why.typical)}."
+            start = "In log odds, from" if why.factors else "Nothing moves it far from"
+            remark = f"{start} a typical training mass (p = {short_chance(why.typical)})."
         self.chart.show_factors(why.factors if why else ())
         self.remark.value = remark
         self.heat_map.native.setEnabled(why is None or why.heat_map is not None)

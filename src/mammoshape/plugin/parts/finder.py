@@ -127,8 +127,7 @@ class Finder:
         self._suggestions.choose(next((x for x in self.waiting() if _code(x) == suggestion), None))
 
     def _the_chosen(self) -> tuple[Tile, Suggestion]:
-        chosen = self._suggestions.chosen
-        if chosen is None or chosen not in self.waiting():
+        if (chosen := self._keep_one_chosen()) is None:
             raise InputError("No suggestion is waiting.")
         tile = self._panel.binding.tile_of(chosen[0])
         assert tile is not None
@@ -155,15 +154,21 @@ class Finder:
             self._panel.say(outlined, *done.messages(), *self._panel.editor.doubts_of(done))
             if done.outlined:
                 yield from tile.furnishing()
+            else:  # a key that follows must not go to the mass before
+                tile.select(done.view.last_number + 1)
 
         self._panel.editor.edits.start(job(), self._panel.say)
 
-    def _refresh(self) -> None:
-        tiles, waiting, chosen = self._tiles(), self.waiting(), self._suggestions.chosen
+    def _keep_one_chosen(self) -> tuple[str, Suggestion] | None:
+        waiting, chosen = self.waiting(), self._suggestions.chosen
         if chosen not in waiting:
             current = self._open_tile()
             here = (each for each in waiting if current and each[0] == current.view_id)
             self._suggestions.choose(chosen := next(here, waiting[0] if waiting else None))
+        return chosen
+
+    def _refresh(self) -> None:
+        tiles, waiting, chosen = self._tiles(), self.waiting(), self._keep_one_chosen()
         frames = {frame for tile in tiles for frame in self._suggestions.searched_frames(tile.view)}
         self.decisions.native.setVisible(bool(frames))
         if not frames:

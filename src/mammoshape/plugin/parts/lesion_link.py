@@ -5,6 +5,7 @@ from typing import Annotated
 
 from mammoshape.exam import lesions
 from mammoshape.exam.mark import OWN
+from mammoshape.exam.opinions import pooled
 from mammoshape.exam.view import MarkKey
 from mammoshape.plugin.binding.marks_layer import MarksLayer
 from mammoshape.plugin.parts.panel import Panel
@@ -46,9 +47,11 @@ class LesionLink:
         if key := self._selected():
             views = workspace.views
             if other and views[view_id].date != views[key[0]].date:
-                workspace.commit(*lesions.merged(views, key, (view_id, mark_id)))
+                changed = lesions.merged(views, key, (view_id, mark_id))
             else:
-                workspace.commit(*lesions.linked(views, key, (view_id, mark_id) if other else None))
+                changed = lesions.linked(views, key, (view_id, mark_id) if other else None)
+            is_read_here = key[0] in self._panel.session.cohort.room.films
+            workspace.commit(*pooled(views, changed, key) if is_read_here else changed)
             if other:
                 workspace.request(
                     (view_id, workspace.views[view_id].mark(mark_id).group), diagnosis=True

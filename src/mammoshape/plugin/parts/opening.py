@@ -4,8 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from napari.layers import Image, Layer
-from qtpy.QtWidgets import QFileDialog
+from qtpy.QtWidgets import QFileDialog, QMessageBox
 
+from mammoshape.cohort.readings import has_blind_readers
 from mammoshape.display.files import is_ours
 from mammoshape.display.films import pyramid
 from mammoshape.display.views import LayerData
@@ -16,6 +17,7 @@ from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.readers import reader_for
 
 _LARGE = 2048  # pixels a side
+_BLIND_STUDY = "Someone is reading these images blind, and this would show the answers. Go on?"
 
 
 def ask_to_open(
@@ -63,13 +65,23 @@ def _quick_to_draw(layer: LayerData) -> LayerData:
     return layer
 
 
-def folder_for_the_review(panel: Panel, folder: Path) -> Path:
-    """This one or, where it cannot be made, one that the user chooses."""
+def folder_for_the_review(panel: Panel, folder: Path, own: Path | None = None) -> Path:
+    """This one or, if it or a reader's `own` within it cannot be made, one that they choose."""
+    inner = own.relative_to(folder) if own else Path()
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        (folder / inner).mkdir(parents=True, exist_ok=True)
     except OSError:
         name = QFileDialog.getExistingDirectory(panel.native, "Where shall the work be saved?")
         if not name:
             raise InputError(f"{folder} cannot be made, so the work could not be saved.") from None
-        (folder := Path(name) / folder.name).mkdir(exist_ok=True)
+        folder = Path(name) / folder.name
+        (folder / inner).mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def may_see_answers(panel: Panel, review: Path) -> bool:
+    """A slip of the hand must not end a blind study."""
+    if not has_blind_readers(review):
+        return True
+    answer = QMessageBox.question(panel.native, "Blind reading", _BLIND_STUDY)
+    return answer == QMessageBox.StandardButton.Yes

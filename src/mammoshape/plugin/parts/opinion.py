@@ -6,10 +6,9 @@ from typing import Annotated, Any
 from magicgui.widgets import LineEdit
 
 from mammoshape.errors import InputError
-from mammoshape.exam import edits
-from mammoshape.exam.lesions import partners
 from mammoshape.exam.mark import CATEGORIES, MARGINS, SHAPES, Mark
-from mammoshape.exam.view import Marked, MarkKey, View
+from mammoshape.exam.opinions import said_of
+from mammoshape.exam.view import Marked, MarkKey
 from mammoshape.plugin.jobs import single_shot
 from mammoshape.plugin.parts.panel import Panel
 
@@ -23,8 +22,6 @@ _CHOICES = {
 
 
 class OpinionForm:
-    """What is said of a mass holds for its lesion's other views in the same exam."""
-
     def __init__(self, panel: Panel, selected: Callable[[], Marked | None]) -> None:
         self._panel, self._selected = panel, selected
         self.shape, self.margin, self.category, self.call = map(self._choice, _CHOICES)
@@ -35,20 +32,17 @@ class OpinionForm:
         self.comment.native.editingFinished.connect(self.keep_comment)
         self.fields = [self.shape, self.margin, self.category, self.call, self.comment]
         panel.watch(self._refresh)
+        panel.session.annotating.changed.connect(self._end_typing)
         panel.on_close.append(self.keep_comment)
 
     def toggle_call(self, label: str) -> None:
-        self._soon(lambda mark: {"call": "" if mark.reader_label == label else label})
+        self._say(self._key(), call="" if self._mark().reader_label == label else label)
 
     def step_category(self, digit: str) -> None:
         """Through those that start with the digit, and then to none."""
         steps = [*(name for name in CATEGORIES if name.startswith(digit)), ""]
-
-        def following(mark: Mark) -> dict[str, str]:
-            now = mark.opinion.category
-            return {"category": steps[steps.index(now) + 1] if now and now in steps else steps[0]}
-
-        self._soon(following)
+        now = self._mark().opinion.category
+        self._say(self._key(), category=steps[steps.index(now) + 1 if now and now in steps else 0])
 
     def keep_comment(self) -> None:
         self._pause.stop()
@@ -77,24 +71,17 @@ class OpinionForm:
             raise InputError("Select a mass first: click it.")
         return selected[0].id, selected[1].id
 
-    def _soon(self, said: Callable[[Mark], dict[str, str]]) -> None:
-        """A key that follows a click is about the mass that the click gives."""
-
-        def act() -> None:
-            key = self._key()
-            self._say(key, **said(self._panel.workspace.views[key[0]].mark(key[1])))
-
-        self._panel.editor.edits.soon(act, self._panel.say)
-
     def _say(self, key: MarkKey, **said: str) -> None:
-        views, call = self._panel.workspace.views, said.pop("call", None)
-        own = views[key[0]]
-        exam = [view for view in views.values() if view.exam_key == own.exam_key]
-        changed: dict[str, View] = {}
-        for view, mark in [(own, own.mark(key[1])), *partners(exam, key)]:
-            view = edits.described(changed.get(view.id, view), mark.id, **said)
-            changed[view.id] = view if call is None else edits.labelled(view, mark.id, call)
-        self._panel.workspace.commit(*changed.values())
+        self._panel.workspace.commit(*said_of(self._panel.workspace.views, key, **said))
+
+    def _mark(self) -> Mark:
+        view_id, mark_id = self._key()
+        return self._panel.workspace.views[view_id].mark(mark_id)
+
+    def _end_typing(self) -> None:
+        """Or the keys that are meant for the next exam would go into its comment."""
+        if self._panel.is_open and self._panel.session.annotating.is_loading:
+            self.comment.native.clearFocus()
 
     def _on_typing(self) -> None:
         if self._typed_for is None and self._selected():

@@ -4,9 +4,14 @@ import functools
 from collections.abc import Callable
 from dataclasses import replace
 
+from napari.layers import Labels, Points, Shapes
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QApplication
+
 from mammoshape.cohort.exam_list import ExamList
 from mammoshape.errors import InputError
 from mammoshape.exam import edits, lesions
+from mammoshape.exam.opinions import pooled
 from mammoshape.exam.proposals import proposed_partner
 from mammoshape.exam.sightings import marked_sighting
 from mammoshape.exam.suggestions import dismissed
@@ -28,37 +33,75 @@ class ReadingSteps:
     def in_turn(self, step: Callable[..., object], *arguments: object) -> Callable[[], None]:
         """The step as an action, which is refused unless its exam is on show."""
 
-        def check() -> None:
-            tile = self._annotating.tile
-            if self._annotating.exams and (
-                self._annotating.is_loading or not (tile and tile.anchor.visible)
-            ):
-                raise InputError("That exam was not on show, so nothing was changed.")
-            self._exams()
-
-        def checked_step() -> None:
-            check()
-            step(*arguments)
-
         def act() -> None:
-            check()
-            self._panel.say("")
-            if self._panel.editor.edits.busy:
-                self._panel.editor.edits.soon(checked_step, self._panel.say)
-            else:
+            self._check_on_show()
+            _check_the_mouse()
+            pressed_on = self._annotating.room.films
+
+            def checked_step() -> None:
+                self._check_on_show(pressed_on)
                 step(*arguments)
+
+            self._panel.say("")
+            self._panel.editor.edits.in_turn(checked_step, self._panel.say)
 
         return act
 
     def turn_page(self, by: int) -> None:
-        self._exams()
-        if following := self._annotating.following(by):
-            self._annotating.go_to(*following)
-        else:
-            self._panel.say(f"This is the {'last' if by > 0 else 'first'} exam.")
+        def turn() -> None:
+            if following := self._annotating.following(by):
+                self._annotating.go_to(*following)
+            else:
+                self._panel.say(f"This is the {'last' if by > 0 else 'first'} exam.")
 
-    def finish(self) -> None:
-        views = self._page()
+        self._exams()
+        _check_the_mouse()
+        if self._annotating.is_loading:  # the reader is paging through
+            turn()
+        else:
+            self._panel.editor.edits.in_turn(turn, self._panel.say)
+
+    def done(self) -> None:
+        exams = self._exams()
+        if self._annotating.is_loading or self._page():
+            self.in_turn(self._finish)()
+        elif exams.is_read(exams.current):  # none of its images can be read
+            self._go_on("")
+        else:
+            self.turn_page(1)
+
+    def undo(self) -> None:
+        """A labels layer of the user's own has its own history."""
+        active = self._panel.scene.active
+        (active if isinstance(active, Labels) else self._panel.editor).undo()
+
+    def redo(self) -> None:
+        active = self._panel.scene.active
+        (active if isinstance(active, Labels) else self._panel.editor).redo()
+
+    def delete(self) -> None:
+        """What the user sees selected: shapes or points, or else the mass."""
+        active = self._panel.scene.active
+        if isinstance(active, Shapes | Points) and active.selected_data and active.editable:
+            active.remove_selected()
+        else:
+            self.in_turn(self.remove)()
+
+    def _check_on_show(self, films: object = None) -> None:
+        annotating, tile = self._annotating, self._annotating.tile
+        self._exams()
+        has_turned = annotating.is_loading or (films and films is not annotating.room.films)
+        if has_turned or not (tile and tile.anchor.visible):
+            raise InputError("That exam was not on show, so nothing was changed.")
+
+    def _finish(self) -> None:
+        annotating, views = self._annotating, self._page()
+        in_sight = {tile.view_id for tile in annotating.tiles if tile.anchor.visible}
+        if any(view.id not in in_sight and not view.is_read for view in views):
+            annotating.go_to(self._exams().current, annotating.page, self._tile().view_id)
+            again = functools.partial(self._panel.say, "If all these are read, press Done again.")
+            self._panel.editor.edits.soon(again, self._panel.say)
+            return
         left = sum(len(self._suggestions.shown(view)) for view in views)
         self._workspace.commit(*map(self._as_read, views))
         self._go_on(
@@ -144,7 +187,8 @@ class ReadingSteps:
         view, mark = selected = self._the_selected()
         if (other := self.proposal(selected)) is None:
             raise InputError("No link is proposed. Choose the other mass under Same as.")
-        self._workspace.commit(*lesions.merged(self._workspace.views, (view.id, mark.id), other))
+        views, key = self._workspace.views, (view.id, mark.id)
+        self._workspace.commit(*pooled(views, lesions.merged(views, key, other), key))
 
     def _exams(self) -> ExamList:
         if self._annotating.exams is None:
@@ -186,3 +230,9 @@ class ReadingSteps:
             self._panel.editor.edits.soon(
                 functools.partial(self._panel.add_to_status, note), self._panel.say
             )
+
+
+def _check_the_mouse() -> None:
+    """A stroke or a box is an edit only once it ends."""
+    if QApplication.mouseButtons() & Qt.MouseButton.LeftButton:
+        raise InputError("Let go of the mouse button first.")

@@ -114,7 +114,11 @@ class Workbench:
         """They would be empty for a blind reader."""
         tile = self._tile()
         is_blind = tile is not None and tile.view_id in self._panel.workspace.blind
-        for widget in (self.explainer, self.table, self.similar):
+        of_the_model = self.explainer, self.table, self.similar
+        if is_blind and self.tabs.currentWidget() in of_the_model:  # Qt would go on to Contour
+            is_first = self.tabs.widget(0) is self.explainer
+            self.tabs.setCurrentIndex(self.tabs.indexOf(self.settings) if is_first else 0)
+        for widget in of_the_model:
             if self.tabs.isTabVisible(index := self.tabs.indexOf(widget)) == is_blind:
                 self.tabs.setTabVisible(index, not is_blind)
         self.choice.link.native.setVisible(not is_blind)

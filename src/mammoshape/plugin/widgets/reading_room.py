@@ -8,6 +8,7 @@ from magicgui.widgets import CheckBox, LineEdit
 from napari.components import ViewerModel
 from qtpy.QtWidgets import QFileDialog, QMessageBox
 
+from mammoshape.cohort.layout import is_review
 from mammoshape.cohort.readings import desk_for
 from mammoshape.errors import InputError
 from mammoshape.plugin.jobs import Job
@@ -17,7 +18,7 @@ from mammoshape.plugin.parts.finder import Finder
 from mammoshape.plugin.parts.keys import Key
 from mammoshape.plugin.parts.lesion_link import LesionLink
 from mammoshape.plugin.parts.long_work import LongWork
-from mammoshape.plugin.parts.opening import folder_for_the_review
+from mammoshape.plugin.parts.opening import folder_for_the_review, may_see_answers
 from mammoshape.plugin.parts.opinion import OpinionForm
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.parts.reading_steps import OPEN, ReadingSteps
@@ -66,7 +67,12 @@ class ReadingRoomWidget(Panel):
             blind = True
         if blind and not desk.reader:
             raise InputError("A blind reading needs a reader. Type your name first.")
-        desk = desk._replace(folder=folder_for_the_review(self, desk.folder))
+        desk = desk._replace(shared=folder_for_the_review(self, desk.shared, desk.folder))
+        if desk.reader and not (
+            blind or is_review(desk.folder) or may_see_answers(self, desk.shared)
+        ):
+            self._show_reader()
+            return
 
         def job(_: object) -> Job:
             notes = yield from self.annotating.opening(desk, blind)
@@ -83,8 +89,8 @@ class ReadingRoomWidget(Panel):
         )
         self.next = self.keyed_button("Next", Key.NEXT_EXAM, lambda: steps.turn_page(1))
         self.none = self.keyed_button("No mass", Key.NONE, steps.in_turn(steps.none_here))
-        self.done = self.keyed_button("Done", Key.DONE, steps.in_turn(steps.finish))
-        self.discard = self.keyed_button("Remove", Key.REMOVE, steps.in_turn(steps.remove))
+        self.done = self.keyed_button("Done", Key.DONE, steps.done)
+        self.discard = self.keyed_button("Remove", Key.REMOVE, steps.delete)
         self.confirm = self.keyed_button("Link", Key.LINK, steps.in_turn(steps.link))
         viewing.add("Enlarge this view", Key.ENLARGE, steps.in_turn(steps.enlarge))
         viewing.add("Next view", Key.NEXT_VIEW, steps.in_turn(steps.next_view))
@@ -109,11 +115,11 @@ class ReadingRoomWidget(Panel):
             Key.EXCLUDE: tools.exclude,
             Key.TIGHTER: tools.tighter,
             Key.LOOSER: tools.looser,
-            Key.UNDO: tools.undo,
         }.items():
-            self.bind(key, button.native.click)
-        self.bind(Key.REDO, self.editor.redo)
-        self.bind(Key.STOP, self._put_tools_away)
+            self.bind(key, steps.in_turn(button.native.click))
+        self.bind(Key.UNDO, steps.undo)
+        self.bind(Key.REDO, steps.redo)
+        self.bind(Key.STOP, steps.in_turn(self._put_tools_away))
 
     def _lay_out(self) -> None:
         bench, finder = self.bench, self.finder

@@ -18,7 +18,7 @@ from mammoshape.plugin.jobs import Job
 from mammoshape.plugin.parts.controls import plain_label, row
 from mammoshape.plugin.parts.keys import Key
 from mammoshape.plugin.parts.long_work import LongWork
-from mammoshape.plugin.parts.opening import ask_to_open, folder_for_the_review
+from mammoshape.plugin.parts.opening import ask_to_open, folder_for_the_review, may_see_answers
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.parts.scatter import Scatter
 from mammoshape.plugin.parts.workbench import Workbench
@@ -56,6 +56,8 @@ class ReviewWidget(Panel):
 
     def open_cohort(self, path: Path) -> None:
         folder = folder_for_the_review(self, review_folder_of(path))
+        if not may_see_answers(self, folder):
+            return
 
         def job(progress: Progress) -> Job:
             notes = yield from self.reviewing.opening(path, folder, progress)
