@@ -30,6 +30,16 @@ def set_grid(layer: Layer, grid: dict[str, Any]) -> None:
             setattr(layer, name, value)
 
 
+def set_data(layer: Layer, data: Any) -> None:
+    """Where the size stays, napari need not work out the extent of all its layers again."""
+    before, after = full_resolution(layer), data[0] if layer.multiscale else data
+    if (before.shape, before.dtype) != (after.shape, after.dtype):
+        layer.data = data
+        return
+    with layer.events.data.blocker():
+        layer.data = data
+
+
 def geometry_of(layer: Layer) -> Geometry:
     """A scale counts as a spacing only if the layer's units are lengths."""
     origin, *steps = _to_world(layer, _STEPS)

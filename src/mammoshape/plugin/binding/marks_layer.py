@@ -125,7 +125,7 @@ class MarksLayer:
     def _draw_anew(self) -> None:
         self._shown = painting.visible(self.view, self.key[1], self.on_top)
         with self._drawing():
-            self.layer.data = painting.as_labels(self._shown, self.view.shape)
+            grids.set_data(self.layer, painting.as_labels(self._shown, self.view.shape))
         self.publish()
 
     def draw(self) -> None:

@@ -26,6 +26,7 @@ class Room:
     def __init__(self, binding: Binding) -> None:
         self._binding, self._scene, self._workspace = binding, binding.scene, binding.workspace
         self.films: dict[str, Film] = {}
+        self.is_hanging = False
         self._page: Sequence[Pair] = ()
         self._slots: list[Image] = []
         self._geometry: object = None
@@ -54,7 +55,11 @@ class Room:
             yield from pause()
             self._add_slot(len(shape), units)
             yield from pause()
-        self._hang(page, {view_id: films[view_id] for view_id in ids}, current)
+        self.is_hanging = True
+        try:
+            self._hang(page, {view_id: films[view_id] for view_id in ids}, current)
+        finally:
+            self.is_hanging = False
 
     def reserving(self, count: int) -> Job:
         """So that the list of layers does not change with the next exam."""
@@ -110,7 +115,8 @@ class Room:
         for slot in self._slots:
             slot.name = _VACANT  # or napari would number a name that moves to another layer
         for slot, (view_id, film) in zip(self._slots, films.items(), strict=False):
-            slot.data, slot.name = film.levels, self._name(self._workspace.views[view_id])
+            grids.set_data(slot, film.levels)
+            slot.name = self._name(self._workspace.views[view_id])
             slot.contrast_limits_range, slot.contrast_limits = film.grey_range, film.window
             scene.derived.discard(slot)
         for slot in self._slots[len(films) :]:

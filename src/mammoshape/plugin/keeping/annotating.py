@@ -15,7 +15,7 @@ from mammoshape.exam.suggestions import Search, search
 from mammoshape.exam.view import View
 from mammoshape.plugin.binding.tile import Tile
 from mammoshape.plugin.binding.viewer import Binding
-from mammoshape.plugin.jobs import Job, Jobs
+from mammoshape.plugin.jobs import Job, Jobs, pause
 from mammoshape.plugin.keeping.cohort import OpenCohort
 
 _UNREADABLE = "An image of this exam cannot be read."
@@ -134,13 +134,17 @@ class Annotating:
                 self._say(
                     _UNREADABLE if problems and exams.reader.is_blind else "\n".join(problems)
                 )
-                self._look_ahead(list(self.room.films))
+                self._editor.edits.submit(self._looking_ahead(), self._say)
         finally:
             self._wanted = None if is_wanted() else self._wanted
             self.changed.emit()
 
-    def _look_ahead(self, shown: list[str]) -> None:
-        following = self.following(1)
+    def _looking_ahead(self) -> Job:
+        """After the exam is drawn, which this work would slow down."""
+        yield from pause()
+        if self.exams is None or self.is_loading:
+            return
+        shown, following = list(self.room.films), self.following(1)
         page = self.pages(following[0])[following[1]] if following else []
         ahead = [view_id for pair in page for view_id in pair]
         self._search(shown)

@@ -53,8 +53,8 @@ class Panel(Container[Widget]):
         self._docking = _Docking(self)
         self.native.destroyed.connect(self._on_destroyed)
         self.session.changed.connect(self._refresh)
-        self.scene.changed.connect(self.reset_choices)
-        self.viewer.layers.events.renamed.connect(self.reset_choices)
+        self.scene.changed.connect(self._follow_layers)
+        self.viewer.layers.events.renamed.connect(self._follow_layers)
         for lane in self.lanes:
             lane.polled.connect(self.show_activity)
         self.session.tell_soon()
@@ -164,6 +164,10 @@ class Panel(Container[Widget]):
     def _on_destroyed(self) -> None:
         with contextlib.suppress(RuntimeError):  # as Python exits, Qt's timers may be gone already
             self.shut()
+
+    def _follow_layers(self) -> None:
+        if not self.session.cohort.room.is_hanging:  # which ends in one refresh for all
+            self.reset_choices()
 
     def _refresh(self) -> None:
         self.reset_choices()
