@@ -6,6 +6,11 @@ from .diagnosis import Model as Model
 from .diagnosis import load_model as load_model
 from .diagnosis.views import joint_probability as joint_probability
 from .errors import InputError as InputError
+from .evidence.api import agree as agree
+from .evidence.api import calibrate as calibrate
+from .evidence.api import evaluate as evaluate
+from .evidence.api import train as train
+from .evidence.document import Evidence as Evidence
 from .export.formats import save as save
 from .features import FeatureRow as FeatureRow
 from .features import measure as measure
@@ -25,3 +30,4 @@ from .sample import synthetic_mammogram as synthetic_mammogram
 from .sample_exams import synthetic_exams as synthetic_exams
 from .segmentation import segment as segment
 from .segmentation.correction import correct as correct
+from .texture_settings import TextureSettings as TextureSettings

@@ -40,6 +40,19 @@ def as_whole_number(value: object, what: str) -> int:
     return int(number)
 
 
+def as_jobs(value: object) -> int | None:
+    jobs = None if value is None else as_whole_number(value, "`jobs`")
+    if jobs is not None and jobs < 0:
+        raise InputError("`jobs` is a number of processes. Leave it out to use every core.")
+    return jobs
+
+
+def as_share(value: object, what: str) -> float:
+    if not 0 < (share := as_number(value, what)) < 1:
+        raise InputError(f"{what} is a share between 0 and 1, such as 0.9, and not {value}.")
+    return share
+
+
 def as_array(values: object, expected: str) -> NDArray[Any]:
     """An array of real numbers. `expected` is the sentence that says what else is wrong."""
     with suppress(TypeError, ValueError):

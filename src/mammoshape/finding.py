@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from mammoshape import fingerprints
+from mammoshape import fingerprints, texture_settings
 from mammoshape.description import Description, describe
 from mammoshape.diagnosis import NOT_ASSESSABLE, Model
 from mammoshape.diagnosis.explanation import Explanation, explain_mass
@@ -29,6 +29,7 @@ MEANINGS = {
     "p_lesion": "The joint probability of the views of this lesion.",
     "warning": "Doubts about this mass, and why any value is missing.",
     "outline_origin": "Who made the outline: a segmenter, a person after it, or a person alone.",
+    texture_settings.COLUMN: "How grey values were resampled and binned for texture features.",
     "doubts": "A code for each warning.",
     "fingerprints": "Hashes by which a model recognises the images that it learnt from.",
 }
@@ -87,6 +88,8 @@ class Finding:
         row |= dict(zip(CORNERS, self.box.corners, strict=True))
         row |= {"pixel_size": self.pixel_size, "outline_origin": str(self.mass.origin)}
         row |= model_columns(self.model)
+        if self.features.texture:
+            row[texture_settings.COLUMN] = str(self.features.texture)
         if self.p_mass is not None:
             row["p_mass"] = self.p_mass
         prints = fingerprints.as_cell(self.features.fingerprints)

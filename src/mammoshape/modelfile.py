@@ -17,6 +17,7 @@ from mammoshape.checks import as_path, checked_threshold
 from mammoshape.errors import InputError, check_format, reading
 from mammoshape.mammogram import Array
 from mammoshape.origins import Traced
+from mammoshape.texture_settings import TextureSettings
 
 if TYPE_CHECKING:
     import onnx
@@ -24,13 +25,13 @@ if TYPE_CHECKING:
 # In case another package loaded ONNX Runtime before we could set its variable.
 onnxruntime.disable_telemetry_events()
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # only a card with texture settings of its own needs it; the rest stay at 1
 MAX_MODEL_BYTES = 500_000_000
 BUNDLED = Path(__file__).parent / "bundled"
 THRESHOLDS = np.arange(101) / 100
 PERCENTILES = np.arange(0, 101, 5)
 _CARD_KEY = "mammoshape.card"
-_BLANK_CARD = json.dumps({"format_version": FORMAT_VERSION, "name": "", "training_data": ""})
+_BLANK_CARD = json.dumps({"format_version": 1, "name": "", "training_data": ""})
 _threads = 1  # cohorts are spread over processes instead
 
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
@@ -48,7 +49,8 @@ class CardPart(BaseModel):
 class Validation(CardPart):
     """Performance on masses that the model was not fitted on, with 95% intervals.
 
-    `rates` holds (sensitivity, specificity) at each of `THRESHOLDS`.
+    `rates` holds (sensitivity, specificity) at each of `THRESHOLDS`. The masses that are
+    `not_assessable` count by their probability.
     """
 
     data: str
@@ -63,17 +65,22 @@ class Validation(CardPart):
     sensitivity_interval: tuple[Share, Share]
     specificity_interval: tuple[Share, Share]
     calibration_error: Share
+    not_assessable: int = 0
+    threshold: Share | None = None
     rates: Annotated[tuple[tuple[Share, Share], ...], _length_of(THRESHOLDS), Field(repr=False)]
 
     def rates_at(self, threshold: float) -> tuple[float, float]:
+        if threshold == self.threshold:
+            return self.sensitivity, self.specificity
         return self.rates[int(np.abs(THRESHOLDS - threshold).argmin())]
 
     def __str__(self) -> str:
         low, high = self.auc_interval
+        declined = f", {self.not_assessable} not assessable" if self.not_assessable else ""
         return (
             f"AUC {self.auc:.2f} (95% interval {low:.2f} to {high:.2f}), sensitivity "
             f"{self.sensitivity:.0%}, specificity {self.specificity:.0%} on {self.data} "
-            f"({self.masses} masses, {self.method})"
+            f"({self.masses} masses{declined}, {self.method})"
         )
 
 
@@ -84,13 +91,21 @@ class Profile(CardPart):
     malignant: Annotated[tuple[float, ...], _length_of(PERCENTILES)]
 
 
+class Calibration(CardPart):
+    """What was done to a model's log odds since its training, and for masses like which."""
+
+    slope: Annotated[FiniteFloat, Field(gt=0)] = 1
+    intercept: FiniteFloat = 0
+    profiles: dict[str, Profile] = Field({}, repr=False)
+
+
 class NetworkCard(CardPart):
     """What a model learnt from. `figures` are measured on data that it did not learn from.
 
     `constants` were fitted after the network, and are used with it.
     """
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     name: str
     training_data: str
     notes: tuple[str, ...] = ()
@@ -116,6 +131,8 @@ class Card(NetworkCard):
     prevalence: Share
     validation: tuple[Validation, ...] = ()
     profiles: dict[str, Profile] = Field({}, repr=False)
+    texture: TextureSettings | None = None
+    calibration: Calibration | None = None
 
     @property
     def learnt_from_traced_only(self) -> bool:

@@ -30,8 +30,10 @@ from mammoshape.doubts import (
 from mammoshape.errors import InputError
 from mammoshape.features import measure
 from mammoshape.features.catalogue import (
-    MEASURER_OF,
+    BY_COLUMN,
+    SETS,
     Selection,
+    has_texture,
     names_in,
     select,
     with_whole_network,
@@ -52,15 +54,20 @@ from mammoshape.origins import TRACED
 from mammoshape.prompts import Prompt, box_of, p_mass_of
 from mammoshape.segmentation import AnySegmenter, Segmenter, as_segmenter, segment
 from mammoshape.segmentation.declining import reasons_to_decline
+from mammoshape.texture_settings import USUAL, TextureSettings, as_texture
 
 
 @dataclass(frozen=True)
 class Pipeline:
-    """Loaded stages. `features` are those to report: by default `shape` and the model's."""
+    """Loaded stages. `features` are those to report: by default `shape` and the model's.
+
+    `texture` holds unless the model has texture settings of its own.
+    """
 
     model: Model | None
     segmenter: Segmenter
     features: tuple[str, ...] | None = None
+    texture: TextureSettings | None = None
 
     @classmethod
     def load(
@@ -69,21 +76,34 @@ class Pipeline:
         segmenter: AnySegmenter = "auto",
         features: Selection | None = None,
         threshold: float | None = None,
+        texture: TextureSettings | None = None,
     ) -> Self:
         """Wrong settings fail here, before any long work."""
         if model is not None:
             model = model if isinstance(model, Model) else load_model(model)
             model = model if threshold is None else model.with_threshold(threshold)
-        pipeline = cls(
-            model, as_segmenter(segmenter), None if features is None else names_in(features)
-        )
-        select(pipeline.measured)
+        shown = None if features is None else names_in(features)
+        pipeline = cls(model, as_segmenter(segmenter), shown, as_texture(texture))
+        if model and (own := [name for name in model.features if name not in BY_COLUMN]):
+            raise InputError(
+                f"{model.name} takes columns that only a table has ({', '.join(own[:3])}), so it "
+                "cannot analyse images. Evaluate it on such a table."
+            )
+        columns = [feature.name for feature in select(pipeline.measured)]
+        if texture and not has_texture(columns):
+            raise InputError("Texture settings need texture features, such as the set `texture`.")
+        if texture and model and model.texture not in (None, texture):
+            raise InputError(f"{model.name} needs its own texture settings: {model.texture}.")
         return pipeline
 
     @property
     def measured(self) -> tuple[str, ...]:
         shown = ("shape",) if self.features is None else self.features
         return with_whole_network((*shown, *self.model.features)) if self.model else shown
+
+    @property
+    def texture_in_use(self) -> TextureSettings:
+        return (self.model and self.model.texture) or self.texture or USUAL
 
     @property
     def reported(self) -> tuple[Feature, ...]:
@@ -102,7 +122,7 @@ class Pipeline:
     def results_key(self) -> tuple[object, ...]:
         """Equal for two pipelines that give the same result for the same outline."""
         model = self.model and (self.model.sha256, self.model.name, self.model.card.threshold)
-        return model, self.features
+        return model, self.features, self.texture
 
     def outline(self, image: Mammogram | None, where: Prompt | Mass) -> Mass:
         """Outline the mass at a prompt, or take the given outline."""
@@ -126,7 +146,7 @@ class Pipeline:
         """
         image = image and image.with_spacing(spacing)
         spacing, source, absurd = _believed_spacing(image, mass, spacing)
-        row = measure(image, mass, self.measured, spacing=spacing)
+        row = measure(image, mass, self.measured, spacing=spacing, texture=self.texture_in_use)
         row.fingerprints |= fingerprints.of_pixels(image, mass)
         if image:
             row.doubts += image_doubts(image, mass)
@@ -176,7 +196,7 @@ def _believed_spacing(
 @functools.cache
 def measuring_hash() -> str:
     """Of every feature's version, and of the network that doubts traced outlines."""
-    versions = sorted((feature.name, feature.version) for feature in MEASURER_OF)
+    versions = sorted((feature.name, feature.version) for feature in SETS["all"])
     return hashlib.sha256(repr((versions, bundled_sha256("segmenter"))).encode()).hexdigest()
 
 
@@ -189,6 +209,7 @@ def analyze(
     features: Selection | None = None,
     spacing: float | Spacing | None = None,
     overrule: bool = False,
+    texture: TextureSettings | None = None,
 ) -> Finding:
     """Outline, measure and classify the mass at a `Box`, a `Point` or a `Detection`.
 
@@ -196,7 +217,7 @@ def analyze(
     model needs, unless `features` names others. `overrule` gives a diagnosis even where the
     networks see no mass, and says so in the finding's doubts.
     """
-    pipeline = Pipeline.load(model, segmenter, features)
+    pipeline = Pipeline.load(model, segmenter, features, texture=texture)
     spacing = None if spacing is None else as_spacing(spacing)
     image = None if image is None else as_image(image).with_spacing(spacing)
     where = as_where(box, image)

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from mammoshape.cli.agree import agree
 from mammoshape.cli.analyze import analyze
 from mammoshape.cli.demo import demo
 from mammoshape.cli.evaluate import evaluate
@@ -11,7 +12,7 @@ from mammoshape.cli.import_dataset import import_dataset
 from mammoshape.cli.link import link
 from mammoshape.cli.report import report
 from mammoshape.cli.reproduce import reproduce
-from mammoshape.cli.train import train
+from mammoshape.cli.train import calibrate, train
 from mammoshape.errors import InputError
 
 app = typer.Typer(
@@ -21,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo, analyze, report, link, train, evaluate, reproduce):
+for command in (demo, analyze, report, link, train, calibrate, evaluate, agree, reproduce):
     app.command()(command)
 app.command("import")(import_dataset)
 

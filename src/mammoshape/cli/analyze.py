@@ -56,6 +56,9 @@ def analyze(
         str | None,
         typer.Option(metavar="SET", help="What to report. By default shape and the model's."),
     ] = None,
+    texture_spacing: common.TextureSpacing = None,
+    bins: common.Bins = None,
+    bin_width: common.BinWidth = None,
     show_features: Annotated[
         bool, typer.Option("--show-features", help="Print every column of IMAGE's masses.")
     ] = False,
@@ -95,6 +98,7 @@ def analyze(
     from mammoshape.exam.view import GIVEN
     from mammoshape.export.formats import chosen_formats
     from mammoshape.mammogram import as_spacing
+    from mammoshape.texture_settings import TextureSettings
 
     if outline is not None and mask is None:
         raise InputError("--outline picks a mass from --mask FILE. A manifest has a column for it.")
@@ -107,7 +111,8 @@ def analyze(
             "--overrule needs --box, --point or --mask. A manifest has a column for it."
         )
     exports = chosen_formats([*export.replace(",", " ").split(), *(["png"] if save_masks else [])])
-    settings = Settings.named(model, segmenter, features, threshold, exports, explain)
+    texture = TextureSettings.given(texture_spacing, bins, bin_width)
+    settings = Settings.named(model, segmenter, features, threshold, exports, explain, texture)
     if is_marked:
         cohort = marked(view_of(source, spacing), frame, box, point, mask, outline, overrule)
     elif one_image:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, TypeAlias
 import typer
 
 if TYPE_CHECKING:
+    from mammoshape.evidence.document import Evidence
     from mammoshape.io.files import OutputFolder
 
 Segmenter: TypeAlias = Annotated[
@@ -25,6 +26,24 @@ MinPMass: TypeAlias = Annotated[
 Threshold: TypeAlias = Annotated[
     float | None,
     typer.Option(metavar="P", help="Call a mass malignant from here up. By default the model's."),
+]
+TextureSpacing: TypeAlias = Annotated[
+    float | None, typer.Option(metavar="MM", help="Resample to this pixel size for texture.")
+]
+Bins: TypeAlias = Annotated[
+    int | None, typer.Option(metavar="N", help="Grey levels for texture. By default 32.")
+]
+BinWidth: TypeAlias = Annotated[
+    float | None, typer.Option(metavar="W", help="Or the width of a grey level, in grey values.")
+]
+By: TypeAlias = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMN", help="Also give figures by these subgroups. It may be repeated."
+    ),
+]
+EvidenceFolder: TypeAlias = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Folder for the report, tables and figures.")
 ]
 Jobs: TypeAlias = Annotated[
     int | None,
@@ -80,6 +99,14 @@ def tell_of_files(folder: "OutputFolder") -> None:
     tell(*(f"Saved {path}." for path in folder.written if path.parent == folder.root))
     if folder.earlier.exists():
         tell(f"What was there before is kept in {folder.earlier}.")
+
+
+def tell_of_evidence(evidence: "Evidence") -> None:
+    tell_some(evidence.notes)
+    print(printable(evidence.summary))
+    tell_some(evidence.cautions)
+    for folder in evidence.folders:
+        tell_of_files(folder)
 
 
 def print_table(columns: list[str], rows: list[dict[str, float | str]]) -> None:

@@ -12,8 +12,25 @@ from mammoshape.errors import InputError
 def evaluate(
     source: Annotated[Path, typer.Argument(metavar="MANIFEST|TABLE|STUDY|DIR")],
     model: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="Score this model against the labels.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME|FILE", help="Score this against the labels. It may be repeated."
+        ),
     ] = None,
+    score: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN[:THRESHOLD]",
+            help="Score this column, such as a reader's BI-RADS category. It may be repeated.",
+        ),
+    ] = None,
+    by: common.By = None,
+    features: Annotated[
+        str | None, typer.Option(metavar="SET", help="More features for the report's table.")
+    ] = None,
+    resamples: Annotated[
+        int, typer.Option(metavar="N", help="Of the patients, for paired differences.")
+    ] = 2000,
     segmenter: Annotated[
         list[str] | None,
         typer.Option(
@@ -36,55 +53,39 @@ def evaluate(
     ] = None,
     min_p_mass: common.MinPMass = None,
     threshold: common.Threshold = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Folder for tables and plots.")
-    ] = None,
+    out: common.EvidenceFolder = None,
     jobs: common.Jobs = None,
 ) -> None:
-    """Score a model against labels (the default), segmenters against masks, or a detector."""
+    """Compare models and scores with labels (the default), or score segmenters or a detector."""
+    of_diagnoses = model or score or by or features or threshold is not None
     if detector is not None:
-        if model or segmenter or boxes or threshold is not None:
+        if of_diagnoses or segmenter or boxes:
             raise InputError("--detector goes alone, or with --min-p-mass for its threshold.")
         _evaluate_detector(source, detector, min_p_mass, out, jobs)
     elif min_p_mass is not None:
         raise InputError("--min-p-mass goes with --detector.")
-    elif model is None and (segmenter or boxes):
+    elif not (model or score or by or features) and (segmenter or boxes):
         _evaluate_outlines(source, segmenter or ["auto"], boxes, out, jobs)
     elif boxes or len(segmenter or ()) > 1:
         raise InputError("With --model, give one --segmenter at most, and no --boxes.")
     else:
-        _evaluate_model(
-            source, model or "default", (segmenter or ["auto"])[0], threshold, out, jobs
-        )
+        from mammoshape.evidence import api
 
-
-def _evaluate_model(
-    source: Path,
-    name: str,
-    segmenter: str,
-    threshold: float | None,
-    out: Path | None,
-    jobs: int | None,
-) -> None:
-    from mammoshape.diagnosis import load_model
-    from mammoshape.io.tables import columns_of, table_bytes
-    from mammoshape.learning import evaluation
-    from mammoshape.learning.sources import read_dataset
-
-    model = load_model(name, threshold)
-    folder = common.output_folder(out, ["predictions.csv", "performance.png"], [source])
-    with common.progress() as progress:
-        data = read_dataset(source, model.features, segmenter, jobs, progress)
-    result = evaluation.evaluate(model, data)
-    common.tell_some(result.data.notes)
-    print(result)
-    if folder:
-        from mammoshape.learning.plots import performance_png
-
-        rows = evaluation.prediction_rows(result, model, folder.root)
-        folder.write("predictions.csv", table_bytes(columns_of(rows), rows))
-        folder.write("performance.png", performance_png(result))
-        common.tell_of_files(folder)
+        with common.progress() as progress:
+            evidence = api.evaluate(
+                source,
+                model,
+                scores=score or (),
+                by=by or (),
+                out=out,
+                threshold=threshold,
+                features=features or (),
+                resamples=resamples,
+                segmenter=(segmenter or ["auto"])[0],
+                jobs=jobs,
+                progress=progress,
+            )
+        common.tell_of_evidence(evidence)
 
 
 def _evaluate_outlines(
@@ -92,7 +93,7 @@ def _evaluate_outlines(
 ) -> None:
     from mammoshape.cohort.sources import read_source
     from mammoshape.exam.view import marks_in
-    from mammoshape.io.tables import columns_of, table_bytes
+    from mammoshape.io.tables import columns_of
     from mammoshape.learning.outline_scores import score_outlines, summarise, with_boxes
 
     cohort = read_source(source)
@@ -101,14 +102,18 @@ def _evaluate_outlines(
         marks = with_boxes(marks, marks_in(read_source(boxes).views))
     folder = common.output_folder(out, ["outline-scores.csv"], [source, boxes or source])
     with common.progress() as progress:
-        rows, notes = score_outlines(marks, segmenters, jobs, progress)
+        rows, data = score_outlines(marks, segmenters, jobs, progress)
     errors = [f"{row['id']}: {row['error']}" for row in rows if "error" in row]
-    common.tell_some([*errors, *notes, *cohort.notes])
+    common.tell_some([*errors, *data.notes, *cohort.notes])
     summary = summarise(rows)
     common.print_table(columns_of(summary), summary)
     if folder:
-        folder.write("outline-scores.csv", table_bytes(columns_of(rows), rows))
-        common.tell_of_files(folder)
+        from mammoshape.evidence.outlines import of_segmenters
+
+        evidence = of_segmenters(rows, data)
+        evidence.inputs = {source.resolve(), (boxes or source).resolve()}
+        evidence.save(folder.root)
+        common.tell_of_files(evidence.folders[0])
     raise typer.Exit(1 if errors else 0)
 
 
@@ -117,10 +122,11 @@ def _evaluate_detector(
 ) -> None:
     from mammoshape.cohort.sources import read_source
     from mammoshape.detection import as_detector, as_threshold
+    from mammoshape.evidence.figures import froc
+    from mammoshape.export.figures import png_of
     from mammoshape.export.pages import page
     from mammoshape.io.tables import columns_of, table_bytes
     from mammoshape.learning.detection_scores import score_detector
-    from mammoshape.learning.plots import froc_png
 
     detector = as_detector(name)
     threshold, cohort = as_threshold(min_p_mass, detector), read_source(source, allow_unmarked=True)
@@ -134,7 +140,7 @@ def _evaluate_detector(
         tables = scores.metric_rows(), scores.detection_rows(folder.root)
         for file, rows in zip(names, tables, strict=False):
             folder.write(file, table_bytes(columns_of(rows), rows))
-        if plot := froc_png(scores.froc) if scores.masses else None:
+        if plot := png_of(froc(scores.froc), dpi=150) if scores.masses else None:
             folder.write("froc.png", plot)
         unread = (
             [f"{len(scores.failures)} images could not be searched."] if scores.failures else []

@@ -20,15 +20,20 @@ def reproduce(
     from mammoshape.exam.view import marks_in
     from mammoshape.io.tables import columns_of, table_bytes
     from mammoshape.learning import reproduction
-    from mammoshape.learning.sources import measure_marks
+    from mammoshape.learning.sources import Measuring, measure_marks
     from mammoshape.pipeline import Pipeline
 
     cohort = read_source(manifest)
     marks = marks_in(cohort.views)
     folder = common.output_folder(out, ["tables.csv"], [manifest])
     with common.progress() as progress:
-        data = measure_marks(marks, reproduction.FEATURES, segmenter, jobs, progress)
+        data = measure_marks(
+            marks, reproduction.FEATURES, Measuring(segmenter, jobs=jobs, progress=progress)
+        )
     common.tell_some([*data.notes, *cohort.notes])
+    print(
+        f"{len(data.examples)} masses, of which {data.declined.sum()} are not assessable and count."
+    )
     rows = reproduction.paper_tables(data, repeats)
     print(
         f"{repeats} balanced splits by {data.grouped_by}, on average {rows[0]['training']:.0f} "

@@ -70,7 +70,7 @@ def run(
             common.tell(f"The key to the pseudonyms is {key_file(folder.root)}. Do not share it.")
         if (unfinished := folder.root / UNFINISHED).exists():
             common.tell(f"{unfinished} holds another command's progress. Repeat that to finish it.")
-    common.tell(RESEARCH_ONLY)
+    common.tell(*table.unfamiliar, RESEARCH_ONLY)
     return not (unread or table.failures or table.unexported)
 
 

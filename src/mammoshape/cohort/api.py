@@ -4,16 +4,16 @@ import math
 from os import PathLike
 from typing import TYPE_CHECKING, Self
 
-from mammoshape.checks import as_path, as_whole_number
+from mammoshape.checks import as_jobs, as_path
 from mammoshape.cohort.analysis import analyzed
 from mammoshape.cohort.finished import DESCRIBED_IN_NUMBERS, NUMERIC
 from mammoshape.cohort.searching import Search
 from mammoshape.cohort.settings import Settings
 from mammoshape.cohort.sources import source_to_search
-from mammoshape.errors import InputError
 from mammoshape.features.catalogue import Selection
 from mammoshape.io.files import OutputFolder
 from mammoshape.io.tables import Row
+from mammoshape.texture_settings import TextureSettings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +33,7 @@ def analyze_cohort(
     segmenter: str | PathLike[str] = "auto",
     features: Selection | None = None,
     threshold: float | None = None,
+    texture: TextureSettings | None = None,
     save_masks: bool = False,
     detector: str | PathLike[str] = "auto",
     min_p_mass: float | None = None,
@@ -48,9 +49,9 @@ def analyze_cohort(
     """
     import pandas as pd
 
-    if jobs is not None and (jobs := as_whole_number(jobs, "`jobs`")) < 0:
-        raise InputError("`jobs` is a number of processes. Leave it out to use every core.")
-    settings = Settings.named(model, segmenter, features, threshold, ("png",) if save_masks else ())
+    jobs = as_jobs(jobs)
+    exports = ("png",) if save_masks else ()
+    settings = Settings.named(model, segmenter, features, threshold, exports, texture=texture)
     search, source = Search.named(detector, min_p_mass), source_to_search(as_path(manifest))
     folder = None if out is None else OutputFolder(as_path(out))
     with analyzed(
@@ -66,7 +67,7 @@ def analyze_cohort(
         blanks = [math.nan if name in numeric else "" for name in table.columns]
         rows = (list(map(row.get, table.columns, blanks)) for row in table)
         results = pd.DataFrame(rows, columns=table.columns)
-    results.attrs["notes"] = list(source.notes)
+    results.attrs["notes"] = [*source.notes, *table.unfamiliar]
     if table.images:
         results.attrs["images"] = _Rows(row for _, row in table.images)
     if table.skipped and not pseudonyms:

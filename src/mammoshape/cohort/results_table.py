@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from mammoshape import description
+from mammoshape import description, texture_settings
 from mammoshape.cohort.gathering import PROPOSED_LINK, Gathered
 from mammoshape.cohort.journal import Journal
 from mammoshape.cohort.settings import NOT_EXPORTED, Settings
+from mammoshape.diagnosis.familiarity import Familiarity
 from mammoshape.exam.lesion_columns import NEEDED, lesion_columns
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.priors import GROWTH
@@ -22,6 +23,7 @@ from mammoshape.io.tables import Row, column_key
 from mammoshape.mass import CORNERS
 
 _EXTRAS = ("p_lesion", *SUGGESTIONS, *description.COLUMNS, PROPOSED_LINK, *GROWTH, "explanation")
+_EXTRAS += (texture_settings.COLUMN,)
 _OF_A_SEARCH = ("patient", "side", "view", "date", "lesion", "p_mass")
 
 
@@ -29,7 +31,8 @@ class ResultsTable:
     """One row for each mark, in order, read from the journal as they are needed.
 
     `images` and `skipped` are those of a search. `files` has each mark's exports by its id.
-    `lost_links` says how many more links to earlier exams the folder's last run had.
+    `lost_links` says how many more links to earlier exams the folder's last run had. `unfamiliar`
+    has a sentence if the images are unlike those of the model.
     """
 
     def __init__(
@@ -49,8 +52,10 @@ class ResultsTable:
         present = {"p_lesion"} if self.images else set[str]()
         own = dict.fromkeys(_OF_A_SEARCH if self.images else ())
         linked: dict[int, tuple[Marked, Row]] = {}
+        familiarity = Familiarity(settings.pipeline.model)
         for position, (view, mark) in enumerate(self.marks):
             row, saved, files, _ = journal.entry(mark)
+            familiarity.add(row, mark.best_label, view.person or view.id)
             present.update(row)
             own |= dict.fromkeys(self._own_cells(view, mark))
             if files:
@@ -63,6 +68,7 @@ class ResultsTable:
                 read = SavedView.model_validate_json(saved)
                 view = replace(view, side=read.side, date=read.date, projection=read.projection)
                 linked[position] = (view, mark), {k: row[k] for k in NEEDED if k in row}
+        self.unfamiliar = familiarity.notes()
         self._of_lesions, links = _across_views(linked)
         self.lost_links = max(earlier_links - links, 0)
         present.update(*self._of_lesions.values())

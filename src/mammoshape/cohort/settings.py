@@ -15,13 +15,14 @@ from mammoshape.exam.mark import Mark
 from mammoshape.exam.saved import SavedView
 from mammoshape.exam.view import View
 from mammoshape.export.formats import FORMATS
-from mammoshape.features.catalogue import Selection
+from mammoshape.features.catalogue import Selection, has_texture, select
 from mammoshape.finding import Finding, model_columns
 from mammoshape.io.file_names import FileNames
 from mammoshape.io.tables import Row
 from mammoshape.modelfile import bundled_sha256
 from mammoshape.pipeline import Pipeline
 from mammoshape.segmentation import AnySegmenter
+from mammoshape.texture_settings import TextureSettings
 
 NO_MODEL = "none"
 NOT_EXPORTED = "not-exported"
@@ -56,14 +57,17 @@ class Settings:
         threshold: float | None,
         exports: tuple[str, ...] = (),
         explain: bool = False,
+        texture: TextureSettings | None = None,
     ) -> Self:
         """From what the user typed."""
         model = None if isinstance(model, str) and model.lower() == NO_MODEL else model
-        return cls(Pipeline.load(model, segmenter, features, threshold), exports, explain)
+        return cls(Pipeline.load(model, segmenter, features, threshold, texture), exports, explain)
 
     def record(self) -> dict[str, Any]:
         """Everything but the inputs that decides the results."""
         pipeline, model = self.pipeline, self.pipeline.model
+        texture = str(pipeline.texture_in_use)
+        has_any = has_texture(feature.name for feature in select(pipeline.measured))
         return {
             "versions": {name: version(name) for name in _PACKAGES},
             "settings": {
@@ -73,6 +77,7 @@ class Settings:
                 "exports": list(self.exports),
                 "threshold": model and model.card.threshold,
                 "explain": self.explain,
+                **({"texture": texture} if has_any else {}),
             },
             "sha256": pipeline.hashes | {"network": bundled_sha256("network")},
             "features": {feature.name: feature.version for feature in pipeline.reported},

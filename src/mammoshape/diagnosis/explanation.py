@@ -87,7 +87,7 @@ def explain_mass(
     image: AnyImage | None, mass: AnyMass, model: Model, spacing: float | Spacing | None = None
 ) -> Explanation:
     row, (subject, _) = (
-        measure(image, mass, model.features, spacing=spacing),
+        measure(image, mass, model.features, spacing=spacing, texture=model.texture),
         subject_of(image, mass, spacing),
     )
     factors = factors_of(model, model.inputs(row), subject)

@@ -3,23 +3,25 @@
 import functools
 import hashlib
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
+from scipy.special import expit, logit
 
 from mammoshape.checks import as_path
 from mammoshape.doubts import NOT_TRACED, Doubt
 from mammoshape.errors import InputError, reading
 from mammoshape.features import FeatureRow
-from mammoshape.features.catalogue import BY_COLUMN
+from mammoshape.features.catalogue import BY_COLUMN, has_texture
 from mammoshape.io.files import revision
 from mammoshape.mammogram import Array
 from mammoshape.modelfile import BUNDLED, Card, Graph, model_content, parse_model
 from mammoshape.origins import Traced
 from mammoshape.segmentation import SEGMENTERS
+from mammoshape.texture_settings import USUAL, TextureSettings
 
 BUNDLED_MODELS = ("default", "paper-knn", "paper-mlp")
 NOT_ASSESSABLE = "not assessable"
@@ -65,6 +67,17 @@ class Model:
         return tuple(self.card.features)
 
     @functools.cached_property
+    def texture(self) -> TextureSettings | None:
+        """The settings that its texture features need, if it has any; `measure` takes them."""
+        return (self.card.texture or USUAL) if has_texture(self.features) else None
+
+    def uncalibrated(self, probability: float) -> float:
+        """What it gave before any `calibrate`."""
+        if (since := self.card.calibration) is None:
+            return probability
+        return float(expit((logit(probability) - since.intercept) / since.slope))
+
+    @functools.cached_property
     def changes(self) -> tuple[str, ...]:
         """What is computed differently now than when the model was trained."""
         changed = [
@@ -92,12 +105,18 @@ class Model:
 
         Only a `FeatureRow` knows whether its mass is assessable, so a plain mapping gets no class.
         """
-        values = self.inputs(row)
-        p_malignant = float(self.probabilities(values[None])[0])
+        return self.diagnoses([row])[0]
+
+    def diagnoses(self, rows: Sequence[Mapping[str, float]]) -> list[Diagnosis]:
+        table = np.array([self.inputs(row) for row in rows])
+        missing = np.isnan(table).sum(axis=1).tolist()
+        return list(map(self._diagnosis, rows, self.probabilities(table).tolist(), missing))
+
+    def _diagnosis(self, row: Mapping[str, float], p_malignant: float, missing: int) -> Diagnosis:
         doubts = list(row.all_doubts()) if isinstance(row, FeatureRow) else [_BARE_VALUES]
         doubts += [Doubt("model-outdated", change) for change in self.changes]
-        if (missing := int(np.isnan(values).sum())) > len(values) / 2:
-            lack = f"The model lacks {missing} of its {len(values)} features."
+        if missing > len(self.features) / 2:
+            lack = f"The model lacks {missing} of its {len(self.features)} features."
             doubts.append(Doubt("too-few-features", lack, blocks=True))
         origin = row.origin if isinstance(row, FeatureRow) else None
         if self.card.learnt_from_traced_only and origin not in (None, Traced()):
@@ -120,6 +139,11 @@ class Model:
     def inputs(self, row: Mapping[str, float]) -> Array:
         if not hasattr(row, "keys"):  # a row of a DataFrame is no Mapping
             raise InputError("A model takes a row of features, such as ms.measure gives.")
+        if self.texture and isinstance(row, FeatureRow) and row.texture not in (None, self.texture):
+            raise InputError(
+                f"The model needs texture with {self.texture}, and this is with {row.texture}. "
+                "Measure with texture=model.texture."
+            )
         if missing := [name for name in self.features if name not in row]:
             if all(name in BY_COLUMN and BY_COLUMN[name].name_in_pixels in row for name in missing):
                 raise InputError(f"The model needs the pixel size, for {', '.join(missing)}.")
@@ -150,15 +174,16 @@ def load_model(model: str | PathLike[str] = "default", threshold: float | None =
 def _load(path: Path, revision: tuple[int, ...], source: str) -> Model:
     """Cached until the file changes, so that naming a model for each mass costs nothing."""
     with reading(path):
-        return _parsed(model_content(path), source)
+        return model_in(model_content(path), source)
 
 
 @functools.lru_cache(maxsize=8)
-def _parsed(content: bytes, source: str) -> Model:
+def model_in(content: bytes, source: str) -> Model:
+    """From a model file's content."""
     model = Model(*parse_model(content, Card), hashlib.sha256(content).hexdigest(), source, content)
     model.probabilities(np.zeros((1, len(model.features))))  # a broken graph fails here, once
     return model
 
 
 def _unpickled(content: bytes, source: str, threshold: float) -> Model:
-    return _parsed(content, source).with_threshold(threshold)
+    return model_in(content, source).with_threshold(threshold)

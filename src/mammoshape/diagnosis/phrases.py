@@ -28,6 +28,7 @@ _SUBJECTS = {
     "gradient_strength_outer_.*|rbst_.*": "texture around it",
     "stat_.*": "grey values inside",
     "(glcm|glrlm|glszm|ngtdm|ngldm)_.*": "texture inside",
+    "embedding_.*": "look of the mass and around it",
     "learned_likeness": "likeness to a mass",
 }
 

@@ -53,7 +53,7 @@ def sighting_of(finding: Finding, description: Description) -> Sighting:
 def marked_sighting(finding: Finding, landmarks: Landmarks) -> Sighting:
     """Of a mass that a person has marked, and so vouches for."""
     behind, above = landmarks.offsets(np.array(finding.mass.box.centre[::-1]))
-    looks = {"learned_malignancy": log_odds([finding.p_malignant])[0]}
+    looks = {"learned_malignancy": log_odds([_as_trained(finding)])[0]}
     for chances in finding.words.values():
         looks |= {f"learned_{word.replace(' ', '_')}": p for word, p in chances.items()}
     sighting = _unplaced(finding, _VOUCHED_FOR, looks, landmarks.pixel)
@@ -63,10 +63,15 @@ def marked_sighting(finding: Finding, landmarks: Landmarks) -> Sighting:
 def _unplaced(finding: Finding, p_mass: float, row: Mapping[str, float], pixel: Array) -> Sighting:
     return Sighting(
         p_mass,
-        math.nan if finding.prediction == NOT_ASSESSABLE else finding.p_malignant,
+        math.nan if finding.prediction == NOT_ASSESSABLE else _as_trained(finding),
         2 * math.sqrt(finding.mass.area * pixel.prod() / math.pi),
         looks=tuple(row.get(name, math.nan) for name in _LOOKS),
     )
+
+
+def _as_trained(finding: Finding) -> float:
+    """Pairing and the score have their own weights, and a low prevalence must hide no cancer."""
+    return finding.model.uncalibrated(finding.p_malignant) if finding.model else math.nan
 
 
 @functools.cache

@@ -8,6 +8,7 @@ from mammoshape.doubts import Doubt
 from mammoshape.exam.saved import Coordinate, Part, SavedMass, SavedModel, SavedView, Whole
 from mammoshape.exam.workspace import Task
 from mammoshape.features import FeatureRow
+from mammoshape.features.catalogue import has_texture
 from mammoshape.finding import Finding, word_columns
 from mammoshape.io.tables import Row
 from mammoshape.mammogram import describe_spacing
@@ -50,6 +51,7 @@ class SavedFinding(Part):
         assert mark.mass is not None
         row.reasons, row.doubts = self.reasons, list(self.doubts)
         row.origin, row.fingerprints = mark.mass.origin, set(self.fingerprints)
+        row.texture = task.pipeline.texture_in_use if has_texture(row) else None
         return Finding(
             mass=mark.mass,
             features=row,

@@ -23,6 +23,7 @@ _ENVIRONMENT = jinja2.Environment(
 )
 _ENVIRONMENT.filters |= {
     **{kind: functools.partial(_data_url, kind) for kind in ("png", "jpeg")},
+    "svg": functools.partial(_data_url, "svg+xml"),
     "chance": chance,
     "counted": counted,
     "rounded": lambda value: (

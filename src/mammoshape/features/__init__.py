@@ -12,16 +12,18 @@ from mammoshape.arguments import (
     as_mass,
 )
 from mammoshape.doubts import AT_EDGE, Doubt, absurd_spacing, yielding
-from mammoshape.features.catalogue import MEASURER_OF, Selection, names_in, select
+from mammoshape.features.catalogue import MEASURER_OF, Selection, has_texture, names_in, select
 from mammoshape.features.declaration import Measurer, Subject, Undefined
 from mammoshape.mammogram import Spacing, as_spacing, why_absurd
 from mammoshape.origins import TRACED, Origin
+from mammoshape.texture_settings import USUAL, TextureSettings, as_texture
 
 
 class FeatureRow(dict[str, float]):
     """Values by column. `reasons` says why a column is NaN, and `doubts` what else may be wrong.
 
     `origin` is the outline's, and `fingerprints` let a model recognise the image later.
+    `texture` has the settings of its texture features, if it has any.
     """
 
     def __init__(self, values: Mapping[str, float] | None = None) -> None:
@@ -30,6 +32,7 @@ class FeatureRow(dict[str, float]):
         self.doubts: list[Doubt] = []
         self.origin: Origin | None = None
         self.fingerprints: set[str] = set()
+        self.texture: TextureSettings | None = None
 
     @property
     def warnings(self) -> list[str]:
@@ -41,6 +44,7 @@ class FeatureRow(dict[str, float]):
         row = FeatureRow({name: value for name, value in self.items() if name in kept})
         row.reasons = {name: why for name, why in self.reasons.items() if name in kept}
         row.doubts, row.origin, row.fingerprints = self.doubts, self.origin, self.fingerprints
+        row.texture = self.texture if has_texture(row) else None
         return row
 
     def all_doubts(self) -> tuple[Doubt, ...]:
@@ -61,14 +65,17 @@ def measure(
     features: Selection = "shape",
     *,
     spacing: float | Spacing | None = None,
+    texture: TextureSettings | None = None,
 ) -> FeatureRow:
     """Measure one mass.
 
     `features` is a set's name, or several set and column names. `image` may be None for outline
     features. `spacing`, in mm, overrides the image's; without one, sizes end in `_px` and `_px2`.
     A feature that is undefined for the mass is NaN, with its reason in the row's `reasons`.
+    `texture` says how to resample and bin grey values for the texture features.
     """
     subject, calibrated = subject_of(image, mass, spacing)
+    subject.texture = as_texture(texture) or USUAL
     plan = _plan(names_in(features), calibrated)
     row = FeatureRow()
     for measurer, columns in plan.items():
@@ -82,7 +89,7 @@ def measure(
             row[column] = value = float(values[position])
             if math.isnan(value):
                 row.reasons[column] = reason
-    row.origin = subject.mass.origin
+    row.origin, row.texture = subject.mass.origin, subject.texture if has_texture(row) else None
     row.doubts = yielding(subject.doubts) if row.origin == TRACED else subject.doubts
     if subject.image is not None:
         row.fingerprints = fingerprints.at_a_glance(subject.image)
@@ -99,7 +106,7 @@ def subject_of(
         pixels, aspect = image.pixels, image.aspect
         spacing = image.spacing if spacing is None else spacing
     pixel = (aspect, 1.0) if spacing is None else as_spacing(spacing)
-    subject = Subject(mass, pixels, pixel, list(mass.doubts))
+    subject = Subject(mass, pixels, pixel, list(mass.doubts), is_calibrated=spacing is not None)
     if image and image.absurd_spacing and spacing is None:
         why = why_absurd(image.absurd_spacing, image.spacing_source, image.pixels.shape)
         subject.doubts.append(absurd_spacing(why))

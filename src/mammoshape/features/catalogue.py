@@ -34,12 +34,14 @@ _FAMILIES = {
     **{family: (family,) for family in _TEXTURE},
     "learned": ("learned",),
     "all": _ALL,
+    "embedding": ("embedding",),
 }
+_ORDER = (*_ALL, "embedding")
 
 # Column order: by family, then as declared.
 MEASURER_OF: dict[Feature, Measurer] = {
     feature: measurer
-    for measurer in sorted(MEASURERS, key=lambda measurer: _ALL.index(measurer.family))
+    for measurer in sorted(MEASURERS, key=lambda measurer: _ORDER.index(measurer.family))
     for feature in measurer.features
 }
 SETS: dict[str, tuple[Feature, ...]] = {
@@ -49,6 +51,7 @@ SETS: dict[str, tuple[Feature, ...]] = {
 BY_COLUMN: dict[str, Feature] = {
     column: feature for feature in MEASURER_OF for column in (feature.name, feature.name_in_pixels)
 }
+_TEXTURE_COLUMNS = {feature.name for feature in SETS["texture"]}
 
 
 def select(selection: Selection) -> tuple[Feature, ...]:
@@ -57,9 +60,17 @@ def select(selection: Selection) -> tuple[Feature, ...]:
 
 
 def with_whole_network(selection: Selection) -> tuple[str, ...]:
-    """The selection with all `learned` features if it has any: the network gives them together."""
+    """The selection with all `learned` features if it needs the network, which gives them together."""
     names = names_in(selection)
-    return names if set(SETS["learned"]).isdisjoint(select(names)) else (*names, "learned")
+    return (*names, "learned") if any(feature.network for feature in select(names)) else names
+
+
+def has_texture(columns: Iterable[str]) -> bool:
+    return not _TEXTURE_COLUMNS.isdisjoint(columns)
+
+
+def needs_the_network(columns: Iterable[str]) -> bool:
+    return any(name in BY_COLUMN and BY_COLUMN[name].network for name in columns)
 
 
 def names_in(selection: Selection) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from mammoshape.doubts import Doubt
 from mammoshape.mammogram import Array, Spacing
 from mammoshape.mass import Mass
 from mammoshape.modelfile import bundled_sha256, version_of
+from mammoshape.texture_settings import USUAL, TextureSettings
 
 Result = TypeVar("Result")
 
@@ -27,6 +28,8 @@ class Subject:
     pixel: Spacing
     doubts: list[Doubt] = field(default_factory=list)
     steps: dict[object, Any] = field(default_factory=dict)
+    is_calibrated: bool = False
+    texture: TextureSettings = USUAL
 
     @property
     def pixels(self) -> Array:

@@ -76,11 +76,16 @@ def as_features(logits: Array) -> list[float]:
 
 
 @shared
-def reading(subject: Subject) -> Reading:
+def seen_by_the_network(subject: Subject) -> Array:
     seen = network_input(subject.pixels, *field_of_view(subject.mass, subject.pixel))
     if np.ptp(seen) < 0.01:
         raise Undefined("the image around the mass is constant")
-    result = read(bundled_network()[0], seen)
+    return seen
+
+
+@shared
+def reading(subject: Subject) -> Reading:
+    result = read(bundled_network()[0], seen_by_the_network(subject))
     if expit(result.logits[-1]) < MIN_LIKENESS:
         subject.doubts.append(UNLIKE_TRAINING)
     return result

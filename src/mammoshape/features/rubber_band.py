@@ -8,9 +8,10 @@ from mammoshape.features.margin import grey_spread
 from mammoshape.features.outline import BASE_POINTS
 from mammoshape.features.surroundings import RADIUS, surroundings
 from mammoshape.features.texture import cooccurrence, runs
-from mammoshape.features.texture.levels import BINS, quantised
+from mammoshape.features.texture.levels import quantised
 from mammoshape.imaging import sampled
 from mammoshape.mammogram import Array
+from mammoshape.texture_settings import BINS
 
 _INSIDE, _OUTSIDE = RADIUS // 5, RADIUS // 2
 _OFFSETS = np.arange(-_INSIDE, _OUTSIDE)[:, None] + 0.5
@@ -81,7 +82,7 @@ def band_texture(subject: Subject) -> list[float]:
     low, high = float(band[:, usable].min()), float(band[:, usable].max())
     if high - low < 1e-5:
         return [np.nan] * len(_DIRECTIONS) * (len(_COOCCURRENCE) + 1)
-    levels = quantised(band.astype(float), np.tile(usable, (len(band), 1)), low, high)
+    levels = quantised(band.astype(float), np.tile(usable, (len(band), 1)), low, high, BINS)
     pairs = cooccurrence.by_direction(levels, BINS)
     pairs = pairs[:, [list(cooccurrence.FEATURES).index(name) for name in _COOCCURRENCE]]
     shares = runs.by_direction(levels, BINS)[:, list(runs.FEATURES).index("run_percentage")]

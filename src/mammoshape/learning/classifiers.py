@@ -33,6 +33,15 @@ CLASSIFIERS: dict[str, Callable[[], list[BaseEstimator]]] = {
         GradientBoostingClassifier(learning_rate=0.05, max_depth=2, subsample=0.7, random_state=0)
     ],
 }
+# The setting that tuning chooses, and the values that it tries.
+TUNED: dict[str, tuple[str, tuple[object, ...]]] = {
+    "knn": ("n_neighbors", (5, 11, 21)),
+    "mlp": ("alpha", (0.5, 2.5, 10)),
+    "logistic": ("C", (0.01, 0.1, 1, 10)),
+    "lda": ("shrinkage", ("auto", 0.5, 0.9)),
+    "svm": ("estimator__C", (0.1, 1, 10)),
+    "boosting": ("max_depth", (1, 2, 3)),
+}
 
 
 def make_classifier(name: str) -> Pipeline:

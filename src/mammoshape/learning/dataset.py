@@ -1,5 +1,8 @@
 """Labelled masses, and the feature table made of them."""
 
+import functools
+import math
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,22 +13,41 @@ from scipy.sparse.csgraph import connected_components
 from mammoshape import fingerprints
 from mammoshape.errors import InputError
 from mammoshape.exam.mark import Mark
+from mammoshape.exam.rows import image_cells, mark_columns
 from mammoshape.exam.view import Marked, View
 from mammoshape.features import FeatureRow, learned
+from mammoshape.features.catalogue import has_texture, needs_the_network
+from mammoshape.io.tables import column_key, is_missing
 from mammoshape.mammogram import Array
+from mammoshape.texture_settings import USUAL, TextureSettings
 
 # Fewer values than this could be shared by two patients, so they identify nothing.
 _MIN_FRACTIONS = 3
-_MODEL = "the model or of the network behind its features"
+MODEL = "the model or of the network behind its features"
 
 
 @dataclass(frozen=True)
 class Example:
-    """A labelled mark with its features, which know their outline's origin and their image."""
+    """A labelled mark with its features, which know their outline's origin and their image.
+
+    `nudged` has the same features on a slightly different outline, if those were asked for.
+    """
 
     view: View
     mark: Mark
     row: FeatureRow
+    nudged: FeatureRow | None = None
+
+    def cell(self, key: str) -> str | None:
+        """What its row says under this column key, or what is known of it. None if nothing."""
+        for name, text in self.mark.cells.items():
+            if column_key(name) == key:
+                return "" if is_missing(text) else text
+        known = image_cells(self.view) | mark_columns(self.view, self.mark)
+        known |= {"outline_origin": str(self.row.origin)} if self.row.origin else {}
+        if (value := known.get(key, self.row.get(key))) is None:
+            return None
+        return "" if isinstance(value, float) and math.isnan(value) else str(value)
 
     @property
     def malignant(self) -> bool:
@@ -34,11 +56,12 @@ class Example:
 
 @dataclass(frozen=True)
 class Dataset:
-    """`notes` says what was left out."""
+    """`left_out` counts by reason the masses that its source also had. `notes` may name them."""
 
     examples: tuple[Example, ...]
     columns: tuple[str, ...]
     notes: tuple[str, ...] = ()
+    left_out: tuple[tuple[str, int], ...] = ()
 
     @property
     def marks(self) -> list[Marked]:
@@ -49,13 +72,43 @@ class Dataset:
         return all(example.row.fingerprints for example in self.examples)
 
     @property
+    def texture(self) -> TextureSettings | None:
+        """The settings of its texture columns, if it has any."""
+        if not has_texture(self.columns):
+            return None
+        if len(found := {example.row.texture or USUAL for example in self.examples}) > 1:
+            raise InputError("These masses have different texture settings. Measure them alike.")
+        return found.pop()
+
+    @functools.cached_property
     def values(self) -> Array:
+        return self.table_of([example.row for example in self.examples])
+
+    def table_of(self, rows: Sequence[Mapping[str, float]]) -> Array:
         """Rounded to float32, the precision of a model file."""
-        rows = [[e.row.get(name, np.nan) for name in self.columns] for e in self.examples]
-        values = np.array(rows, np.float32).reshape(len(rows), len(self.columns))
+        cells = [[row.get(name, np.nan) for name in self.columns] for row in rows]
+        values = np.array(cells, np.float32).reshape(len(rows), len(self.columns))
         return np.where(np.isfinite(values), values, np.nan).astype(float)
 
+    def column(self, name: str) -> list[str]:
+        """Any column of the source, by the name that the user typed."""
+        cells = [example.cell(column_key(name)) for example in self.examples]
+        if all(cell is None for cell in cells):
+            raise InputError(f"These masses have no column '{name}'.")
+        return [cell or "" for cell in cells]
+
+    def categories(self, name: str) -> list[str]:
+        """The same, where cells that differ only in case or spaces are spelt as the first is."""
+        spelling: dict[str, str] = {}
+        cells = (" ".join(cell.split()) for cell in self.column(name))
+        return [spelling.setdefault(re.sub(r"\.0$", "", x.casefold()), x) for x in cells]
+
     @property
+    def declined(self) -> Array:
+        """Which are not assessable, whatever the model."""
+        return np.array([any(x.blocks for x in e.row.doubts) for e in self.examples], bool)
+
+    @functools.cached_property
     def malignant(self) -> Array:
         return np.array([example.malignant for example in self.examples], bool)
 
@@ -64,7 +117,7 @@ class Dataset:
         named = all(example.view.person for example in self.examples)
         return "patient" if named else "image, as not all patients are named"
 
-    @property
+    @functools.cached_property
     def groups(self) -> Array:
         """Numbers the patients: masses that share a patient, lesion, file or pixels are one."""
         first: dict[tuple[str, object], int] = {}
@@ -92,30 +145,42 @@ class Dataset:
             groups.append([row for row in rows if len(patients) < 2 or not marks[row][0].person])
         return groups
 
-    def fingerprints(self) -> list[set[str]]:
-        return [row_fingerprints(e.row, self.columns) | e.row.fingerprints for e in self.examples]
+    def fingerprints(self, columns: Sequence[str] | None = None) -> list[set[str]]:
+        columns = self.columns if columns is None else columns
+        return [row_fingerprints(e.row, columns) | e.row.fingerprints for e in self.examples]
 
     def subset(self, kept: Array) -> "Dataset":
         return replace(
             self, examples=tuple(self.examples[i] for i in np.arange(len(self.examples))[kept])
         )
 
+    def without(self, rows: Array, reason: str, note: str) -> "Dataset":
+        if not rows.any():
+            return self
+        left_out = (*self.left_out, (reason, int(rows.sum())))
+        return replace(self.subset(~rows), left_out=left_out).with_note(note)
+
     def with_note(self, note: str) -> "Dataset":
         return replace(self, notes=(*self.notes, note))
 
-    def unseen(self, known: Collection[str] = (), whose: str = _MODEL) -> "Dataset":
-        """Without the patients that a model, or the network behind these columns, learnt from."""
+    def seen(self, known: Collection[str] = (), columns: Sequence[str] | None = None) -> Array:
+        """The masses of the patients that a model, or the network behind its columns, learnt from."""
         known = set(known)
-        if any(feature.name in self.columns for feature in learned.FEATURES):
+        if needs_the_network(self.columns if columns is None else columns):
             known.update(learned.bundled_network()[1].fingerprints)
-        groups = self.groups
-        seen = np.unique(groups[[not known.isdisjoint(prints) for prints in self.fingerprints()]])
-        kept = ~np.isin(groups, seen)
+        is_known = [not known.isdisjoint(prints) for prints in self.fingerprints(columns)]
+        return np.isin(self.groups, self.groups[is_known])
+
+    def unseen(self, known: Collection[str] = (), whose: str = MODEL) -> "Dataset":
+        return self.without_seen(self.seen(known), whose)
+
+    def without_seen(self, seen: Array, whose: str = MODEL) -> "Dataset":
         why = f"were in the training data of {whose}"
-        if not kept.any():
+        if seen.all():
             raise InputError(f"All these patients {why}, so figures on them would be too good.")
-        note = f"Left out {len(seen)} patients ({np.sum(~kept)} masses) who {why}."
-        return self.subset(kept).with_note(note) if len(seen) else self
+        patients = len(np.unique(self.groups[seen]))
+        note = f"Left out {patients} patients ({seen.sum()} masses) who {why}."
+        return self.without(seen, f"patient in the training data of {whose}", note)
 
     def without_empty_columns(self) -> "Dataset":
         by_column = zip(self.columns, self.values.T, strict=True)
@@ -137,7 +202,7 @@ def row_fingerprints(row: Mapping[str, float], columns: Sequence[str]) -> set[st
     prints = set()
     if np.count_nonzero(values % 1 > 0) >= _MIN_FRACTIONS:
         prints.add(fingerprints.digest(np.array([f"{value:.4g}" for value in values], "S12")))
-    outputs = np.array([row.get(feature.name, np.nan) for feature in learned.FEATURES])
-    if not np.isnan(outputs).any():
-        prints.add(fingerprints.digest(np.round(outputs * 100).astype("<i4")))
+    outputs = [row.get(feature.name, math.nan) for feature in learned.FEATURES]
+    if not any(map(math.isnan, outputs)):
+        prints.add(fingerprints.digest(np.round(np.array(outputs) * 100).astype("<i4")))
     return prints

@@ -1,115 +1,177 @@
-"""How well a model does on labelled masses."""
+"""How well models and readers do on the same labelled masses."""
 
-from dataclasses import dataclass
-from pathlib import Path
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mammoshape.diagnosis import BUNDLED_MODELS, Model
-from mammoshape.diagnosis.views import joint_probability
-from mammoshape.exam.lesions import joined_views
-from mammoshape.exam.rows import place_columns
-from mammoshape.finding import model_columns
-from mammoshape.io.tables import Row
+from mammoshape.errors import InputError
+from mammoshape.features.catalogue import BY_COLUMN
+from mammoshape.io.tables import column_key
 from mammoshape.learning.dataset import Dataset
+from mammoshape.learning.performance import Figures, differences, performance
+from mammoshape.learning.scores import Cases, Scores, at_each_level, column_in, column_scores
+from mammoshape.learning.sources import AnySource, Measuring, read_dataset
 from mammoshape.learning.validation import check_patients, validation
-from mammoshape.mammogram import Array, describe_spacing
 from mammoshape.modelfile import Validation
+from mammoshape.stats.differences import RESAMPLES
+from mammoshape.stats.intervals import Estimate
+
+UNSEEN, UNRECOGNISED = "never trained on", "not recognised as training data"
+_SIZE = "max_diameter_mm"
+_NO_PRINTS = (
+    "The model or these masses lack fingerprints of their images, so a training image with another "
+    "box would go unnoticed."
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """`by_lesion` is for the joint probability, where some lesion has several views."""
+    """`metrics` and `paired` are by level, and then by a score's name or by `A - B`."""
 
     data: Dataset
-    probabilities: Array
-    threshold: float
-    figures: Validation
-    by_lesion: Validation | None
+    scores: Sequence[Scores]
+    resamples: int = RESAMPLES
+
+    @functools.cached_property
+    def levels(self) -> list[Cases]:
+        return at_each_level(self.data, self.scores)
+
+    @functools.cached_property
+    def metrics(self) -> dict[str, dict[str, Figures]]:
+        return {x.level: {s.name: performance(x, s) for s in x.scores} for x in self.levels}
+
+    @functools.cached_property
+    def paired(self) -> dict[str, dict[str, Figures]]:
+        return {cases.level: differences(cases, self.resamples) for cases in self.levels}
+
+    @property
+    def cautions(self) -> list[str]:
+        """They name no patient and no file."""
+        cautions = [_NO_PRINTS] if any(x.method == UNRECOGNISED for x in self.scores) else []
+        for each in self.scores:
+            _, low, high = self.metrics["mass"][each.name].get("calibration_intercept", Estimate())
+            if each.method in (UNSEEN, UNRECOGNISED) and (low > 0 or high < 0):
+                cautions.append(
+                    f"The probabilities of {each.name} run too {'low' if low > 0 else 'high'} on "
+                    "these masses. `mammoshape calibrate` fits them to your own."
+                )
+        return cautions
+
+    def figures(self, description: str) -> list[Validation]:
+        """For a card, of the first score: by mass and, where views are joined, by lesion."""
+        figures = []
+        for cases in (x for x in self.levels if x.level != "patient"):
+            own = cases.scores[0]
+            about = description if cases.level == "mass" else f"{description}, views joined"
+            found = validation(
+                own.values, cases.malignant, cases.patients, own.thresholds, about, own.method
+            )
+            figures.append(found.model_copy(update={"not_assessable": int(own.declined.sum())}))
+        return figures
 
     def __str__(self) -> str:
-        f = self.figures
-        benign = f.masses - f.malignant
-        found, cleared = round(f.sensitivity * f.malignant), round(f.specificity * benign)
+        patients = len(np.unique(self.data.groups))
         lines = [
-            f"{f.masses} masses of {f.patients} patients, {f.method}. 95% intervals by patient.",
-            "AUC {:.3f} ({:.3f} to {:.3f})".format(f.auc, *f.auc_interval),
-            f"Expected calibration error {f.calibration_error:.3f}",
-            f"At threshold {self.threshold:.3g}:",
-            "  sensitivity {:.1%} ({:.1%} to {:.1%})".format(
-                f.sensitivity, *f.sensitivity_interval
-            ),
-            "  specificity {:.1%} ({:.1%} to {:.1%})".format(
-                f.specificity, *f.specificity_interval
-            ),
-            f"  truly malignant: {found} called malignant, {f.malignant - found} called benign",
-            f"  truly benign: {benign - cleared} called malignant, {cleared} called benign",
+            f"{len(self.data.examples)} masses of {patients} patients. 95% intervals by patient."
         ]
-        if joint := self.by_lesion:
-            lines.append(
-                "AUC with views joined {:.3f} ({:.3f} to {:.3f})".format(
-                    joint.auc, *joint.auc_interval
-                )
-            )
+        for each in self.scores:
+            lines += [f"{each.name}, {each.method}:" if each.method else f"{each.name}:"]
+            lines += [f"  {line}" for line in self._lines(each)]
+        for pair, own in self.paired["mass"].items():
+            p = own.get("delong_p")
+            test = f"DeLong's p {p.value:.2g}" if p else f"p {own['auc_difference_p'].value:.2g}"
+            lines.append(f"{pair}: AUC {own['auc_difference'].text('+.3f')}, {test}")
         return "\n".join(lines)
 
+    def _lines(self, scores: Scores) -> list[str]:
+        own = self.metrics["mass"][scores.name]
+        lines = [f"AUC {own['auc'].text()}"]
+        for level, words in (("lesion", "with views joined"), ("patient", "by patient")):
+            if level in self.metrics:
+                lines.append(f"AUC {words} {self.metrics[level][scores.name]['auc'].text()}")
+        if scores.is_probability:
+            lines.append(f"Brier score {own['brier'].text()}")
+        if scores.called is not None:
+            cancers, cases = own["malignant"].value, own["cases"].value
+            found, cleared = own["true_positives"].value, own["true_negatives"].value
+            lines += [
+                f"at {threshold_in_words(scores)}:",
+                f"  sensitivity {own['sensitivity'].text('.1%')}, {found} of {cancers}",
+                f"  specificity {own['specificity'].text('.1%')}, {cleared} of {cases - cancers}",
+            ]
+        declined = own["not_assessable"].value
+        lines.append(f"{declined} not assessable")
+        if declined:
+            lines[-1] += f" ({own['not_assessable_malignant'].value} malignant); their score counts"
+        if "worst_case_sensitivity" in own:
+            worst = (own[f"worst_case_{name}"].value for name in ("sensitivity", "specificity"))
+            lines.append("  as errors: sensitivity {:.1%}, specificity {:.1%}".format(*worst))
+        return lines
 
-def evaluate(model: Model, data: Dataset) -> Evaluation:
-    """Score a model on the patients that it did not learn from."""
-    data = data.unseen(model.card.fingerprints)
-    check_patients(data, 1, "Evaluation")
-    diagnoses = [model.diagnose(example.row) for example in data.examples]
-    if doubtful := sum(not diagnosis.is_assessable for diagnosis in diagnoses):
-        data = data.with_note(f"{doubtful} masses are not assessable; their probability counts.")
-    for change in model.changes:
-        data = data.with_note(change)
-    probabilities = np.array([diagnosis.p_malignant for diagnosis in diagnoses])
-    return outside_evaluation(probabilities, data, model)
 
-
-def outside_evaluation(probabilities: Array, data: Dataset, model: Model) -> Evaluation:
-    """For masses that are `unseen`. Only fingerprints of images can vouch for that."""
-    card, method = model.card, "never trained on"
-    knows_images = card.knows_images
-    if knows_images is None:  # such a card has a segmenter only if its images were at hand
-        knows_images = model.source in BUNDLED_MODELS or card.segmenter is not None
-    if not (knows_images and data.knows_images):
-        method = "not recognised as training data"
-        data = data.with_note(
-            "The model or these masses lack fingerprints of their images, so a training image "
-            "with another box would go unnoticed."
+def threshold_in_words(scores: Scores) -> str:
+    low, high = scores.thresholds.min(), scores.thresholds.max()
+    if scores.kind == "category":
+        return f"category {np.ceil(low) if low == 3.5 else low:g} and up" + (
+            ", or 0" if low <= 3.5 else ""
         )
-    return evaluation(probabilities, data, card.threshold, "these masses", method)
+    return (
+        f"threshold {low:.3g}" if low == high else f"each fold's threshold, {low:.2g} to {high:.2g}"
+    )
 
 
-def evaluation(
-    probabilities: Array, data: Dataset, threshold: float | Array, description: str, method: str
+def evaluate(
+    source: AnySource,
+    models: Mapping[str, Model],
+    columns: Sequence[str],
+    how: Measuring,
+    also: Sequence[str] = (),
+    by: Sequence[str] = (),
 ) -> Evaluation:
-    malignant, groups = data.malignant, data.groups
-    figures = validation(probabilities, malignant, groups, threshold, description, method)
-    # Views with different labels cannot be scored as one.
-    joined = [rows for rows in joined_views(data.marks) if len(set(malignant[rows])) == 1]
-    by_lesion = None
-    if further_views := [row for rows in joined for row in rows[1:]]:
-        joint, first = probabilities.copy(), np.delete(np.arange(len(groups)), further_views)
-        for rows in joined:
-            joint[rows] = joint_probability(probabilities[rows].tolist())
-        limits = np.broadcast_to(threshold, malignant.shape)[first]
-        about = f"{description}, views joined"
-        by_lesion = validation(joint[first], malignant[first], groups[first], limits, about, method)
-    return Evaluation(data, probabilities, float(np.mean(threshold)), figures, by_lesion)
+    """On the patients that no model learnt from, and that have each score column.
+
+    The features that are `also` named are measured too, as are any that subgroups are `by`.
+    """
+    needed = [name for model in models.values() for name in model.features]
+    textures = list(dict.fromkeys(x.texture for x in models.values() if x.texture))
+    first = replace(how, texture=textures[0]) if textures else how
+    optional = [key for key in map(column_key, by) if key in BY_COLUMN]
+    data = read_dataset(source, (*needed, *also), first, [*optional, _SIZE] if needed else optional)
+    if models:
+        seen = [data.seen(x.card.fingerprints, x.features) for x in models.values()]
+        data = data.without_seen(np.any(seen, axis=0))
+    for name, _ in map(column_in, columns):
+        if (empty := np.array(data.column(name)) == "").all():
+            raise InputError(f"No labelled mass has a value under '{name}'.")
+        data = data.without(empty, f"no {name}", f"Left out {empty.sum()} masses without {name}.")
+    check_patients(data, 1, "Evaluation")
+    measured = dict.fromkeys((None, *textures[:1]), data)
+    for texture in textures[1:]:
+        again = read_dataset(source, needed, replace(how, texture=texture))
+        rows = {example.mark.id: example for example in again.examples}
+        measured[texture] = replace(again, examples=tuple(rows[x.mark.id] for x in data.examples))
+    scores = [model_scores(measured[x.texture], x, name) for name, x in models.items()]
+    scores += [column_scores(data, typed) for typed in columns]
+    if len({each.name for each in scores}) < len(scores):
+        raise InputError("A model or a column is named twice.")
+    return Evaluation(data, scores)
 
 
-def prediction_rows(result: Evaluation, model: Model, folder: Path) -> list[Row]:
-    """Each mass's probability, with what it was computed from."""
-    return [
-        {"id": e.mark.id, "label": e.mark.best_label, "p_malignant": p}
-        | place_columns(e.view, e.mark, folder)
-        | {
-            "pixel_size": e.mark.cells.get("pixel_size")
-            or describe_spacing(e.view.spacing, e.view.spacing_source),
-            "outline_origin": str(e.row.origin or "unknown"),
-        }
-        | model_columns(model)
-        for e, p in zip(result.data.examples, result.probabilities.tolist(), strict=True)
-    ]
+def model_scores(data: Dataset, model: Model, name: str) -> Scores:
+    """For masses that are `unseen`."""
+    diagnoses = model.diagnoses([example.row for example in data.examples])
+    probabilities = np.array([each.p_malignant for each in diagnoses])
+    declined = np.array([not each.is_assessable for each in diagnoses])
+    thresholds = np.full(len(diagnoses), model.card.threshold)
+    return Scores(name, probabilities, thresholds, declined, method=how_unseen(data, model))
+
+
+def how_unseen(data: Dataset, model: Model) -> str:
+    """Only fingerprints of images can vouch for it."""
+    knows_images = model.card.knows_images
+    if knows_images is None:  # such a card has a segmenter only if its images were at hand
+        knows_images = model.source in BUNDLED_MODELS or model.card.segmenter is not None
+    return UNSEEN if knows_images and data.knows_images else UNRECOGNISED

@@ -1,5 +1,6 @@
 """Free-response ROC: the share of masses found against false marks an image."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,8 @@ import numpy as np
 from mammoshape.mammogram import Array
 from mammoshape.mass import Box
 from mammoshape.prompts import Detection
+from mammoshape.stats.differences import resampled_weights
+from mammoshape.stats.intervals import TAIL, Estimate, bounded, effective
 
 RATES = (0.25, 0.5, 1, 2, 4)  # false marks an image
 _RESAMPLES = 1000
@@ -82,22 +85,31 @@ class Froc:
 
         whole = values(np.ones(len(self._patients)))
         resampled = np.array([values(weights) for weights in self._resamples()])
-        return [
-            Figure(name, value, *np.nanpercentile(column, [2.5, 97.5]).tolist())
-            for name, value, column in zip(names, whole.tolist(), resampled.T, strict=True)
-            if not np.isnan(value)
-        ]
+        figures = []
+        for name, value, column in zip(names, whole.tolist(), resampled.T, strict=True):
+            if name.startswith("sensitivity") and not np.isnan(value):
+                figures.append(Figure(name, *self._found(value, column)))
+            elif not np.isnan(value):
+                rows = self._is_normal if "normal" in name else slice(None)
+                # No false mark in a few patients must not claim that there are none.
+                least = -math.log(TAIL) / effective(self._patients[rows])
+                low, high = np.nanpercentile(column, [2.5, 97.5]).tolist()
+                figures.append(Figure(name, value, low, max(high, value + least)))
+        return figures
 
     def band(self, rates: Array) -> Array:
         """The low and the high end of the sensitivity's interval at each rate."""
-        curves = [self.sensitivity(rates, weights) for weights in self._resamples()]
-        return np.asarray(np.nanpercentile(curves, [2.5, 97.5], axis=0))
+        curves = np.transpose([self.sensitivity(rates, weights) for weights in self._resamples()])
+        return np.transpose(list(map(self._found, self.sensitivity(rates), curves)))[1:]
+
+    def _found(self, value: float, resampled: Array) -> Estimate:
+        patients = effective(self._patients[self._image_of_hit])
+        return bounded(float(value), float(np.nanvar(resampled)), patients, 1)
 
     def _resamples(self) -> list[Array]:
         """How often each image is drawn, when patients are drawn with replacement."""
-        count, random = self._patients.max() + 1, np.random.default_rng(0)
-        draws = random.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
-        return [draw[self._patients] for draw in draws]
+        batches = resampled_weights(self._patients, _RESAMPLES)
+        return [weights for batch in batches for weights in batch]
 
 
 def _ranked(by_image: list[list[float]]) -> tuple[Array, Array]:

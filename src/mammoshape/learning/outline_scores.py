@@ -55,10 +55,10 @@ def score_outlines(
     segmenters: Sequence[str],
     jobs: int | None = None,
     progress: Progress | None = None,
-) -> tuple[list[Row], list[str]]:
+) -> tuple[list[Row], Dataset]:
     """A row for each mark and segmenter, which is a name or a folder of `<id>.png` masks.
 
-    Patients that one of the segmenters learnt from are left out for all, and the notes say so.
+    Patients that one of the segmenters learnt from are left out for all, as the data set says.
     """
     if not any(view.has_image and (m.mask or m.mass or m.stored) for view, m in marks):
         raise InputError("Scoring outlines needs a manifest with `image` and `mask`.")
@@ -78,7 +78,7 @@ def score_outlines(
         examples.append(Example(view, mark, row))
     data = Dataset(tuple(examples), ()).unseen(known, "the segmenter")
     rows = [{"id": e.mark.id, **row} for e in data.examples for row in scores[e.mark.id]]
-    return rows, list(data.notes)
+    return rows, data
 
 
 def summarise(rows: Sequence[Row]) -> list[Row]:

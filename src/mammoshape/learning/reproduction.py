@@ -18,12 +18,12 @@ from mammoshape.features.outline import outline
 from mammoshape.io.tables import Row
 from mammoshape.learning.classifiers import make_classifier, one_thread
 from mammoshape.learning.dataset import Dataset
-from mammoshape.learning.training import THRESHOLD
 from mammoshape.learning.validation import FOLDS, check_patients
 from mammoshape.mammogram import Array
 from mammoshape.pipeline import Pipeline
 
 FEATURES = "paper,rdm"
+THRESHOLD = 0.5
 TRAINING, TESTING = 120, 130  # masses of each class in the paper
 # Feature set: the paper's table, then its (sensitivity, specificity) in percent by classifier.
 CLAIMS = {

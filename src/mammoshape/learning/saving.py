@@ -16,10 +16,10 @@ from mammoshape.exam.view import View
 from mammoshape.features import FeatureRow
 from mammoshape.io.cells import parse_label
 from mammoshape.io.files import OutputFolder
+from mammoshape.learning.cards import describe
 from mammoshape.learning.conversion import pipeline_bytes, probabilities_of
 from mammoshape.learning.dataset import Dataset, Example
 from mammoshape.learning.tables import described
-from mammoshape.learning.training import THRESHOLD, describe
 from mammoshape.modelfile import Card
 
 
@@ -29,7 +29,7 @@ def save_model(
     features: Any,
     labels: Iterable[object],
     *,
-    threshold: float = THRESHOLD,
+    threshold: float = 0.5,
     training_data: str = "not described",
 ) -> Card:
     """Save a fitted scikit-learn classifier or pipeline, and return its card.

@@ -1,11 +1,13 @@
 """Labelled masses from anywhere: measured on their images, or taken from a table of features."""
 
 import functools
-from collections.abc import Sequence
-from dataclasses import replace
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
-from mammoshape import fingerprints
+from mammoshape import fingerprints, texture_settings
 from mammoshape.cohort.batches import Failure, Progress, run_marks
 from mammoshape.cohort.layout import results_folder
 from mammoshape.cohort.run_record import read_record
@@ -16,38 +18,75 @@ from mammoshape.exam.assessing import finding_of
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.study import SUFFIX
 from mammoshape.exam.view import Marked, View, marks_in
-from mammoshape.features.catalogue import BY_COLUMN, SETS, Selection, names_in, with_whole_network
+from mammoshape.features import FeatureRow
+from mammoshape.features.catalogue import (
+    BY_COLUMN,
+    SETS,
+    Selection,
+    has_texture,
+    names_in,
+    with_whole_network,
+)
 from mammoshape.io.columns import has_columns
-from mammoshape.io.tables import Table, column_key, read_table
+from mammoshape.io.tables import Table, column_key, parse_number, read_table
 from mammoshape.learning.dataset import Dataset, Example
-from mammoshape.learning.tables import table_dataset
+from mammoshape.learning.stability import nudged
+from mammoshape.learning.tables import NO_LABEL, NOT_MEASURED, lacking, table_dataset
 from mammoshape.mass import CORNERS
 from mammoshape.origins import Automatic, Traced
 from mammoshape.pipeline import Pipeline
+from mammoshape.texture_settings import TextureSettings
+
+AnySource: TypeAlias = Path | Sequence[Marked]
 
 _ONLY_IN_RESULTS = {"p_malignant", "pixel_size"}
 
 
+@dataclass(frozen=True)
+class Measuring:
+    """How the masses of a source are measured. With `nudge`, also on slightly other outlines."""
+
+    segmenter: str = "auto"
+    texture: TextureSettings | None = None
+    nudge: bool = False
+    jobs: int | None = None
+    progress: Progress | None = None
+
+
 def read_dataset(
-    path: Path,
-    features: Selection,
-    segmenter: str = "auto",
-    jobs: int | None = None,
-    progress: Progress | None = None,
+    source: AnySource, features: Selection, how: Measuring, optional: Sequence[str] = ()
 ) -> Dataset:
-    """Read whatever `analyze` takes, or a feature table, such as a results.csv with labels."""
-    if not path.is_dir() and path.suffix.lower() != SUFFIX:
+    """Read whatever `analyze` takes, or a feature table, such as a results.csv with labels.
+
+    A table need not have the `optional` columns.
+    """
+    if not isinstance(source, Path):
+        return measure_marks(source, (*names_in(features), *optional), how)
+    if not source.is_dir() and source.suffix.lower() != SUFFIX:
         table = read_table(
-            path, lambda keys: has_columns(keys, "label"), "It needs a `label` column."
+            source, lambda keys: has_columns(keys, "label"), "It needs a `label` column."
         )
-        if _holds_features(set(map(column_key, table.header)), _columns(features)):
-            return _from_table(path, table, _columns(features), jobs, progress)
-    source = read_source(path)
+        keys = list(map(column_key, table.header))
+        columns = _columns(features, keys)
+        needs_images = how.nudge or lacking(table, columns) or not _has_texture(table, how.texture)
+        is_a_table = _holds_features(set(keys), columns or tuple(optional))
+        if is_a_table and not (needs_images and results_folder(source)):
+            present = [name for name in optional if name not in lacking(table, [name])]
+            return _from_table(source, table, tuple(dict.fromkeys((*columns, *present))), how)
+    cohort = read_source(source)
     try:
-        data = measure_marks(marks_in(source.views), features, segmenter, jobs, progress)
+        data = measure_marks(marks_in(cohort.views), (*names_in(features), *optional), how)
     except InputError as error:
-        raise InputError(" ".join([str(error), *source.notes])) from None
-    return replace(data, notes=(*data.notes, *source.notes))
+        raise InputError(" ".join([str(error), *cohort.notes])) from None
+    return replace(data, notes=(*data.notes, *cohort.notes))
+
+
+def _has_texture(table: Table, wanted: TextureSettings | None) -> bool:
+    """Whether its texture columns are with these settings. Without a word, they are the usual."""
+    if wanted is None:
+        return True
+    said = {row.get(texture_settings.COLUMN) for row in table.records()} - {"", None}
+    return (said or {str(texture_settings.USUAL)}) == {str(wanted)}
 
 
 def _holds_features(keys: set[str], columns: tuple[str, ...]) -> bool:
@@ -58,9 +97,11 @@ def _holds_features(keys: set[str], columns: tuple[str, ...]) -> bool:
     return keys.issuperset(columns) and not (in_our_words and BY_COLUMN.keys() >= set(columns))
 
 
-def _from_table(
-    path: Path, table: Table, columns: tuple[str, ...], jobs: int | None, progress: Progress | None
-) -> Dataset:
+def _from_table(path: Path, table: Table, columns: tuple[str, ...], how: Measuring) -> Dataset:
+    if how.nudge:
+        raise InputError(f"{path} has no outlines, which finding unstable features needs.")
+    if has_texture(columns) and not _has_texture(table, how.texture):
+        raise InputError(f"The texture columns of {path} are not with {how.texture}.")
     listed_in, origin = path, None
     if folder := results_folder(path):
         record = read_record(folder)
@@ -70,41 +111,60 @@ def _from_table(
         data = table_dataset(table, columns, listed_in.absolute().parent)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return (
-        data if "fingerprints" in table.header else _with_images_known(data, origin, jobs, progress)
-    )
+    if "fingerprints" in table.header or not columns:
+        return data
+    return _with_images_known(data, origin, how.jobs, how.progress)
 
 
-def measure_marks(
-    marks: Sequence[Marked],
-    features: Selection,
-    segmenter: str = "auto",
-    jobs: int | None = None,
-    progress: Progress | None = None,
-) -> Dataset:
-    pipeline = Pipeline.load(None, segmenter, with_whole_network(features))
+def measure_marks(marks: Sequence[Marked], features: Selection, how: Measuring) -> Dataset:
+    """A column of the masses' own rows may be among the features."""
+    keys = list(dict.fromkeys(column_key(name) for _, mark in marks for name in mark.cells))
+    columns = _columns(features, keys)
+    own = [name for name in columns if name not in BY_COLUMN and name in keys]
+    ours = with_whole_network([name for name in columns if name not in own])
+    pipeline = Pipeline.load(None, how.segmenter, ours, texture=how.texture)
     labelled = [(view, mark) for view, mark in marks if mark.best_label]
     notes = [f"Left out {mark.id}: it has no label." for _, mark in marks if not mark.best_label]
+    work = functools.partial(example_of, pipeline, how.nudge)
+    outcomes: Iterable[tuple[int, Example | Failure]] = (
+        run_marks(labelled, work, how.jobs, progress=how.progress)
+        if ours
+        else enumerate(Example(view, mark, FeatureRow()) for view, mark in labelled)
+    )
     examples: dict[int, Example] = {}
-    work = functools.partial(example_of, pipeline)
-    for position, outcome in run_marks(labelled, work, jobs, progress=progress):
+    for position, outcome in outcomes:
         if isinstance(outcome, Failure):
             notes.append(f"Left out {labelled[position][1].id}: {outcome.reason}")
         else:
-            examples[position] = outcome
+            examples[position] = _with_own_columns(outcome, own)
     if not examples:
         raise InputError(" ".join(["There is no labelled mass that can be measured.", *notes[-1:]]))
+    counts = {NO_LABEL: len(marks) - len(labelled), NOT_MEASURED: len(labelled) - len(examples)}
     in_order = tuple(examples[position] for position in sorted(examples))
-    return Dataset(in_order, _columns(features), tuple(notes))
+    return Dataset(in_order, columns, tuple(notes), tuple(x for x in counts.items() if x[1]))
 
 
-def example_of(pipeline: Pipeline, view: View, mark: Mark) -> Example:
+def example_of(pipeline: Pipeline, nudge: bool, view: View, mark: Mark) -> Example:
     """It holds neither pixels nor outline, so that a large cohort fits in memory."""
-    finding = finding_of(view, mark, pipeline)
+    finding, again = finding_of(view, mark, pipeline), None
     if len(finding.features.reasons) == len(finding.features):
         raise InputError(" ".join(finding.warnings))
+    if nudge:
+        again = finding_of(view, replace(mark, mass=nudged(finding.mass)), pipeline).features
     mark = replace(mark, prompt=finding.box, mass=None, stored=None)
-    return Example(replace(view, pixels=None, marks=()), mark, finding.features)
+    return Example(replace(view, pixels=None, marks=()), mark, finding.features, again)
+
+
+def _with_own_columns(example: Example, columns: Sequence[str]) -> Example:
+    for name in columns:
+        try:
+            value = parse_number(text) if (text := example.cell(name)) else math.nan
+        except InputError as error:
+            raise InputError(f"{example.mark.id}, column {name}: {error}.") from None
+        example.row[name] = value
+        if example.nudged is not None:
+            example.nudged[name] = value
+    return example
 
 
 def _with_images_known(
@@ -127,10 +187,14 @@ def _image_fingerprints(view: View, mark: Mark) -> set[str]:
     return fingerprints.of_image(image.pixels) | fingerprints.at_a_glance(image.pixels)
 
 
-def _columns(features: Selection) -> tuple[str, ...]:
-    """Sets are spelt out. Other names stay, since a table may have columns of its own."""
+def _columns(features: Selection, keys: Sequence[str]) -> tuple[str, ...]:
+    """Sets are spelt out, and so is `name*` among a table's `keys`. Other names stay."""
     columns = []
-    for name in map(column_key, names_in(features)):
+    for typed in names_in(features):
+        name = column_key(typed)
         known = SETS.get(name) or ([BY_COLUMN[name]] if name in BY_COLUMN else [])
-        columns += [feature.name for feature in known] or [name]
+        if typed.strip().endswith("*"):
+            columns += [key for key in keys if key.startswith(name)] or [typed]
+        else:
+            columns += [feature.name for feature in known] or [name]
     return tuple(dict.fromkeys(columns))

@@ -1,74 +1,140 @@
 """From labelled masses to a validated model."""
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
+from sklearn.inspection import permutation_importance
 
-from mammoshape.features.catalogue import BY_COLUMN
-from mammoshape.learning.classifiers import make_classifier, one_thread
-from mammoshape.learning.conversion import holds_training_rows, pipeline_bytes
+from mammoshape.cohort.batches import Progress
+from mammoshape.errors import InputError
+from mammoshape.features.catalogue import BY_COLUMN, needs_the_network
+from mammoshape.learning.cards import check_inputs, describe
+from mammoshape.learning.classifiers import one_thread
+from mammoshape.learning.conversion import pipeline_bytes
 from mammoshape.learning.dataset import Dataset
-from mammoshape.learning.evaluation import Evaluation, evaluation
-from mammoshape.learning.validation import FOLDS, cross_validated
+from mammoshape.learning.evaluation import Evaluation
+from mammoshape.learning.fitting import Fit, Masses, Recipe, fitted
+from mammoshape.learning.scores import Scores
+from mammoshape.learning.validation import FOLDS, check_patients, fewest_patients, patient_folds
 from mammoshape.mammogram import Array
-from mammoshape.modelfile import PERCENTILES, Card, Profile
-from mammoshape.origins import Automatic
+from mammoshape.modelfile import Card
 
-THRESHOLD = 0.5
-TRAINING_TABLE_NOTE = "A KNN or SVM file contains its training table, or rows of it."
+_PATIENTS_A_FEATURE = 10  # in the smaller class
+_LEAST_TO_FIT = FOLDS - 1
+_SHUFFLES = 200  # in a fold, for all features together
 
 
 @dataclass(frozen=True)
 class Trained:
-    pipeline: Pipeline
+    """`data` has all columns that were on offer. Each of the `fits` has not seen its fold.
+
+    `folds` names each mass's. `reliance` is, for each column, the rise in the held-out Brier score
+    when its values are shuffled.
+    """
+
+    recipe: Recipe
+    data: Dataset
+    final: Fit
     card: Card
     evaluation: Evaluation
+    folds: list[str]
+    fits: list[Fit]
+    reliance: Array
+    cautions: list[str]
 
     def to_bytes(self, **card_changes: Any) -> bytes:
-        card = self.card.model_copy(update=card_changes)
-        return pipeline_bytes(self.pipeline, card, self.evaluation.data.values)
+        card, values = self.card.model_copy(update=card_changes), self.data.values
+        return pipeline_bytes(self.final.pipeline, card, values[:, self.final.columns])
 
 
 @one_thread()
-def train(data: Dataset, classifier: str, name: str, description: str) -> Trained:
-    """Cross-validate by patient for the card's figures, then fit on everything."""
-    pipeline = make_classifier(classifier)
-    data = data.without_empty_columns().unseen()
-    method = f"{FOLDS}-fold cross-validation by {data.grouped_by}"
-    held_out = evaluation(cross_validated(pipeline, data), data, THRESHOLD, description, method)
-    pipeline.fit(data.values, data.malignant.astype(int))
-    card = describe(pipeline, data, held_out.probabilities, name, description)
-    return Trained(pipeline, card.model_copy(update={"validation": (held_out.figures,)}), held_out)
-
-
-def describe(
-    pipeline: Pipeline, data: Dataset, probabilities: Array, name: str, description: str
-) -> Card:
-    """The card of a pipeline that was fitted on `data`, without validation figures."""
-    malignant, origins = data.malignant, Counter(example.row.origin for example in data.examples)
-    automatic = next((o for o, _ in origins.most_common() if isinstance(o, Automatic)), None)
-    profiles = {}
-    for column, values in zip(
-        (*data.columns, "p_malignant"), (*data.values.T, probabilities), strict=True
-    ):
-        known = [values[rows & ~np.isnan(values)] for rows in (~malignant, malignant)]
-        if all(map(len, known)):
-            benign, sick = (np.percentile(part, PERCENTILES).tolist() for part in known)
-            profiles[column] = Profile(benign=benign, malignant=sick)
-    return Card(
-        name=name,
-        classifier=type(pipeline[-1]).__name__,
-        features={c: BY_COLUMN[c].version if c in BY_COLUMN else 0 for c in data.columns},
-        segmenter=(automatic.segmenter, automatic.version) if automatic else None,
-        origins=tuple(sorted({origin.kind if origin else "unknown" for origin in origins})),
-        knows_images=data.knows_images,
-        threshold=THRESHOLD,
-        prevalence=malignant.mean(),
-        training_data=description,
-        profiles=profiles,
-        fingerprints=tuple(sorted(set().union(*data.fingerprints()))),
-        notes=(TRAINING_TABLE_NOTE,) if holds_training_rows(pipeline) else (),
+def train(
+    data: Dataset, recipe: Recipe, name: str, description: str, progress: Progress | None = None
+) -> Trained:
+    """Cross-validate for the card's figures, then fit on everything."""
+    check_inputs(data.columns)
+    data, recipe = data.without_empty_columns().unseen(), recipe.checked()
+    if recipe.classifier is None:
+        recipe = replace(recipe, classifier="lda" if needs_the_network(data.columns) else "mlp")
+    data, folds, method = _folds(data, recipe.site)
+    again = data.table_of([example.nudged or example.row for example in data.examples])
+    masses = Masses(data.values, again, data.malignant, data.groups)
+    probabilities, thresholds = np.empty((2, len(folds)))
+    fits, reliance, names = [], np.zeros(len(data.columns)), np.unique(folds)
+    for done, fold in enumerate(names, 1):
+        own = folds == fold
+        fits.append(fit := fitted(recipe, masses.rows(~own)))
+        probabilities[own], thresholds[own] = fit.probabilities(data.values[own]), fit.threshold
+        reliance[fit.columns] += own.mean() * _reliance(fit, masses.rows(own))
+        if progress:
+            progress(done, len(names) + 1)
+    final = fitted(recipe, masses)
+    used = replace(data, columns=tuple(data.columns[column] for column in final.columns))
+    scores = Scores(name, probabilities, thresholds, data.declined, method=method)
+    evaluation = Evaluation(data, [scores])
+    figures = evaluation.figures(description)[0].model_copy(update={"threshold": final.threshold})
+    card, cautions = (
+        describe(final.pipeline, used, probabilities, name, description),
+        _cautions(used),
     )
+    if figures.auc_interval[0] <= 0.5:
+        cautions.insert(0, "This model is not shown to be better than chance. Do not use it.")
+    notes = (*cautions, *card.notes)
+    changes = {"validation": (figures,), "threshold": final.threshold, "notes": notes}
+    card = card.model_copy(update=changes)
+    return Trained(recipe, data, final, card, evaluation, folds.tolist(), fits, reliance, [*notes])
+
+
+def _folds(data: Dataset, site: str | None) -> tuple[Dataset, Array, str]:
+    """The masses that can be used, each one's fold, and the method in words."""
+    if site is None:
+        check_patients(data, FOLDS, "Training")
+        folds = (patient_folds(data.malignant, data.groups) + 1).astype(str)
+        return data, folds, f"{FOLDS}-fold cross-validation by {data.grouped_by}"
+    unknown = np.array(data.column(site)) == ""
+    data = data.without(unknown, f"no {site}", f"Left out {unknown.sum()} masses without a {site}.")
+    check_patients(data, FOLDS, "Training")
+    folds = np.array(data.categories(site))
+    if len(set(zip(data.groups, folds, strict=True))) > len(np.unique(data.groups)):
+        raise InputError(f"A patient has masses under two values of '{site}'. Give each one.")
+    for fold in np.unique(folds):
+        if (
+            fewest_patients(data.malignant[folds != fold], data.groups[folds != fold])
+            < _LEAST_TO_FIT
+        ):
+            raise InputError(
+                f"Without {site} '{fold}', fewer than {_LEAST_TO_FIT} patients of a class are left."
+            )
+    return data, folds, f"leaving out one {site} at a time"
+
+
+def _reliance(fit: Fit, held_out: Masses) -> Array:
+    def score(pipeline: Any, values: Array, malignant: Array) -> float:
+        return -float(np.mean((pipeline.predict_proba(values)[:, 1] - malignant) ** 2))
+
+    found = permutation_importance(
+        fit.pipeline,
+        held_out.values[:, fit.columns],
+        held_out.malignant,
+        scoring=score,
+        n_repeats=int(np.clip(_SHUFFLES // len(fit.columns), 1, 5)),
+        random_state=0,
+    )
+    return np.asarray(found.importances_mean)
+
+
+def _cautions(data: Dataset) -> list[str]:
+    cautions, fewest = [], fewest_patients(data.malignant, data.groups)
+    if fewest < _PATIENTS_A_FEATURE * len(data.columns):
+        cautions.append(
+            f"There are too few cases for its features: {fewest} patients in the smaller class for "
+            f"{len(data.columns)}, where {_PATIENTS_A_FEATURE} for each is the usual least. "
+            "Select fewer features, or calibrate the default model."
+        )
+    if own := [name for name in data.columns if name not in BY_COLUMN]:
+        cautions.append(
+            f"It takes columns that only a table has ({', '.join(own[:3])}), so it can be "
+            "evaluated on tables, but cannot analyse images."
+        )
+    return cautions

@@ -1,17 +1,25 @@
-"""Performance figures, always with patients kept whole."""
+"""Folds, thresholds and a card's figures, always with patients kept whole."""
 
 import numpy as np
-from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, cross_val_predict
-from sklearn.pipeline import Pipeline
+from scipy.special import expit, logit
+from sklearn.model_selection import StratifiedGroupKFold
 
 from mammoshape.errors import InputError
 from mammoshape.learning.dataset import Dataset
 from mammoshape.mammogram import Array
 from mammoshape.modelfile import THRESHOLDS, Validation
+from mammoshape.stats.calibration import calibration_error
+from mammoshape.stats.intervals import share
+from mammoshape.stats.roc import auc
 
 FOLDS = 5
-_RESAMPLES = 1000
-_CALIBRATION_BINS = 10
+SENSITIVITY = 0.9
+_SURE = 1e-6
+
+
+def fewest_patients(malignant: Array, groups: Array) -> int:
+    """Those of the smaller class."""
+    return min(len(np.unique(groups[rows])) for rows in (malignant, ~malignant))
 
 
 def check_patients(data: Dataset, least: int, purpose: str) -> None:
@@ -24,37 +32,25 @@ def check_patients(data: Dataset, least: int, purpose: str) -> None:
 
 
 def patient_folds(malignant: Array, groups: Array) -> Array:
-    """Each mass's fold."""
-    fold_of = np.zeros(len(groups), int)
-    splitter = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=0)
+    """Each mass's fold. There are fewer where a class has fewer patients."""
+    fold_of, count = np.zeros(len(groups), int), min(FOLDS, fewest_patients(malignant, groups))
+    splitter = StratifiedGroupKFold(count, shuffle=True, random_state=0)
     for fold, (_, held_out) in enumerate(splitter.split(groups, malignant, groups)):
         fold_of[held_out] = fold
     return fold_of
 
 
-def cross_validated(pipeline: Pipeline, data: Dataset) -> Array:
-    """Each mass's probability from a copy of the whole pipeline that never saw its patient."""
-    check_patients(data, FOLDS, "Training")
-    folds = PredefinedSplit(patient_folds(data.malignant, data.groups))
-    both = cross_val_predict(
-        pipeline, data.values, data.malignant, cv=folds, method="predict_proba"
-    )
-    return np.asarray(both[:, 1])
+def threshold_for(probabilities: Array, malignant: Array, sensitivity: float) -> float:
+    """At which new cancers are found that often. It lies halfway down to the next benign mass.
 
-
-def calibration_bins(probabilities: Array, malignant: Array) -> tuple[Array, Array, Array]:
-    """For each tenth of the probability range that has masses: count, mean, share malignant."""
-    bins = np.minimum(probabilities * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
-    count, claimed, found = (
-        np.bincount(bins, weights) for weights in (None, probabilities, malignant)
-    )
-    used = count > 0
-    return count[used], claimed[used] / count[used], found[used] / count[used]
-
-
-def calibration_error(probabilities: Array, malignant: Array) -> float:
-    count, claimed, found = calibration_bins(probabilities, malignant)
-    return float(np.average(np.abs(claimed - found), weights=count))
+    The plain quantile would fall short on new cancers, and the more so the fewer there are.
+    """
+    highest = np.quantile(probabilities[malignant], 1 - sensitivity, method="weibull")
+    benign = probabilities[~malignant]
+    lowest = benign[benign < highest].max(initial=0) or highest
+    middle = expit(logit(np.clip([lowest, highest], _SURE, 1 - _SURE)).mean())
+    rounded = float(f"{middle:.3g}")
+    return rounded if lowest < rounded <= highest else float(min(middle, highest))
 
 
 def validation(
@@ -65,38 +61,24 @@ def validation(
     description: str,
     method: str,
 ) -> Validation:
-    """The figures, with 95% intervals from resampling patients. Thresholds may vary by mass."""
-    called = probabilities >= threshold
-    patients, patient_of = np.unique(groups, return_inverse=True)
-    rank = np.unique(probabilities, return_inverse=True)[1]
-
-    def figures(weights: Array) -> Array:
-        sick, well = weights * malignant, weights * ~malignant
-        positives, negatives = np.bincount(rank, sick), np.bincount(rank, well)
-        ordered = positives @ (negatives.cumsum() - negatives / 2)
-        totals = np.array([sick.sum() * well.sum(), sick.sum(), well.sum()])
-        return np.divide([ordered, sick @ called, well @ ~called], np.where(totals, totals, np.nan))
-
-    random = np.random.default_rng(0)
-    draws = (random.integers(len(patients), size=len(patients)) for _ in range(_RESAMPLES))
-    resampled = [figures(np.bincount(draw, minlength=len(patients))[patient_of]) for draw in draws]
-    intervals = [tuple(pair) for pair in np.nanpercentile(resampled, [2.5, 97.5], axis=0).T]
-    auc, sensitivity, specificity = figures(np.ones(len(malignant)))
+    """The figures for a model's card. Each mass may have its own threshold."""
+    is_right = (probabilities >= threshold) == malignant
+    area = auc(probabilities, malignant, groups)
+    found, cleared = (share(is_right[rows], groups[rows]) for rows in (malignant, ~malignant))
     above = probabilities >= THRESHOLDS[:, None]
+    rates = np.c_[above[:, malignant].mean(1), 1 - above[:, ~malignant].mean(1)]
     return Validation(
         data=description,
         method=method,
         masses=len(malignant),
-        patients=len(patients),
+        patients=len(np.unique(groups)),
         malignant=int(malignant.sum()),
-        auc=auc,
-        sensitivity=sensitivity,
-        specificity=specificity,
-        auc_interval=intervals[0],
-        sensitivity_interval=intervals[1],
-        specificity_interval=intervals[2],
+        auc=area.value,
+        sensitivity=found.value,
+        specificity=cleared.value,
+        auc_interval=area[1:],
+        sensitivity_interval=found[1:],
+        specificity_interval=cleared[1:],
         calibration_error=calibration_error(probabilities, malignant),
-        rates=np.c_[above[:, malignant].mean(1), 1 - above[:, ~malignant].mean(1)]
-        .round(4)
-        .tolist(),
+        rates=rates.round(4).tolist(),
     )

@@ -10,7 +10,9 @@ from matplotlib.figure import Figure
 from mammoshape.cohort.finished import FinishedRun
 from mammoshape.cohort.run_record import RunRecord
 from mammoshape.diagnosis import NOT_ASSESSABLE, Model
+from mammoshape.diagnosis.familiarity import Familiarity
 from mammoshape.errors import InputError
+from mammoshape.evidence.figures import roc_and_calibration
 from mammoshape.exam.view import marks_in
 from mammoshape.export.figures import png_of
 from mammoshape.export.sharing import file_name
@@ -20,8 +22,8 @@ from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.finding import for_the_screen
 from mammoshape.io.tables import Row, columns_of
 from mammoshape.learning.dataset import Dataset, Example
-from mammoshape.learning.evaluation import outside_evaluation
-from mammoshape.learning.plots import performance_png
+from mammoshape.learning.evaluation import Evaluation, how_unseen
+from mammoshape.learning.scores import Scores
 from mammoshape.learning.tables import described
 from mammoshape.learning.validation import check_patients
 from mammoshape.overview.pictures import Look
@@ -52,8 +54,10 @@ class Cohort:
 
     def sections(self) -> dict[str, Any]:
         run, model, examples = self._run, self._run.model, []
+        familiarity = Familiarity(model)
         for view, mark in self._marks:
-            if mark.best_label and "p_malignant" in (row := self._scored.get(mark.id, {})):
+            familiarity.add(row := run.rows[mark.id], mark.best_label, view.person or view.id)
+            if mark.best_label and "p_malignant" in row and mark.id in self._scored:
                 values = FeatureRow({k: v for k, v in row.items() if isinstance(v, float)})
                 described(values, row).fingerprints |= self._fingerprints.get(mark.id, set())
                 examples.append(Example(view, mark, values))
@@ -75,6 +79,7 @@ class Cohort:
             ],
             "distributions": _distributions(list(map(for_the_screen, self._scored.values()))),
             "card": model and model.card,
+            "unfamiliar": familiarity.notes(),
             **_performance(examples, model),
         }
 
@@ -100,9 +105,11 @@ def _performance(examples: list[Example], model: Model | None) -> dict[str, Any]
     except InputError as error:
         return {"performance": str(error), "plots": None}
     probabilities = np.array([example.row["p_malignant"] for example in data.examples])
-    result = outside_evaluation(probabilities, data, model)
-    text = "\n".join([str(result), *result.data.notes])
-    return {"performance": text, "plots": performance_png(result)}
+    thresholds, method = np.full(len(probabilities), model.card.threshold), how_unseen(data, model)
+    scores = Scores(model.name, probabilities, thresholds, data.declined, method=method)
+    result = Evaluation(data, [scores])
+    text = "\n".join([str(result), *data.notes, *result.cautions])
+    return {"performance": text, "plots": png_of(roc_and_calibration(result), dpi=150)}
 
 
 def _distributions(rows: list[Row]) -> bytes | None:

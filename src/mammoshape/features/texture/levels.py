@@ -13,10 +13,11 @@ from mammoshape.compiled import compiled
 from mammoshape.errors import InputError
 from mammoshape.features import sources
 from mammoshape.features.declaration import Feature, Subject, Undefined, declare, shared
+from mammoshape.features.texture.resampling import resampled
 from mammoshape.mammogram import Array
+from mammoshape.texture_settings import MAX_LEVEL
 
-BINS = 32
-MAX_LEVEL = 1024
+_NUDGE = 1e-5  # keeps a value on a bin's edge there under any gain. 16-bit steps exceed it
 # (down, across): along rows, along columns, and the two diagonals.
 DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 UNDEFINED = "the mass has too few pixels or grey levels"
@@ -27,14 +28,20 @@ class Family(Protocol):
 
 
 @shared
-def grey_window(subject: Subject) -> Array:
-    return np.ascontiguousarray(subject.pixels[subject.mass.box.slices], float)
+def grey_window(subject: Subject) -> tuple[Array, Array]:
+    """With its mask."""
+    if spacing := subject.texture.spacing:
+        window, mask = resampled(subject, spacing)
+    else:
+        window, mask = subject.pixels[subject.mass.box.slices], subject.mass.crop
+    return np.ascontiguousarray(window, float), np.ascontiguousarray(mask)
 
 
 @shared
 def grey_values(subject: Subject) -> Array:
     """The mass's grey values in rising order."""
-    values: Array = grey_window(subject)[subject.mass.crop]
+    window, mask = grey_window(subject)
+    values: Array = window[mask]
     values.sort()
     if not np.isfinite(values[0] + values[-1]):
         raise Undefined("some of the mass's pixels are not numbers")
@@ -42,22 +49,27 @@ def grey_values(subject: Subject) -> Array:
 
 
 @shared
-def grey_levels(subject: Subject) -> Array:
-    values, mask = grey_values(subject), np.ascontiguousarray(subject.mass.crop)
-    return quantised(grey_window(subject), mask, values[0], values[-1])
+def grey_levels(subject: Subject) -> tuple[Array, int]:
+    """A level image, and its number of bins."""
+    (low, high), bins = grey_values(subject)[[0, -1]], subject.texture.bins or 0
+    if width := subject.texture.bin_width:
+        first, last = np.floor(np.array([low, high]) / width + _NUDGE)
+        if not last - first < MAX_LEVEL:
+            raise Undefined(f"bins of width {width:g} give the mass over {MAX_LEVEL} levels")
+        low, high, bins = first * width, (last + 1) * width, int(last - first) + 1
+    return quantised(*grey_window(subject), low, high, bins), bins
 
 
 @compiled
-def quantised(window: Array, mask: Array, low: float, high: float) -> Array:
-    """`BINS` equal bins from `low` to `high`, as a level image."""
+def quantised(window: Array, mask: Array, low: float, high: float, bins: int) -> Array:
+    """Equal bins from `low` to `high`, as a level image."""
     levels = np.zeros((window.shape[0] + 2, window.shape[1] + 2), np.uint16)
-    scale = BINS / (high - low) if high > low else 0.0
+    scale = bins / (high - low) if high > low else 0.0
     for row in range(window.shape[0]):
         values, inside, out = window[row], mask[row], levels[row + 1, 1:]
         for column in range(len(values)):
-            # A value on a bin's edge stays there under any gain. 16-bit steps exceed this nudge.
-            position = (values[column] - low) * scale + 1e-5 if inside[column] else -1.0
-            out[column] = np.int32(min(position + 1, BINS))
+            position = (values[column] - low) * scale + _NUDGE if inside[column] else -1.0
+            out[column] = np.int32(min(position + 1, bins))
     return levels
 
 
@@ -77,7 +89,7 @@ def declare_family(
 
     @declare(prefix, sources.IBSI, *features, undefined=UNDEFINED)
     def measure_family(subject: Subject) -> list[float]:
-        values: list[float] = compute(grey_levels(subject), BINS).tolist()
+        values: list[float] = compute(*grey_levels(subject)).tolist()
         return values
 
     def family(levels: Array, mask: Array | None = None) -> dict[str, float]:

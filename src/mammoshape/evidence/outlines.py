@@ -1,0 +1,160 @@
+"""The evidence on outlines: two parties' agreement, and segmenters against reference masks."""
+
+import functools
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mammoshape.evidence import figures, methods
+from mammoshape.evidence.document import METRICS, Evidence, Section, metric_rows
+from mammoshape.exam.rows import place_columns
+from mammoshape.export.sharing import file_name
+from mammoshape.export.style import counted
+from mammoshape.features.catalogue import has_texture
+from mammoshape.io.tables import Row
+from mammoshape.learning.agreement import Agreement
+from mammoshape.learning.dataset import Dataset
+from mammoshape.learning.parties import WORDS
+from mammoshape.learning.performance import Figures
+from mammoshape.stats.intervals import mean
+from mammoshape.texture_settings import TextureSettings
+
+_OF_OUTLINES = {
+    "dice": "Dice",
+    "distance_mm": "mean boundary distance, mm",
+    "distance_95_mm": "95th percentile of it, mm",
+    "distance_px": "mean boundary distance, pixels",
+    "distance_95_px": "95th percentile of it, pixels",
+}
+_OF_FEATURES = {"icc": "ICC", "bias": "bias", "lower_limit": "lower limit"}
+_OF_FEATURES["upper_limit"] = "upper limit"
+_MOST_PLOTS = 9
+
+
+def of_agreement(agreement: Agreement, texture: TextureSettings) -> Evidence:
+    first, second, own = agreement.first.name, agreement.second.name, agreement.metrics
+    matching, values = agreement.matching, agreement.values
+    found = {
+        "masses that both have": own["pairs"].text("d"),
+        f"only {first}, the first": own["only_first"].text("d"),
+        f"only {second}, the second": own["only_second"].text("d"),
+        "matched, of the first's": own["matched_of_first"].text(".1%"),
+        "matched, of the second's": own["matched_of_second"].text(".1%"),
+        "not assessable, of the first's": own["not_assessable_first"].text("d"),
+        "not assessable, of the second's": own["not_assessable_second"].text("d"),
+    } | {words: own[name].text() for name, words in _OF_OUTLINES.items() if name in own}
+    kappas = {x.replace("_", " "): own[x].text(".2f") for x in own if "kappa_" in x}
+    features: list[Row] = [
+        {"feature": name, "pairs": len(values[name][0])}
+        | {words: own[f"{x}_{name}"].text(".3g") for x, words in _OF_FEATURES.items()}
+        for name in values
+    ]
+    about = f"{counted(matching.images, 'image')} in common, with masses of {counted(int(own['patients'].value), 'patient')}."
+    left_out = " ".join(
+        f"Left out {counted(n, 'mass')} {why}." for why, n in matching.left_out.items()
+    )
+    sections = [Section("Masses and outlines", f"{about} {left_out}", _figure_table(found))]
+    if kappas:
+        sections.append(Section("Words", rows=_figure_table(kappas)))
+        sections += [
+            Section(f"{kind.capitalize()}: {first} down, {second} across", rows=rows)
+            for kind in WORDS
+            if (rows := _crossed(agreement, kind))
+        ]
+    plots, few = {}, dict(list(values.items())[:_MOST_PLOTS])
+    if values:
+        plots["bland-altman"] = functools.partial(figures.bland_altman_plots, few)
+        text = f"Differences are {first} minus {second}. The first {len(few)} features are drawn."
+        sections.append(Section("Features", text, features, ["bland-altman"]))
+    lines = [about, *(f"{words}: {figure}" for words, figure in (found | kappas).items())]
+    if values:
+        good = sum(own[f"icc_{name}"].value >= 0.75 for name in values)
+        lines.append(f"{good} of {len(values)} features have an ICC of 0.75 or more.")
+    sides = [
+        [x for x in side if x] for side in zip(*(x[:2] for x in matching.matches), strict=True)
+    ]
+    paragraph = methods.paragraph(
+        f"We compared {first} with {second} on {about} {left_out}".strip(),
+        *(
+            methods.outlines(x, f"The outlines of {name}")
+            for x, name in zip(sides, (first, second), strict=False)
+        ),
+        methods.agreeing(bool(kappas)),
+        methods.texture(texture if has_texture(values) else None),
+    )
+    return Evidence(
+        f"Agreement of {first} and {second}",
+        "\n".join(lines),
+        paragraph,
+        {METRICS: metric_rows({agreement.name: own})},
+        sections,
+        dict(plots),
+        [left_out] if left_out else [],
+        matching.notes,
+        placed={"pairs": functools.partial(_pair_rows, agreement)},
+        headline=plots.get("bland-altman"),
+    )
+
+
+def of_segmenters(rows: list[Row], data: Dataset) -> Evidence:
+    """`rows` are those of `score_outlines`, on these masses."""
+    patient_of = {e.mark.id: group for e, group in zip(data.examples, data.groups, strict=True)}
+    by_name: dict[str, Figures] = {}
+    for name in dict.fromkeys(str(row["segmenter"]) for row in rows if "segmenter" in row):
+        own = by_name[name if file_name(name) in by_name else file_name(name)] = {}
+        for score in _OF_OUTLINES:
+            if scored := [row for row in rows if row.get("segmenter") == name and score in row]:
+                patients = np.array([patient_of[str(row["id"])] for row in scored])
+                own[score] = mean(np.array([row[score] for row in scored]), patients)
+    table: list[Row] = [
+        {"segmenter": name}
+        | {
+            words: own[x].text() if x in own else ""
+            for x, words in _OF_OUTLINES.items()
+            if any(x in each for each in by_name.values())
+        }
+        for name, own in by_name.items()
+    ]
+    patients = counted(len(set(patient_of.values())), "patient")
+    unscored = sum("segmenter" not in row for row in rows)
+    about = f"{counted(len(patient_of) - unscored, 'mass')} of {patients}"
+    paragraph = methods.paragraph(
+        f"Outlines of {about} were scored against reference masks; {unscored} more could not be.",
+        *data.notes,
+        "Where a segmenter gave no outline, Dice counted as 0. The ellipse fills the box less its "
+        "usual slack, and ignores the image. Intervals are 95%, by Student's t on patients.",
+    )
+    sections = [Section("Against the reference masks", f"{about}.", table)]
+    tables = {METRICS: metric_rows(by_name), "outline-scores": rows}
+    return Evidence("Evaluation of outlines", about, paragraph, tables, sections)
+
+
+def _figure_table(figures: dict[str, str]) -> list[Row]:
+    return [{"figure": words, "with its 95% interval": text} for words, text in figures.items()]
+
+
+def _crossed(agreement: Agreement, kind: str) -> list[Row]:
+    counts = Counter(each[:2] for each in agreement.words(kind))
+    used: Sequence[str] = [word for word in WORDS[kind] if any(word in pair for pair in counts)]
+    return [{" ": ours, **{theirs: counts[ours, theirs] for theirs in used}} for ours in used]
+
+
+def _pair_rows(agreement: Agreement, folder: Path) -> list[Row]:
+    """Also a row for each mass that only one has."""
+    rows: list[Row] = []
+    for match in agreement.matching.matches:
+        unit, either = "mm" if match.has_spacing else "px", match.either
+        row: Row = {"first_id": "", "second_id": "", "patient": either.view.patient}
+        row |= place_columns(either.view, either.mark, folder)
+        if match.first and match.second:
+            row |= {"dice": match.dice, f"distance_{unit}": match.distance}
+            row[f"distance_95_{unit}"] = match.distance_95
+        for side, example in (("first", match.first), ("second", match.second)):
+            if example:
+                words = getattr(agreement, side).words[example.mark.id]
+                said = {"id": example.mark.id, **words, **example.row}
+                row |= {f"{side}_{name}": cell for name, cell in said.items()}
+        rows.append(row)
+    return rows

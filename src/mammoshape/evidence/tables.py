@@ -1,0 +1,195 @@
+"""The tables that describe a cohort, its features and its subgroups."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import false_discovery_control, mannwhitneyu
+
+from mammoshape import texture_settings
+from mammoshape.diagnosis import NOT_ASSESSABLE, Model
+from mammoshape.errors import InputError
+from mammoshape.evidence.document import metric_rows
+from mammoshape.exam.rows import place_columns
+from mammoshape.export.style import counted, rounded
+from mammoshape.finding import model_columns
+from mammoshape.io.tables import Row, column_key, parse_number
+from mammoshape.learning.dataset import Dataset
+from mammoshape.learning.evaluation import Evaluation
+from mammoshape.learning.performance import performance
+from mammoshape.mammogram import Array, describe_spacing
+from mammoshape.stats.calibration import net_benefit
+from mammoshape.stats.roc import auc
+
+MOST_GROUPS = 50
+_FEW_NUMBERS = 8  # as many different numbers are categories, and more are cut into thirds
+_NOT_GIVEN = "not given"
+# Other columns may hold names, so they are shown only when asked for.
+_DESCRIBING = ("age", "breast_density", "site", "view", "side", "outline_origin")
+_RISKS = np.arange(1, 100) / 100
+
+
+def flow_steps(data: Dataset) -> list[tuple[str, str]]:
+    """What is there, and what is then left out."""
+    count, steps = len(data.examples) + sum(n for _, n in data.left_out), []
+    for reason, number in data.left_out:
+        steps.append((counted(count, "mass"), f"{number:,} left out: {reason}"))
+        count -= number
+    patients, cancers = len(np.unique(data.groups)), int(data.malignant.sum())
+    analysed = f"{counted(count, 'mass')} of {counted(patients, 'patient')} analysed"
+    return [*steps, (f"{analysed}\n{cancers:,} malignant, {count - cancers:,} benign", "")]
+
+
+def flow_rows(evaluation: Evaluation) -> list[Row]:
+    data = evaluation.data
+    steps = [("listed", len(data.examples) + sum(n for _, n in data.left_out))]
+    steps += [(f"left out: {reason}", count) for reason, count in data.left_out]
+    steps += [("analysed", len(data.examples)), ("analysed: malignant", data.malignant.sum())]
+    steps += [
+        (f"analysed: not assessable by {x.name}", x.declined.sum()) for x in evaluation.scores
+    ]
+    return [{"step": step, "masses": int(count)} for step, count in steps]
+
+
+def cohort_rows(data: Dataset, columns: Sequence[str]) -> list[Row]:
+    """Counts of masses, or the median with the quartiles."""
+    classes = {"all": np.ones(len(data.examples), bool)}
+    classes |= {"benign": ~data.malignant, "malignant": data.malignant}
+    rows: list[Row] = [
+        {"characteristic": "patients"}
+        | {k: len(np.unique(data.groups[x])) for k, x in classes.items()},
+        {"characteristic": "masses"} | {k: int(x.sum()) for k, x in classes.items()},
+    ]
+    usual = [x for x in ("max_diameter_mm", *_DESCRIBING) if any(e.cell(x) for e in data.examples)]
+    for column in {column_key(name): name for name in (*usual, *columns)}.values():
+        cells = data.categories(column)
+        if (numbers := _measurements(cells)) is not None:
+            summaries = {name: _quartiles(numbers[own]) for name, own in classes.items()}
+            rows.append({"characteristic": column, **summaries})
+        elif len(set(cells)) <= MOST_GROUPS:
+            for name, members in _by_value(cells).items():
+                parts = {
+                    k: f"{sum(members & x)} ({members[x].mean():.0%})" for k, x in classes.items()
+                }
+                rows.append({"characteristic": f"{column}: {name}", **parts})
+    return rows
+
+
+def feature_rows(data: Dataset) -> list[Row]:
+    """The test takes each patient's median in each class, since their masses are not independent."""
+    import pandas as pd
+
+    medians = pd.DataFrame(data.values).groupby([data.malignant, data.groups]).median()
+    rows: list[Row] = []
+    for position, (name, values) in enumerate(zip(data.columns, data.values.T, strict=True)):
+        benign, cancers = (medians.loc[kind, position].dropna() for kind in (False, True))
+        if len(benign) and len(cancers) and np.nanmax(values) > np.nanmin(values):
+            known = ~np.isnan(values)
+            area = auc(values[known], data.malignant[known], data.groups[known])
+            rows.append(
+                {"feature": name, "masses": int(known.sum())}
+                | {"benign": _quartiles(values[~data.malignant])}
+                | {"malignant": _quartiles(values[data.malignant])}
+                | dict(zip(("auc", "auc_low", "auc_high"), area, strict=True))
+                | {"p": float(mannwhitneyu(benign, cancers).pvalue)}
+            )
+    corrected = false_discovery_control([float(row["p"]) for row in rows]).tolist() if rows else []
+    return [row | {"p_corrected": q} for row, q in zip(rows, corrected, strict=True)]
+
+
+def subgroups_of(data: Dataset, column: str) -> dict[str, Array]:
+    cells = data.categories(column)
+    if (numbers := _measurements(cells)) is not None:
+        low, high = np.nanquantile(numbers, [1 / 3, 2 / 3], method="lower")
+        thirds = {
+            f"up to {low:.4g}": numbers <= low,
+            f"over {low:.4g}, up to {high:.4g}": (numbers > low) & (numbers <= high),
+            f"over {high:.4g}": numbers > high,
+            _NOT_GIVEN: np.isnan(numbers),
+        }
+        return {name: rows for name, rows in thirds.items() if rows.any()}
+    if len(set(cells)) > MOST_GROUPS:
+        raise InputError(f"'{column}' has over {MOST_GROUPS} values, too many for subgroups.")
+    return _by_value(cells)
+
+
+def subgroup_rows(evaluation: Evaluation, columns: Sequence[str]) -> list[Row]:
+    rows = []
+    for column in columns:
+        for name, members in subgroups_of(evaluation.data, column).items():
+            cases = evaluation.levels[0].rows(members)
+            figures = {each.name: performance(cases, each) for each in cases.scores}
+            rows += [{"column": column, "subgroup": name, **x} for x in metric_rows(figures)]
+    return rows
+
+
+def decision_rows(evaluation: Evaluation) -> list[Row]:
+    """A score that is no probability makes the same calls at every risk."""
+    malignant, calls = evaluation.data.malignant, []
+    for each in evaluation.scores:
+        if each.is_probability:
+            calls.append((each.name, each.values >= _RISKS[:, None]))
+        elif each.called is not None:
+            calls.append((each.name, each.called))
+    defaults = [(f"biopsy {x}", np.full(len(malignant), x == "all")) for x in ("all", "none")]
+    return [
+        {"model": name, "risk": risk, "net_benefit": benefit}
+        for name, called in (calls + defaults if calls else [])
+        for risk, benefit in zip(
+            _RISKS.tolist(), net_benefit(called, malignant, _RISKS).tolist(), strict=True
+        )
+    ]
+
+
+def prediction_rows(
+    evaluation: Evaluation, models: dict[str, Model], folds: Sequence[str], folder: Path
+) -> list[Row]:
+    """For each score, a row for each mass, with what it was computed from."""
+    data, about = evaluation.data, []
+    for position, e in enumerate(data.examples):
+        size = e.mark.cells.get("pixel_size") or describe_spacing(
+            e.view.spacing, e.view.spacing_source
+        )
+        row: Row = {"patient": e.view.patient, "group": int(data.groups[position]) + 1}
+        row |= {"lesion": e.mark.lesion} | ({"fold": folds[position]} if folds else {})
+        row |= place_columns(e.view, e.mark, folder)
+        about.append(row | {"pixel_size": size, "outline_origin": str(e.row.origin or "unknown")})
+    rows: list[Row] = []
+    for scores in evaluation.scores:
+        model, column = models.get(scores.name), "p_malignant" if scores.is_probability else "score"
+        ours = (model_columns(model) if model else {}) | {"model": scores.name}
+        ours |= {texture_settings.COLUMN: str(model.texture)} if model and model.texture else {}
+        calls = "" if scores.called is None else np.where(scores.called, "malignant", "benign")
+        calls = np.where(scores.declined, NOT_ASSESSABLE, calls)
+        for e, own, value, call, threshold in zip(
+            data.examples,
+            about,
+            scores.values.tolist(),
+            calls.tolist(),
+            scores.thresholds.tolist(),
+            strict=True,
+        ):
+            first = {"id": e.mark.id, "label": e.mark.best_label, column: value, "prediction": call}
+            rows.append(first | own | ours | {"threshold": threshold})
+    return rows
+
+
+def _measurements(cells: Sequence[str]) -> Array | None:
+    """Numbers that are too many to be categories."""
+    try:
+        numbers = np.array([parse_number(cell) if cell else np.nan for cell in cells])
+    except InputError:
+        return None
+    return numbers if len(np.unique(numbers[~np.isnan(numbers)])) > _FEW_NUMBERS else None
+
+
+def _by_value(cells: Sequence[str]) -> dict[str, Array]:
+    names = sorted(set(cells), key=lambda name: (not name, len(name) * name.isdigit(), name))
+    return {name or _NOT_GIVEN: np.equal(cells, name) for name in names}
+
+
+def _quartiles(values: Array) -> str:
+    if np.isnan(values).all():
+        return "n/a"
+    low, middle, high = (rounded(float(f"{x:.3g}")) for x in np.nanpercentile(values, [25, 50, 75]))
+    return f"{middle} ({low} to {high})"

@@ -1,0 +1,162 @@
+"""Two parties' masses on the same images, matched by their overlap and measured alike."""
+
+import functools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from mammoshape.cohort.batches import Failure, run_marks
+from mammoshape.errors import InputError
+from mammoshape.exam.assessing import finding_of
+from mammoshape.exam.edits import overlap as shared_pixels
+from mammoshape.exam.mark import Mark
+from mammoshape.exam.view import View
+from mammoshape.features.catalogue import Selection, names_in
+from mammoshape.finding import Finding
+from mammoshape.learning.dataset import Example
+from mammoshape.learning.outline_scores import overlap
+from mammoshape.learning.parties import Party
+from mammoshape.learning.sources import Measuring
+from mammoshape.pipeline import Pipeline
+
+LEAST_DICE = 0.1
+SIDES = "a", "b"
+
+
+class Match(NamedTuple):
+    """A mass of both parties, or of one. Distances are in mm if the image has a `spacing`."""
+
+    first: Example | None
+    second: Example | None
+    dice: float = np.nan
+    distance: float = np.nan
+    distance_95: float = np.nan
+    has_spacing: bool = False
+
+    @property
+    def either(self) -> Example:
+        example = self.first or self.second
+        assert example is not None
+        return example
+
+
+@dataclass
+class Matching:
+    """`left_out` counts masses by the reason. `notes` may name them."""
+
+    matches: list[Match] = field(default_factory=list)
+    images: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+
+
+def matched(first: Party, second: Party, features: Selection, how: Measuring) -> Matching:
+    """An image that only one of them lists is left out, since the other may never have seen it."""
+    pipeline = Pipeline.load(None, how.segmenter, names_in(features), texture=how.texture)
+    images, result = _by_image(first, second, how), Matching(notes=[*first.notes, *second.notes])
+    shared = []
+    for own in images:
+        if all(own):
+            shared.append(_as_one_view(*own))
+        for party, views in zip((first, second), own, strict=True):
+            if not all(own) and (count := sum(len(view.marks) for view in views)):
+                result.left_out[f"on an image that only {party.name} lists"] += count
+    if not shared:
+        raise InputError(
+            f"{first.name} and {second.name} have no image in common. Masks without images are "
+            "matched by their id."
+        )
+    tasks = [(view, Mark(view.name)) for view in shared if view.marks]
+    work, result.images = functools.partial(_match, pipeline), len(shared)
+    for position, outcome in sorted(run_marks(tasks, work, how.jobs, progress=how.progress)):
+        view = tasks[position][0]
+        if isinstance(outcome, Failure):
+            result.left_out["on an image that could not be measured"] += len(view.marks)
+            result.notes.append(f"Left out {view.name}: {outcome.reason}")
+            result.images -= 1
+        else:
+            result.matches += outcome
+    return result
+
+
+def _by_image(first: Party, second: Party, how: Measuring) -> list[tuple[list[View], list[View]]]:
+    """By file or, for a file that only one has, by its pixels."""
+    images: dict[object, tuple[list[View], list[View]]] = {}
+    for side, party in enumerate((first, second)):
+        for key, view in _keyed(party.views):
+            images.setdefault(key, ([], []))[side].append(view)
+    alone = {key: (a or b)[0] for key, (a, b) in images.items() if not (a and b)}
+    files = [(key, view) for key, view in alone.items() if view.has_image]
+    if len({bool(images[key][0]) for key, _ in files}) == 2:
+        tasks = [(view, Mark(view.name)) for _, view in files]
+        for position, pixels in sorted(run_marks(tasks, _fingerprint, how.jobs)):
+            if not isinstance(pixels, Failure):
+                same = images.setdefault(("pixels", pixels), ([], []))
+                for views, more in zip(same, images.pop(files[position][0]), strict=True):
+                    views += more
+    return list(images.values())
+
+
+def _keyed(views: Sequence[View]) -> Iterator[tuple[object, View]]:
+    for view in views:
+        if view.has_image:
+            yield view.file.resolve() if view.file else view.id, view
+        else:
+            yield from ((mark.id.casefold(), replace(view, marks=(mark,))) for mark in view.marks)
+
+
+def _fingerprint(view: View, _: Mark) -> str:
+    return view.fingerprint
+
+
+def _as_one_view(*parties: list[View]) -> View:
+    """Both are measured at the first pixel size that either gives."""
+    views = [view for own in parties for view in own]
+    sized = next((view for view in views if view.spacing), views[0])
+    marks = (
+        replace(mark, group=side)
+        for side, own in zip(SIDES, parties, strict=True)
+        for view in own
+        for mark in view.marks
+    )
+    named = next((view for view in views if view.person), sized)
+    whose = {"patient": named.patient, "tagged_patient": named.tagged_patient}
+    return replace(sized, marks=tuple(marks), **whose)  # type: ignore[arg-type]
+
+
+def _match(pipeline: Pipeline, view: View, _: Mark) -> list[Match]:
+    """One to one, so that the sum of Dice is the highest."""
+    ours, theirs = (
+        [(mark, finding_of(view, mark, pipeline)) for mark in view.marks if mark.group == side]
+        for side in SIDES
+    )
+
+    def example(mark: Mark, finding: Finding) -> Example:
+        mark = replace(mark, prompt=finding.box, mass=None, stored=None)
+        return Example(replace(view, pixels=None, marks=()), mark, finding.features)
+
+    dice = np.reshape([[_dice(a, b) for _, b in theirs] for _, a in ours], (len(ours), len(theirs)))
+    pairs = dict(zip(*linear_sum_assignment(dice * (dice >= LEAST_DICE), True), strict=True))
+    pairs = {i: j for i, j in pairs.items() if dice[i, j] >= LEAST_DICE}
+    matches = []
+    for i, (mark, finding) in enumerate(ours):
+        if i in pairs:
+            other, spacing = theirs[pairs[i]], finding.spacing
+            scores = overlap(finding.mass, other[1].mass, spacing or (1, 1))
+            matches.append(Match(example(mark, finding), example(*other), *scores, bool(spacing)))
+        else:
+            matches.append(Match(example(mark, finding), None))
+    alone = (each for j, each in enumerate(theirs) if j not in pairs.values())
+    return matches + [Match(None, example(*each)) for each in alone]
+
+
+def _dice(one: Finding, other: Finding) -> float:
+    if one.mass.image_shape != other.mass.image_shape:
+        raise InputError("Its masks are of different sizes.")
+    if one.image and other.image and one.image.frame != other.image.frame:
+        return 0.0
+    return 2 * shared_pixels(one.mass, other.mass) / (one.mass.area + other.mass.area)

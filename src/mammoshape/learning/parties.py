@@ -1,0 +1,88 @@
+"""One side of a comparison of readers: its masses by image, and what it says of each."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mammoshape.cohort.finished import read_run
+from mammoshape.cohort.layout import MANIFEST, is_review, results_folder
+from mammoshape.cohort.sources import read_source
+from mammoshape.exam.manifest import is_unsure
+from mammoshape.exam.mark import CATEGORIES, MARGINS, SHAPES, Mark
+from mammoshape.exam.view import View
+from mammoshape.io.cells import known_label
+from mammoshape.io.tables import Row, column_key
+
+WORDS = {
+    "shape": SHAPES,
+    "margin": MARGINS,
+    "category": CATEGORIES,
+    "call": ("benign", "malignant"),
+}
+# The first of these columns that a source has is the one that counts.
+_COLUMNS = {
+    "shape": ("reader_shape", "birads_shape", "mass_shape", "shape"),
+    "margin": ("reader_margin", "birads_margin", "mass_margins", "margin"),
+    "category": ("reader_category", "birads_category", "birads_assessment", "birads", "bi_rads"),
+    "call": ("reader_label", "label"),
+}
+_COLUMNS["category"] += ("category", "assessment")
+_OF_THE_TOOL = {"shape": "birads5_shape", "margin": "birads5_margin", "call": "prediction"}
+_FIFTH_EDITION = {"lobulated": "oval", "lobular": "oval", "ill": "indistinct"}
+
+
+@dataclass(frozen=True)
+class Party:
+    """`views` include images on which they found nothing. `words` are by mark id, then by kind."""
+
+    name: str
+    views: list[View]
+    words: dict[str, dict[str, str]]
+    notes: list[str]
+
+
+def read_party(path: Path, name: str) -> Party:
+    """A run's results speak with the model's words, whatever their manifest said."""
+    if path.name == MANIFEST and is_review(path.parent):
+        path = path.parent  # which also knows the images without a mass
+    source = read_source(path, allow_unmarked=True)
+    views = [replace(x, marks=tuple(m for m in x.masses if not is_unsure(m))) for x in source.views]
+    marks = [mark for view in views for mark in view.marks]
+    if folder := results_folder(path):
+        run = read_run(folder)
+        views += [view for view, row in run.searched if not (view.marks or row.get("error"))]
+        rows, columns = run.rows, _OF_THE_TOOL
+    else:
+        rows = {mark.id: _cells(mark) for mark in marks}
+        # A review's pathology is the cohort's, and nothing that its reader said.
+        present = set[str]().union(*rows.values())
+        columns = {
+            kind: next((x for x in names if x in present), "") for kind, names in _COLUMNS.items()
+        }
+        if is_review(path):
+            columns = {kind: names[0] for kind, names in _COLUMNS.items()}
+    words = {mark.id: _words(rows[mark.id], columns) for mark in marks}
+    return Party(name, views, words, list(source.notes))
+
+
+def _cells(mark: Mark) -> Row:
+    said = {f"reader_{kind}": word for kind, word in vars(mark.opinion).items()}
+    cells = {column_key(name): cell for name, cell in mark.cells.items()}
+    both = (*cells.items(), *said.items(), ("reader_label", mark.reader_label))
+    return {name: cell for name, cell in both if cell}
+
+
+def _words(row: Row, columns: Mapping[str, str]) -> dict[str, str]:
+    """Of several words in a cell, such as `ILL_DEFINED-SPICULATED`, the first counts."""
+    words = {}
+    for kind, column in columns.items():
+        text = str(row.get(column, "")).strip()
+        if kind == "category":
+            word = re.sub(r"(?i)bi-?rads|\s|[.,]0$", "", text).upper()
+        else:
+            first = column_key(text).split("_")[0]
+            word = known_label(text) if kind == "call" else _FIFTH_EDITION.get(first, first)
+        if word in WORDS[kind]:
+            words[kind] = word
+    return words

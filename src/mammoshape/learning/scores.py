@@ -1,0 +1,134 @@
+"""What a model or a reader has said of each mass, and what that means for lesions and patients."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mammoshape.diagnosis.views import joint_probability
+from mammoshape.errors import InputError
+from mammoshape.exam.lesions import joined_views
+from mammoshape.io.tables import column_key, parse_number
+from mammoshape.learning.dataset import Dataset
+from mammoshape.mammogram import Array
+
+_CATEGORY = re.compile(r"(?:bi-?rads)?\s*([0-6](?:[.,]0)?|4 ?[abc])", re.IGNORECASE)
+_OF_CATEGORIES = re.compile("bi_?rads|category|assessment")
+# Category 0 asks for more images. It is a recall, and less than a call for biopsy.
+_RANKS = {"0": 3.5, "4a": 4, "4b": 4.3, "4c": 4.6}
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """A value counts as malignant from its threshold up, which is NaN if there is none.
+
+    Those that are `declined` are not assessable. `method` says why these masses are new to a
+    model. `kind` is `probability`, `category` or `number`.
+    """
+
+    name: str
+    values: Array
+    thresholds: Array
+    declined: Array
+    kind: str = "probability"
+    method: str = ""
+
+    @property
+    def is_probability(self) -> bool:
+        return self.kind == "probability"
+
+    @property
+    def called(self) -> Array | None:
+        return None if np.isnan(self.thresholds).any() else self.values >= self.thresholds
+
+    def rows(self, kept: Array) -> "Scores":
+        parts = {name: getattr(self, name)[kept] for name in ("values", "thresholds", "declined")}
+        return replace(self, **parts)
+
+    def joined(
+        self, groups: Sequence[Sequence[int]], join: Callable[[list[float]], float]
+    ) -> "Scores":
+        """What is not assessable counts only where nothing else of its group is."""
+        values, declined = self.values.tolist(), self.declined.tolist()
+        counted = [[row for row in rows if not declined[row]] or rows for rows in groups]
+        joint = [
+            join([values[r] for r in rows]) if rows[1:] else values[rows[0]] for rows in counted
+        ]
+        return replace(self.rows(np.array([rows[0] for rows in counted])), values=np.array(joint))
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """The scores at one `level`: `mass`, `lesion` or `patient`."""
+
+    level: str
+    malignant: Array
+    patients: Array
+    scores: Sequence[Scores]
+
+    def rows(self, kept: Array) -> "Cases":
+        scores = [each.rows(kept) for each in self.scores]
+        return Cases(self.level, self.malignant[kept], self.patients[kept], scores)
+
+
+def at_each_level(data: Dataset, scores: Sequence[Scores]) -> list[Cases]:
+    """Without a level that joins nothing. A patient has their worst lesion's label and score."""
+    masses = Cases("mass", data.malignant, data.groups, scores)
+    # Views with different labels cannot be scored as one.
+    views = [rows for rows in joined_views(data.marks) if len(set(data.malignant[rows])) == 1]
+    alone = set(range(len(data.examples))).difference(*views)
+    lesions = _joined(masses, "lesion", sorted([*views, *([row] for row in alone)]))
+    by_patient: dict[int, list[int]] = {}
+    for row, patient in enumerate(lesions.patients.tolist()):
+        by_patient.setdefault(patient, []).append(row)
+    levels = [masses, lesions, _joined(lesions, "patient", list(by_patient.values()))]
+    is_one_each = len(by_patient) == len(masses.malignant)
+    return [x for x in levels if x is masses or not (is_one_each or (x is lesions and not views))]
+
+
+def _joined(cases: Cases, level: str, groups: list[list[int]]) -> Cases:
+    labels = cases.malignant.tolist()
+    malignant = np.array([any(labels[row] for row in rows) for rows in groups])
+    scores = [
+        each.joined(groups, joint_probability if level == "lesion" and each.is_probability else max)
+        for each in cases.scores
+    ]
+    return Cases(level, malignant, cases.patients[[rows[0] for rows in groups]], scores)
+
+
+def column_in(typed: str) -> tuple[str, str]:
+    """`NAME` or `NAME:THRESHOLD`, as the name and the threshold's text."""
+    match = re.fullmatch(r"(.+):\s*([-+]?[\d.,]+[abcABC]?)\s*", typed)
+    return (match[1].strip(), match[2]) if match else (typed.strip(), "")
+
+
+def column_scores(data: Dataset, typed: str) -> Scores:
+    """A higher value is more suspicious. No cell may be empty."""
+    name, least = column_in(typed)
+    cells, key = data.column(name), column_key(name)
+    declined = np.zeros(len(cells), bool)
+    is_category = _OF_CATEGORIES.search(key) and all(map(_CATEGORY.fullmatch, cells))
+    parse = _rank if is_category else parse_number
+    try:
+        values = np.array(list(map(parse, cells)))
+        thresholds = np.full(len(values), parse(least) if least else np.nan)
+    except InputError as error:
+        raise InputError(f"Column {name}: {error}.") from None
+    if is_category:
+        kind, usual, declined = "category", _RANKS["0"], values == _RANKS["0"]
+    elif values.min() >= 0 and values.max() <= 1:
+        kind, usual = "probability" if (values % 1).any() else "number", 0.5
+    else:
+        kind, usual = "number", np.nan
+    if key in ("p_malignant", "p_lesion"):  # ours come with their threshold and their doubts
+        declined, own = data.declined, data.examples[0].cell("threshold")
+        kind, usual = "probability", parse_number(own) if own else usual
+    return Scores(name, values, np.where(np.isnan(thresholds), usual, thresholds), declined, kind)
+
+
+def _rank(text: str) -> float:
+    if not (match := _CATEGORY.fullmatch(text)):
+        raise InputError(f"'{text}' is no BI-RADS category")
+    category = re.sub(r" |[.,]0$", "", match[1].lower())
+    return _RANKS.get(category) or float(category)

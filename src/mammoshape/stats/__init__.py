@@ -1,0 +1,1 @@
+"""Statistics on plain arrays. `patients` numbers each row's patient."""
