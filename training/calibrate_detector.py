@@ -32,9 +32,9 @@ from mammoshape.detection.second_look import (
 )
 from mammoshape.io.files import write_atomically
 from mammoshape.learning.froc import Froc, Searched
-from mammoshape.learning.validation import calibration_error
 from mammoshape.mammogram import Array
 from mammoshape.modelfile import Graph, NetworkCard, model_bytes, read_model
+from mammoshape.stats.calibration import calibration_error
 
 FALSE_MARKS = 0.8  # a normal image of each cohort; under one, to leave room for other scanners
 _LEAST_SHOWN = 0.05  # the many candidates below this would flatter the calibration

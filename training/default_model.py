@@ -30,10 +30,11 @@ from mammoshape.exam.manifest import read_manifest
 from mammoshape.exam.view import Marked, marks_in
 from mammoshape.features import learned
 from mammoshape.io.files import write_atomically
+from mammoshape.learning.cards import describe
 from mammoshape.learning.conversion import pipeline_bytes
 from mammoshape.learning.dataset import Dataset, Example, row_fingerprints
-from mammoshape.learning.evaluation import evaluation
-from mammoshape.learning.training import describe
+from mammoshape.learning.evaluation import UNSEEN, Evaluation
+from mammoshape.learning.scores import Scores
 from mammoshape.mammogram import Array
 from mammoshape.modelfile import BUNDLED, Graph, NetworkCard, model_bytes, read_model
 
@@ -177,7 +178,7 @@ def main() -> None:
     probabilities, thresholds = cross_validate(copies, everyone)
     about = [own if shrink == 1 else f"{own}, shrunk {shrink} times" for shrink in SHRINKS]
     results = [
-        evaluation(p, data, thresholds, name, METHOD)
+        Evaluation(data, [Scores.of_model("default", p, thresholds, data, METHOD)]).figures(name)
         for p, data, name in zip(probabilities, copies, about, strict=True)
     ]
     fitted_on = [data.subset(folds != HELD_OUT) for data in copies]
@@ -189,12 +190,12 @@ def main() -> None:
         unseen[other] = Dataset(tuple(outside), COLUMNS)
     for name, cohort in unseen.items():
         chances = pipeline.predict_proba(cohort.values)[:, 1]
-        results.append(evaluation(chances, cohort, threshold, name, "never trained on"))
-    for result in results:
-        print(result.figures.data, result, sep="\n")
+        scores = Scores.of_model("default", chances, threshold, cohort, UNSEEN)
+        results.append(Evaluation(cohort, [scores]).figures(name))
 
     first, *rest = results
-    figures = tuple(filter(None, (first.figures, first.by_lesion, *(x.figures for x in rest))))
+    figures = (*first, *(by_mass for by_mass, *_ in rest))
+    print(*figures, sep="\n")
     chances = probabilities[0][folds != HELD_OUT]
     card = describe(pipeline, data, chances, "default", arguments.source)
     prints = tuple(sorted(set().union(*learnt.fingerprints())))

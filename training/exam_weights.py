@@ -35,10 +35,10 @@ from mammoshape.exam.sightings import Sighting, sighting_of
 from mammoshape.exam.view import View, exams_of
 from mammoshape.features import learned
 from mammoshape.io.files import write_atomically
-from mammoshape.learning.validation import calibration_error
 from mammoshape.mammogram import Array
 from mammoshape.modelfile import Graph, NetworkCard, read_model
 from mammoshape.prompts import bounds
+from mammoshape.stats.calibration import calibration_error
 
 DETECTOR = as_detector("auto")
 CUTOFF = Cutoff(DETECTOR.threshold, counts_pairs=True)

@@ -7,9 +7,12 @@ import os
 from pathlib import Path
 
 from mammoshape.io.files import write_atomically
-from mammoshape.learning.evaluation import evaluation
-from mammoshape.learning.sources import read_dataset
-from mammoshape.learning.training import THRESHOLD, train
+from mammoshape.learning.evaluation import UNSEEN, Evaluation
+from mammoshape.learning.fitting import Recipe
+from mammoshape.learning.reproduction import THRESHOLD
+from mammoshape.learning.scores import Scores
+from mammoshape.learning.sources import Measuring, read_dataset
+from mammoshape.learning.training import train
 from mammoshape.modelfile import BUNDLED
 
 TRACED, AUTOMATIC = "finely traced outlines", "automatic outlines of CBIS-DDSM"
@@ -22,13 +25,16 @@ ADVICE = "Use it on finely traced outlines. On automatic ones it is little bette
 
 def main() -> None:
     root = Path(os.environ["MAMMOSHAPE_DATA"])
-    traced = read_dataset(root / "contours/outlines.csv", "paper")
-    automatic = read_dataset(root / "cbis-train/boxes.csv", "paper")
+    traced = read_dataset(root / "contours/outlines.csv", "paper", Measuring())
+    automatic = read_dataset(root / "cbis-train/boxes.csv", "paper", Measuring())
     for classifier in ("knn", "mlp"):
-        trained = train(traced, classifier, f"paper-{classifier}", TRACED)
-        probabilities = trained.pipeline.predict_proba(automatic.values)[:, 1]
-        outside = evaluation(probabilities, automatic, THRESHOLD, AUTOMATIC, "never trained on")
-        figures, notes = (*trained.card.validation, outside.figures), (ADVICE, *trained.card.notes)
+        trained = train(
+            traced, Recipe(classifier, threshold=THRESHOLD), f"paper-{classifier}", TRACED
+        )
+        probabilities = trained.final.probabilities(automatic.values)
+        scores = Scores.of_model(classifier, probabilities, THRESHOLD, automatic, UNSEEN)
+        outside = Evaluation(automatic, [scores]).figures(AUTOMATIC)[0]
+        figures, notes = (*trained.card.validation, outside), (ADVICE, *trained.card.notes)
         content = trained.to_bytes(training_data=SOURCE, validation=figures, notes=notes)
         write_atomically(BUNDLED / f"{trained.card.name}.onnx", content)
         print(trained.card.name, *figures, sep="\n  ")

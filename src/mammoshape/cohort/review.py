@@ -97,7 +97,7 @@ class Review:
             views, self._stray_states = with_states(saved.images, views, folder)
             self.views, self.strays = taken_up(decisions, views, folder)
         # A named reader's folder records from the start whether they read blind.
-        self._has_files = bool(decisions or saved.images or (self.reader and self.reader.name))
+        self.has_files = bool(decisions or saved.images or (self.reader and self.reader.name))
         self._ids = _ids_in(self.views)
         self._file_names = FileNames(self._ids)
         self._encoded: dict[str, _Encoded] = {}
@@ -123,9 +123,9 @@ class Review:
                 )
         decisions = [decision for view in views for decision in self._encoded[view.id].decisions]
         states = [state for view in views if (state := self._encoded[view.id].state)]
-        if not (decisions or states or self._has_files):
+        if not (decisions or states or self.has_files):
             return
-        self._has_files, marks = True, marks_in(views)
+        self.has_files, marks = True, marks_in(views)
         if self._is_format_1:  # its tables are all that it had, so they are kept
             earlier = OutputFolder(self.folder).earlier
             for table in tables_in(self.folder):

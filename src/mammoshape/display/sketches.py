@@ -114,7 +114,7 @@ class Sketch:
             inside = ((cells >= 0) & (cells < film.breast.shape)).all(axis=1)
             inside[inside] = film.breast[tuple(cells[inside].T)]
             if radius > 0:
-                arcs += [arc[run] for (run,) in find_objects(label(inside)[0])]
+                arcs += [arc[run[0]] for run in find_objects(label(inside)[0]) if run]
         self.strokes += [Stroke(arc, _AID_COLOUR, 1.6, is_dashed=True) for arc in arcs]
         if arcs:
             lowest = arcs[-1][[arcs[-1][:, 0].argmax()]]

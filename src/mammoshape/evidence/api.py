@@ -16,7 +16,7 @@ from mammoshape.diagnosis.model import model_in
 from mammoshape.errors import InputError
 from mammoshape.evidence import diagnostic, outlines
 from mammoshape.evidence.document import REPORT, Evidence
-from mammoshape.exam.view import Marked
+from mammoshape.exam.view import Marks
 from mammoshape.features.catalogue import Selection, has_texture, names_in
 from mammoshape.io.files import OutputFolder
 from mammoshape.io.tables import column_key
@@ -35,10 +35,6 @@ AnyPath: TypeAlias = str | PathLike[str]
 AnyModel: TypeAlias = Model | AnyPath
 
 _MOST_RESAMPLES = 100_000
-
-
-class Marks(tuple[Marked, ...]):
-    """A source that has no file: the masses that are marked in the viewer."""
 
 
 def train(
@@ -82,7 +78,8 @@ def train(
     name = file.stem if file else "model"
     trained = training.train(data, recipe, name, "the training masses", progress)
     model = model_in(trained.to_bytes(), str(file.absolute()) if file else name)
-    return _saved_with_its_model(diagnostic.of_training(trained, model, _names(by)), file, masses)
+    evidence = diagnostic.of_training(trained, model, _names(by))
+    return _saved_with_its_model(evidence, file, masses, progress)
 
 
 def calibrate(
@@ -116,7 +113,7 @@ def calibrate(
         raise InputError("Calibrating needs labelled masses, a prevalence, or both.")
     new = model_in(done.content, str(file.absolute()) if file else name)
     evidence = diagnostic.of_calibration(done, old, new, sensitivity, prevalence)
-    return _saved_with_its_model(evidence, file, masses)
+    return _saved_with_its_model(evidence, file, masses, progress)
 
 
 def evaluate(
@@ -239,8 +236,12 @@ def _saved(evidence: Evidence, folder: AnyPath | None, sources: Iterable[object]
     return evidence
 
 
-def _saved_with_its_model(evidence: Evidence, file: Path | None, source: object) -> Evidence:
+def _saved_with_its_model(
+    evidence: Evidence, file: Path | None, source: object, progress: Progress | None
+) -> Evidence:
     assert evidence.model is not None
+    if progress:
+        progress(1, 1)  # which raises if the user has cancelled
     if file:
         evidence.folders.append(folder := OutputFolder(file.parent))
         folder.write(file.name, evidence.model.content)

@@ -8,11 +8,11 @@ from dataclasses import replace
 from mammoshape.diagnosis import Model
 from mammoshape.diagnosis.familiarity import Familiarity
 from mammoshape.evidence import figures, methods, tables
-from mammoshape.evidence.document import METRICS, Evidence, Section, metric_rows
+from mammoshape.evidence.document import METRICS, Evidence, Section, Shown, metric_rows
 from mammoshape.io.tables import Row
 from mammoshape.learning.calibration import Calibrated
 from mammoshape.learning.evaluation import Evaluation
-from mammoshape.learning.performance import Figures
+from mammoshape.learning.performance import PAIRED, Figures
 from mammoshape.learning.training import Trained
 from mammoshape.stats.intervals import Estimate
 
@@ -31,8 +31,6 @@ _SHOWN = {
     "calibration_slope": ("calibration slope", ".2f"),
     "calibration_intercept": ("calibration intercept", ".2f"),
 }
-_PAIRED = {"auc": "AUC", "sensitivity": "sensitivity", "specificity": "specificity"}
-_PAIRED["brier"] = "Brier score"
 _MOST_ROWS = 40
 _MOST_BARS = 20
 
@@ -70,7 +68,7 @@ def of_training(trained: Trained, model: Model, by: Sequence[str]) -> Evidence:
     strongest = dict(list(used.items())[:_MOST_BARS])
     label = "rise in the held-out Brier score when shuffled"
     evidence.plots["reliance"] = functools.partial(figures.bars, strongest, label)
-    shown: list[Row] = [
+    shown = [
         {"feature": x["feature"], "in the final model": x["final_model"]}
         | {"folds that used it": f"{x['share_of_folds']:.0%}"}
         | {"rise in Brier score": f"{x['brier_rise']:.4f}"}
@@ -118,7 +116,7 @@ def _evidence(
     models: dict[str, Model],
     folds: Sequence[str] = (),
 ) -> Evidence:
-    data, metrics = evaluation.data, []
+    data, metrics, subgroups = evaluation.data, [], tables.by_subgroup(evaluation, by)
     for level, own in evaluation.metrics.items():
         prefix = "" if level == "mass" else f"{level}_"
         metrics += metric_rows(own | evaluation.paired[level], prefix)
@@ -126,7 +124,7 @@ def _evidence(
         METRICS: metrics,
         "flow": tables.flow_rows(evaluation),
         "cohort": tables.cohort_rows(data, by),
-        "subgroups": tables.subgroup_rows(evaluation, by),
+        "subgroups": tables.subgroup_rows(subgroups),
         "features": tables.feature_rows(data),
         "decision-curve": tables.decision_rows(evaluation),
     }
@@ -139,19 +137,17 @@ def _evidence(
     if decisions := rows["decision-curve"]:
         plots["decision-curve"] = functools.partial(figures.decision_curve, decisions)
     statistics = methods.statistics(evaluation, by, bool(rows["features"]))
-    files = (
-        file for view, mark in data.marks for file in (view.file, mark.mask and mark.mask.path)
-    )
+    masks = {mark.mask.path for _, mark in data.marks if mark.mask}
     return Evidence(
         title,
         str(evaluation),
         methods.paragraph(methods.cohort(data), *done, statistics),
         rows,
-        _sections(evaluation, rows),
+        _sections(evaluation, rows, subgroups),
         dict(plots),
         evaluation.cautions,
         list(data.notes),
-        inputs=set(filter(None, files)),
+        inputs=masks | {view.file for view, _ in data.marks if view.file},
         placed={
             "predictions": functools.partial(tables.prediction_rows, evaluation, models, folds)
         },
@@ -159,7 +155,9 @@ def _evidence(
     )
 
 
-def _sections(evaluation: Evaluation, rows: Mapping[str, list[Row]]) -> list[Section]:
+def _sections(
+    evaluation: Evaluation, rows: Mapping[str, list[Row]], subgroups: tables.Subgroups
+) -> list[Section]:
     counts = "Masses with their share, or the median with the quartiles."
     sections = [
         Section("Flow of cases", figures=["flow"]),
@@ -171,9 +169,9 @@ def _sections(evaluation: Evaluation, rows: Mapping[str, list[Row]]) -> list[Sec
     if paired := _difference_table(evaluation.paired):
         text = "The first minus the second, on the same cases. A lower Brier score is better."
         sections.append(Section("Paired differences", text, paired))
-    if rows["subgroups"]:
+    if subgroups:
         text = "By mass. Small groups have wide intervals, and many groups give chance findings."
-        sections.append(Section("Subgroups", text, _subgroup_table(rows["subgroups"])))
+        sections.append(Section("Subgroups", text, _subgroup_table(subgroups)))
     if features := sorted(rows["features"], key=lambda row: float(row["p"])):
         shown = [
             {name: row[name] for name in ("feature", "benign", "malignant")}
@@ -188,43 +186,45 @@ def _sections(evaluation: Evaluation, rows: Mapping[str, list[Row]]) -> list[Sec
     return sections
 
 
-def _metric_table(by_name: Mapping[str, Figures]) -> list[Row]:
+def _metric_table(by_name: Mapping[str, Figures]) -> list[Shown]:
     return [
-        {" ": words}
-        | {name: own[x].text(form) if x in own else "" for name, own in by_name.items()}
+        {
+            " ": words,
+            **{name: own[x].text(form) if x in own else "" for name, own in by_name.items()},
+        }
         for x, (words, form) in _SHOWN.items()
         if any(x in own for own in by_name.values())
     ]
 
 
-def _difference_table(paired: Mapping[str, Mapping[str, Figures]]) -> list[Row]:
+def _difference_table(paired: Mapping[str, Mapping[str, Figures]]) -> list[Shown]:
     return [
         {
             "pair": pair,
             "by": level,
-            "figure": words,
+            "figure": _SHOWN[x][0],
             "difference": own[f"{x}_difference"].text("+.3f"),
+            "p": _p(own[f"{x}_difference_p"].value),
+            "DeLong's p": _p(own["delong_p"].value) if x == "auc" and "delong_p" in own else "",
         }
-        | {"p": _p(own[f"{x}_difference_p"].value)}
-        | {"DeLong's p": _p(own["delong_p"].value) if x == "auc" and "delong_p" in own else ""}
         for level, pairs in paired.items()
         for pair, own in pairs.items()
-        for x, words in _PAIRED.items()
+        for x in PAIRED
         if f"{x}_difference" in own
     ]
 
 
-def _subgroup_table(rows: Sequence[Row]) -> list[Row]:
+def _subgroup_table(subgroups: tables.Subgroups) -> list[Shown]:
     shown = "cases", "malignant", "not_assessable", "auc", "sensitivity", "specificity"
-    table: dict[object, Row] = {}
-    for row in (row for row in rows if row["metric"] in shown):
-        group, (words, form) = f"{row['column']}: {row['subgroup']}", _SHOWN[str(row["metric"])]
-        blank = {"subgroup": group, "of": row["model"]} | {_SHOWN[x][0]: "" for x in shown}
-        estimate = Estimate(row["value"], row["low"], row["high"])  # type: ignore[arg-type]
-        table.setdefault((group, row["model"]), blank)[words] = estimate.text(
-            form.replace("1%", "0%")
-        )
-    return list(table.values())
+    return [
+        {
+            "subgroup": f"{column}: {group}",
+            "of": name,
+            **{_SHOWN[x][0]: own[x].text(_SHOWN[x][1]) if x in own else "" for x in shown},
+        }
+        for (column, group), by_name in subgroups.items()
+        for name, own in by_name.items()
+    ]
 
 
 def _reliance_rows(trained: Trained) -> list[Row]:

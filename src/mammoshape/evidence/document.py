@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -23,11 +23,13 @@ from mammoshape.stats.intervals import Estimate
 if TYPE_CHECKING:
     import pandas as pd
 
+Shown: TypeAlias = Mapping[str, object]
+
 METRICS, REPORT, METHODS, PICTURE = "metrics", "report.html", "methods.txt", "performance.png"
 _METRIC_COLUMNS = ("model", "metric", "value", "low", "high")
 _AT_THE_TOP = (METRICS, "predictions", "pairs", "outline-scores")
 # Text stays text that an editor can change, and the same figure gives the same bytes.
-_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "mammoshape", "pdf.fonttype": 42}
+_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "mammoshape", "pdf.fonttype": 42}
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
@@ -37,7 +39,7 @@ class Section:
 
     title: str
     text: str = ""
-    rows: Sequence[Row] = ()
+    rows: Sequence[Shown] = ()
     figures: Sequence[str] = ()
 
 

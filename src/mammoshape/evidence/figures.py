@@ -28,13 +28,15 @@ _MOST_DOTS = 2000  # more are drawn as pixels, which keeps the file small
 
 
 def roc(evaluation: Evaluation) -> Figure:
-    _draw_roc(axes := _square(), evaluation)
-    return axes.figure
+    figure, axes = _square()
+    _draw_roc(axes, evaluation)
+    return figure
 
 
 def calibration(evaluation: Evaluation) -> Figure:
-    _draw_calibration(axes := _square(), evaluation)
-    return axes.figure
+    figure, axes = _square()
+    _draw_calibration(axes, evaluation)
+    return figure
 
 
 def roc_and_calibration(evaluation: Evaluation) -> Figure:
@@ -45,7 +47,7 @@ def roc_and_calibration(evaluation: Evaluation) -> Figure:
 
 
 def decision_curve(rows: Sequence[Row]) -> Figure:
-    axes, lines = _square(), {}
+    (figure, axes), lines = _square(), {}
     names = list(dict.fromkeys(str(row["model"]) for row in rows))
     looks = [*_looks(len(names) - 2), {"color": "grey", "linestyle": ":"}, {"color": "black"}]
     for name, look in zip(names, looks, strict=True):
@@ -55,7 +57,7 @@ def decision_curve(rows: Sequence[Row]) -> Figure:
     axes.set(xlabel="risk at which to biopsy", ylabel="net benefit", title="Decision curve")
     axes.set(xlim=(0, 1), ylim=(-0.15 * top, 1.1 * top))
     _legend(axes, lines, "upper right")
-    return axes.figure
+    return figure
 
 
 def flow(steps: Sequence[tuple[str, str]]) -> Figure:
@@ -152,8 +154,9 @@ def _draw_calibration(axes: Axes, evaluation: Evaluation) -> None:
     _legend(axes, lines if len(evaluation.scores) > 1 else {}, "upper left")
 
 
-def _square() -> Any:
-    return Figure(figsize=(_SIDE, _SIDE), layout="constrained").subplots()
+def _square() -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(_SIDE, _SIDE), layout="constrained")
+    return figure, figure.subplots()
 
 
 def _unit_square(axes: Axes) -> None:

@@ -111,7 +111,7 @@ def training(trained: Trained) -> str:
     steps = []
     if least := recipe.drop_unstable:
         steps.append(
-            f"features with an ICC under {least:g} against outlines that were moved at random by up "
+            f"features with an ICC under {least:g} against outlines moved at random by up "
             f"to {stability.REACH:.0%} of their radius were dropped"
         )
     if most := recipe.drop_redundant:
@@ -131,8 +131,8 @@ def training(trained: Trained) -> str:
     setting = "".join(f", {k.rpartition('__')[2]} {x}" for k, x in trained.final.setting.items())
     return " ".join(
         [
-            f"{_CLASSIFIERS[recipe.classifier]} was offered {counted(len(offered), 'feature')}{named} "
-            f"and validated by {trained.evaluation.scores[0].method}.",
+            f"{_CLASSIFIERS[recipe.classifier]} was offered {counted(len(offered), 'feature')}"
+            f"{named} and validated by {trained.evaluation.scores[0].method}.",
             f"Within each fold's training patients alone, {'; '.join(steps)}.",
             f"The same steps on all patients gave the final model "
             f"({counted(len(trained.final.columns), 'feature')}{setting}, threshold "
@@ -154,7 +154,7 @@ def calibrating(
             f"The log odds of {name} were recalibrated by a logistic regression with normal priors "
             f"on the log of its slope (SD {calibration.SLOPE_PRIOR:g}) and on its intercept (SD "
             f"{calibration.INTERCEPT_PRIOR:g}), and the threshold was set for a sensitivity of "
-            f"{sensitivity:.0%}. Both steps were repeated within {done.evaluation.scores[0].method}."
+            f"{sensitivity:.0%}. Both were repeated within {done.evaluation.scores[0].method}."
         )
     if prevalence is not None:
         sentences.append(
@@ -170,24 +170,24 @@ def calibrating(
 def statistics(evaluation: Evaluation, subgroups: Sequence[str], has_features: bool) -> str:
     sentences = [
         "All intervals are 95% and treat the patient as the unit. Those of shares and of the Brier "
-        "score are beta intervals with a cluster-robust variance, which equal Clopper and Pearson's "
+        "score are beta intervals with a cluster-robust variance, which are Clopper and Pearson's "
         "for independent masses. That of the AUC is a beta interval with Obuchowski's extension of "
         "DeLong's variance."
     ]
     if any(each.is_probability for each in evaluation.scores):
         sentences.append(
-            "Calibration slope and intercept are from logistic regression on the log odds, with the "
+            "Calibration slope and intercept are from regression on the log odds, with the "
             "larger of the model's and the cluster-robust standard error."
         )
     if "lesion" in evaluation.metrics:
         sentences.append(
-            "The views of a lesion were joined by their mean log odds, or by the highest other score."
+            "A lesion's views were joined by their mean log odds, or by the highest other score."
         )
     if "patient" in evaluation.metrics:
         sentences.append("A patient had the highest score of their lesions, and cancer if any was.")
     if any(each.declined.any() for each in evaluation.scores):
         sentences.append(
-            "Masses that were not assessable counted by their score, and in the worst case as errors."
+            "Masses that were not assessable counted by their score, and at worst as errors."
         )
     if paired := [own for level in evaluation.paired.values() for own in level.values()]:
         sentences.append(

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mammoshape.evidence import figures, methods
-from mammoshape.evidence.document import METRICS, Evidence, Section, metric_rows
+from mammoshape.evidence.document import METRICS, Evidence, Section, Shown, metric_rows
 from mammoshape.exam.rows import place_columns
 from mammoshape.export.sharing import file_name
 from mammoshape.export.style import counted
@@ -18,7 +18,7 @@ from mammoshape.learning.agreement import Agreement
 from mammoshape.learning.dataset import Dataset
 from mammoshape.learning.parties import WORDS
 from mammoshape.learning.performance import Figures
-from mammoshape.stats.intervals import mean
+from mammoshape.stats.intervals import Estimate, mean
 from mammoshape.texture_settings import TextureSettings
 
 _OF_OUTLINES = {
@@ -31,56 +31,37 @@ _OF_OUTLINES = {
 _OF_FEATURES = {"icc": "ICC", "bias": "bias", "lower_limit": "lower limit"}
 _OF_FEATURES["upper_limit"] = "upper limit"
 _MOST_PLOTS = 9
+_GOOD_ICC = 0.75
 
 
 def of_agreement(agreement: Agreement, texture: TextureSettings) -> Evidence:
     first, second, own = agreement.first.name, agreement.second.name, agreement.metrics
     matching, values = agreement.matching, agreement.values
-    found = {
-        "masses that both have": own["pairs"].text("d"),
-        f"only {first}, the first": own["only_first"].text("d"),
-        f"only {second}, the second": own["only_second"].text("d"),
-        "matched, of the first's": own["matched_of_first"].text(".1%"),
-        "matched, of the second's": own["matched_of_second"].text(".1%"),
-        "not assessable, of the first's": own["not_assessable_first"].text("d"),
-        "not assessable, of the second's": own["not_assessable_second"].text("d"),
-    } | {words: own[name].text() for name, words in _OF_OUTLINES.items() if name in own}
-    kappas = {x.replace("_", " "): own[x].text(".2f") for x in own if "kappa_" in x}
-    features: list[Row] = [
-        {"feature": name, "pairs": len(values[name][0])}
-        | {words: own[f"{x}_{name}"].text(".3g") for x, words in _OF_FEATURES.items()}
-        for name in values
-    ]
-    about = f"{counted(matching.images, 'image')} in common, with masses of {counted(int(own['patients'].value), 'patient')}."
-    left_out = " ".join(
-        f"Left out {counted(n, 'mass')} {why}." for why, n in matching.left_out.items()
-    )
-    sections = [Section("Masses and outlines", f"{about} {left_out}", _figure_table(found))]
+    patients = counted(int(own["patients"].value), "patient")
+    about = f"{counted(matching.images, 'image')} in common, with masses of {patients}."
+    left_out = [f"Left out {counted(n, 'mass')} {why}." for why, n in matching.left_out.items()]
+    found = _masses_and_outlines(agreement)
+    kappas = {name.replace("_", " "): own[name].text(".2f") for name in own if "kappa_" in name}
+    lines = [about, *(f"{words}: {figure}" for words, figure in (found | kappas).items())]
+    sections = [Section("Masses and outlines", about, _figure_table(found))]
     if kappas:
         sections.append(Section("Words", rows=_figure_table(kappas)))
-        sections += [
-            Section(f"{kind.capitalize()}: {first} down, {second} across", rows=rows)
-            for kind in WORDS
-            if (rows := _crossed(agreement, kind))
-        ]
-    plots, few = {}, dict(list(values.items())[:_MOST_PLOTS])
-    if values:
-        plots["bland-altman"] = functools.partial(figures.bland_altman_plots, few)
+    for kind in WORDS:
+        if rows := _crossed(agreement, kind):
+            title = f"{kind.capitalize()}: {first} down, {second} across"
+            sections.append(Section(title, rows=rows))
+    plot = None
+    if few := dict(list(values.items())[:_MOST_PLOTS]):
+        plot = functools.partial(figures.bland_altman_plots, few)
         text = f"Differences are {first} minus {second}. The first {len(few)} features are drawn."
-        sections.append(Section("Features", text, features, ["bland-altman"]))
-    lines = [about, *(f"{words}: {figure}" for words, figure in (found | kappas).items())]
-    if values:
-        good = sum(own[f"icc_{name}"].value >= 0.75 for name in values)
-        lines.append(f"{good} of {len(values)} features have an ICC of 0.75 or more.")
-    sides = [
-        [x for x in side if x] for side in zip(*(x[:2] for x in matching.matches), strict=True)
-    ]
+        sections.append(Section("Features", text, _feature_table(agreement), ["bland-altman"]))
+        good = sum(own[f"icc_{name}"].value >= _GOOD_ICC for name in values)
+        lines.append(f"{good} of {len(values)} features have an ICC of {_GOOD_ICC} or more.")
     paragraph = methods.paragraph(
-        f"We compared {first} with {second} on {about} {left_out}".strip(),
-        *(
-            methods.outlines(x, f"The outlines of {name}")
-            for x, name in zip(sides, (first, second), strict=False)
-        ),
+        f"We compared {first} with {second} on {about}",
+        *left_out,
+        methods.outlines((x.first for x in matching.matches if x.first), f"Outlines of {first}"),
+        methods.outlines((x.second for x in matching.matches if x.second), f"Those of {second}"),
         methods.agreeing(bool(kappas)),
         methods.texture(texture if has_texture(values) else None),
     )
@@ -90,11 +71,11 @@ def of_agreement(agreement: Agreement, texture: TextureSettings) -> Evidence:
         paragraph,
         {METRICS: metric_rows({agreement.name: own})},
         sections,
-        dict(plots),
-        [left_out] if left_out else [],
+        {"bland-altman": plot} if plot else {},
+        left_out,
         matching.notes,
         placed={"pairs": functools.partial(_pair_rows, agreement)},
-        headline=plots.get("bland-altman"),
+        headline=plot,
     )
 
 
@@ -106,15 +87,11 @@ def of_segmenters(rows: list[Row], data: Dataset) -> Evidence:
         own = by_name[name if file_name(name) in by_name else file_name(name)] = {}
         for score in _OF_OUTLINES:
             if scored := [row for row in rows if row.get("segmenter") == name and score in row]:
-                patients = np.array([patient_of[str(row["id"])] for row in scored])
-                own[score] = mean(np.array([row[score] for row in scored]), patients)
-    table: list[Row] = [
-        {"segmenter": name}
-        | {
-            words: own[x].text() if x in own else ""
-            for x, words in _OF_OUTLINES.items()
-            if any(x in each for each in by_name.values())
-        }
+                groups = np.array([patient_of[str(row["id"])] for row in scored])
+                own[score] = mean(np.array([row[score] for row in scored]), groups)
+    scores = [x for x in _OF_OUTLINES if any(x in own for own in by_name.values())]
+    table = [
+        {"segmenter": name, **{_OF_OUTLINES[x]: own.get(x, Estimate()).text() for x in scores}}
         for name, own in by_name.items()
     ]
     patients = counted(len(set(patient_of.values())), "patient")
@@ -129,6 +106,28 @@ def of_segmenters(rows: list[Row], data: Dataset) -> Evidence:
     sections = [Section("Against the reference masks", f"{about}.", table)]
     tables = {METRICS: metric_rows(by_name), "outline-scores": rows}
     return Evidence("Evaluation of outlines", about, paragraph, tables, sections)
+
+
+def _masses_and_outlines(agreement: Agreement) -> dict[str, str]:
+    own, names = agreement.metrics, {"first": agreement.first.name, "second": agreement.second.name}
+    found = {"masses that both have": own["pairs"].text("d")}
+    for side, name in names.items():
+        found[f"masses of {name} alone"] = own[f"only_{side}"].text("d")
+        found[f"matched, of all of {name}"] = own[f"matched_of_{side}"].text(".1%")
+        found[f"not assessable, of {name}"] = own[f"not_assessable_{side}"].text("d")
+    return found | {words: own[name].text() for name, words in _OF_OUTLINES.items() if name in own}
+
+
+def _feature_table(agreement: Agreement) -> list[Shown]:
+    own = agreement.metrics
+    return [
+        {
+            "feature": name,
+            "pairs": len(first),
+            **{words: own[f"{x}_{name}"].text(".3g") for x, words in _OF_FEATURES.items()},
+        }
+        for name, (first, _, _) in agreement.values.items()
+    ]
 
 
 def _figure_table(figures: dict[str, str]) -> list[Row]:

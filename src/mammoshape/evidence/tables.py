@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from scipy.stats import false_discovery_control, mannwhitneyu
@@ -16,10 +17,13 @@ from mammoshape.finding import model_columns
 from mammoshape.io.tables import Row, column_key, parse_number
 from mammoshape.learning.dataset import Dataset
 from mammoshape.learning.evaluation import Evaluation
-from mammoshape.learning.performance import performance
+from mammoshape.learning.performance import Figures, performance
 from mammoshape.mammogram import Array, describe_spacing
 from mammoshape.stats.calibration import net_benefit
 from mammoshape.stats.roc import auc
+
+# By column and group, and then by a score's name.
+Subgroups: TypeAlias = dict[tuple[str, str], dict[str, Figures]]
 
 MOST_GROUPS = 50
 _FEW_NUMBERS = 8  # as many different numbers are categories, and more are cut into thirds
@@ -76,23 +80,24 @@ def cohort_rows(data: Dataset, columns: Sequence[str]) -> list[Row]:
 
 
 def feature_rows(data: Dataset) -> list[Row]:
-    """The test takes each patient's median in each class, since their masses are not independent."""
+    """The test takes each patient's median in each class, as their masses are not independent."""
     import pandas as pd
 
-    medians = pd.DataFrame(data.values).groupby([data.malignant, data.groups]).median()
+    classes = {"benign": ~data.malignant, "malignant": data.malignant}
+    medians = [
+        pd.DataFrame(data.values[own]).groupby(data.groups[own]).median().to_numpy()
+        for own in classes.values()
+    ]
     rows: list[Row] = []
-    for position, (name, values) in enumerate(zip(data.columns, data.values.T, strict=True)):
-        benign, cancers = (medians.loc[kind, position].dropna() for kind in (False, True))
+    for column, (name, values) in enumerate(zip(data.columns, data.values.T, strict=True)):
+        benign, cancers = (own[~np.isnan(own[:, column]), column] for own in medians)
         if len(benign) and len(cancers) and np.nanmax(values) > np.nanmin(values):
             known = ~np.isnan(values)
             area = auc(values[known], data.malignant[known], data.groups[known])
-            rows.append(
-                {"feature": name, "masses": int(known.sum())}
-                | {"benign": _quartiles(values[~data.malignant])}
-                | {"malignant": _quartiles(values[data.malignant])}
-                | dict(zip(("auc", "auc_low", "auc_high"), area, strict=True))
-                | {"p": float(mannwhitneyu(benign, cancers).pvalue)}
-            )
+            row: Row = {"feature": name, "masses": int(known.sum())}
+            row |= {kind: _quartiles(values[own]) for kind, own in classes.items()}
+            row |= {"auc": area.value, "auc_low": area.low, "auc_high": area.high}
+            rows.append(row | {"p": float(mannwhitneyu(benign, cancers).pvalue)})
     corrected = false_discovery_control([float(row["p"]) for row in rows]).tolist() if rows else []
     return [row | {"p_corrected": q} for row, q in zip(rows, corrected, strict=True)]
 
@@ -113,14 +118,21 @@ def subgroups_of(data: Dataset, column: str) -> dict[str, Array]:
     return _by_value(cells)
 
 
-def subgroup_rows(evaluation: Evaluation, columns: Sequence[str]) -> list[Row]:
-    rows = []
+def by_subgroup(evaluation: Evaluation, columns: Sequence[str]) -> Subgroups:
+    found = {}
     for column in columns:
         for name, members in subgroups_of(evaluation.data, column).items():
             cases = evaluation.levels[0].rows(members)
-            figures = {each.name: performance(cases, each) for each in cases.scores}
-            rows += [{"column": column, "subgroup": name, **x} for x in metric_rows(figures)]
-    return rows
+            found[column, name] = {each.name: performance(cases, each) for each in cases.scores}
+    return found
+
+
+def subgroup_rows(subgroups: Subgroups) -> list[Row]:
+    return [
+        {"column": column, "subgroup": name, **row}
+        for (column, name), figures in subgroups.items()
+        for row in metric_rows(figures)
+    ]
 
 
 def decision_rows(evaluation: Evaluation) -> list[Row]:

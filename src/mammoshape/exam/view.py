@@ -199,6 +199,10 @@ def exams_of(views: Iterable[View]) -> list[Exam]:
     return exams
 
 
+class Marks(tuple[Marked, ...]):
+    """Masses as a source that has no file, such as those that are marked in the viewer."""
+
+
 def marks_in(views: Iterable[View]) -> list[Marked]:
     """Every mark with its view, in the order of their manifest."""
     marks = [(view, mark) for view in views for mark in view.marks]

@@ -60,7 +60,7 @@ def select(selection: Selection) -> tuple[Feature, ...]:
 
 
 def with_whole_network(selection: Selection) -> tuple[str, ...]:
-    """The selection with all `learned` features if it needs the network, which gives them together."""
+    """The selection with all `learned` features if it needs the network, which gives them all."""
     names = names_in(selection)
     return (*names, "learned") if any(feature.network for feature in select(names)) else names
 

@@ -100,6 +100,8 @@ class Agreement:
             (a[0], b[0], x) if kind == "category" else (a, b, x) for a, b, x in self.words(kind)
         ]
         ordered = [each for each in said if set(each[:2]) <= set(_ORDERED_CATEGORIES)]
+        if kind == "call" and self.first.calls_are_labels and self.second.calls_are_labels:
+            kind = "label"
         figures = {}
         for name, own, order in (
             ("kappa", said, ()),

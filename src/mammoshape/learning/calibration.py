@@ -123,7 +123,7 @@ def calibrate(
 
 
 def shift_to(model: Model, name: str, sensitivity: float | None, prevalence: float) -> Calibrated:
-    """By Bayes' rule. The threshold moves along, unless the validation gives one for `sensitivity`."""
+    """By Bayes' rule. The threshold moves along, or is the validation's for a `sensitivity`."""
     old = model.card
     line, threshold = _unchanged(model).for_prevalence(old.prevalence, prevalence), old.threshold
     if sensitivity is not None:
@@ -143,7 +143,7 @@ def shift_to(model: Model, name: str, sensitivity: float | None, prevalence: flo
             )
             update |= {"sensitivity_interval": (0, 1), "specificity_interval": (0, 1)}
         figures.append(each.model_copy(update=update | {"threshold": moved}))
-    note = f"It is {model.name}, shifted to a prevalence of {prevalence:.3g}. Its figures are that one's."
+    note = f"It is {model.name}, with that one's figures, at a prevalence of {prevalence:.3g}."
     card = _card(model, name, line, moved, [note])
     card = card.model_copy(update={"prevalence": prevalence, "validation": tuple(figures)})
     return Calibrated(_with_line(model, line, card), line, None, [], [])
@@ -192,7 +192,7 @@ def _card(model: Model, name: str, line: Line, threshold: float, notes: list[str
         benign, malignant = line.apply(np.array([old.benign, old.malignant])).tolist()
         return profiles | {"p_malignant": Profile(benign=benign, malignant=malignant)}
 
-    card, since = model.card, model.card.calibration or Calibration()
+    card, since = model.card, model.card.calibration or Calibration(profiles={})
     calibration = Calibration(
         slope=line.slope * since.slope,
         intercept=line.slope * since.intercept + line.intercept,

@@ -1,6 +1,8 @@
 """A fitted pipeline as a model file."""
 
 import warnings
+from typing import Any
+from unittest import mock
 
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -17,12 +19,12 @@ from mammoshape.modelfile import Card, model_bytes, parse_model
 MAX_GAP = 1e-4
 _OPSETS = {"": 18, "ai.onnx.ml": 3}
 _CHECKED_ROWS = 200
+_DROPPED = "PassiveAggressiveClassifier", "PassiveAggressiveRegressor"
 
 
 def pipeline_bytes(pipeline: Pipeline, card: Card, examples: Array) -> bytes:
     """Convert to ONNX, and refuse a result that disagrees with scikit-learn."""
-    from skl2onnx import to_onnx  # slow to import, and evaluation does not need it
-
+    to_onnx = _converter()
     examples = examples[:: len(examples) // _CHECKED_ROWS + 1]
     # Some faults hide on the training rows themselves, so check between them too.
     examples = np.r_[examples, 0.7 * examples + 0.3 * np.roll(examples, 1, 0)].astype(np.float32)
@@ -57,6 +59,14 @@ def probabilities_of(pipeline: Pipeline, values: Array) -> Array:
 def holds_training_rows(pipeline: Pipeline) -> bool:
     parts = pipeline.get_params().values()
     return any(isinstance(part, KNeighborsClassifier | SVC | NuSVC) for part in parts)
+
+
+def _converter() -> Any:
+    """Slow to import. skl2onnx 1.20 also asks for two classes that scikit-learn has dropped."""
+    dropped: Any = {name: type(name, (), {}) for name in _DROPPED}
+    with mock.patch.multiple("sklearn.linear_model", create=True, **dropped):
+        from skl2onnx import to_onnx
+    return to_onnx
 
 
 def _convertible(pipeline: Pipeline) -> Pipeline:

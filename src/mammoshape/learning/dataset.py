@@ -164,7 +164,7 @@ class Dataset:
         return replace(self, notes=(*self.notes, note))
 
     def seen(self, known: Collection[str] = (), columns: Sequence[str] | None = None) -> Array:
-        """The masses of the patients that a model, or the network behind its columns, learnt from."""
+        """The masses of patients that a model, or the network behind its columns, learnt from."""
         known = set(known)
         if needs_the_network(self.columns if columns is None else columns):
             known.update(learned.bundled_network()[1].fingerprints)

@@ -140,8 +140,8 @@ def _match(pipeline: Pipeline, view: View, _: Mark) -> list[Match]:
         return Example(replace(view, pixels=None, marks=()), mark, finding.features)
 
     dice = np.reshape([[_dice(a, b) for _, b in theirs] for _, a in ours], (len(ours), len(theirs)))
-    pairs = dict(zip(*linear_sum_assignment(dice * (dice >= LEAST_DICE), True), strict=True))
-    pairs = {i: j for i, j in pairs.items() if dice[i, j] >= LEAST_DICE}
+    best = np.transpose(linear_sum_assignment(dice * (dice >= LEAST_DICE), maximize=True))
+    pairs = {int(i): int(j) for i, j in best if dice[i, j] >= LEAST_DICE}
     matches = []
     for i, (mark, finding) in enumerate(ours):
         if i in pairs:

@@ -34,12 +34,16 @@ _FIFTH_EDITION = {"lobulated": "oval", "lobular": "oval", "ill": "indistinct"}
 
 @dataclass(frozen=True)
 class Party:
-    """`views` include images on which they found nothing. `words` are by mark id, then by kind."""
+    """`views` include images on which they found nothing. `words` are by mark id, then by kind.
+
+    Where its `calls_are_labels`, they may as well be pathology.
+    """
 
     name: str
     views: list[View]
     words: dict[str, dict[str, str]]
     notes: list[str]
+    calls_are_labels: bool
 
 
 def read_party(path: Path, name: str) -> Party:
@@ -63,7 +67,7 @@ def read_party(path: Path, name: str) -> Party:
         if is_review(path):
             columns = {kind: names[0] for kind, names in _COLUMNS.items()}
     words = {mark.id: _words(rows[mark.id], columns) for mark in marks}
-    return Party(name, views, words, list(source.notes))
+    return Party(name, views, words, list(source.notes), columns["call"] == "label")
 
 
 def _cells(mark: Mark) -> Row:

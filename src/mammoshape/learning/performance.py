@@ -15,7 +15,7 @@ from mammoshape.stats.roc import auc, delong_p, weighted_aucs
 
 Figures: TypeAlias = dict[str, Estimate]
 
-_PAIRED = ("auc", "sensitivity", "specificity", "brier")
+PAIRED = ("auc", "sensitivity", "specificity", "brier")
 
 
 def performance(cases: Cases, scores: Scores) -> Figures:
@@ -65,11 +65,11 @@ def differences(cases: Cases, resamples: int) -> dict[str, Figures]:
     behind = min(sick, well), sick, well, everyone
     # What one more disagreement in each direction would add to the standard error.
     steps = 1 / (sick * well), *(math.sqrt(2) / (count + 2) for count in (sick, well)), 0
-    pairs = {}
+    pairs: dict[str, Figures] = {}
     for (i, first), (j, second) in itertools.combinations(enumerate(cases.scores), 2):
         own = pairs[f"{first.name} - {second.name}"] = {}
         for name, values, *about in zip(
-            _PAIRED, (drawn[:, i] - drawn[:, j]).T, behind, steps, strict=True
+            PAIRED, (drawn[:, i] - drawn[:, j]).T, behind, steps, strict=True
         ):
             if not np.isnan(values[0]):
                 own[f"{name}_difference"], p = difference(values, *about)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -33,6 +34,13 @@ class Scores:
     declined: Array
     kind: str = "probability"
     method: str = ""
+
+    @classmethod
+    def of_model(
+        cls, name: str, probabilities: Array, threshold: float | Array, data: Dataset, method: str
+    ) -> Self:
+        thresholds = np.broadcast_to(threshold, probabilities.shape)
+        return cls(name, probabilities, thresholds, data.declined, method=method)
 
     @property
     def is_probability(self) -> bool:

@@ -71,7 +71,7 @@ def train(
             progress(done, len(names) + 1)
     final = fitted(recipe, masses)
     used = replace(data, columns=tuple(data.columns[column] for column in final.columns))
-    scores = Scores(name, probabilities, thresholds, data.declined, method=method)
+    scores = Scores.of_model(name, probabilities, thresholds, data, method)
     evaluation = Evaluation(data, [scores])
     figures = evaluation.figures(description)[0].model_copy(update={"threshold": final.threshold})
     card, cautions = (

@@ -105,9 +105,8 @@ def _performance(examples: list[Example], model: Model | None) -> dict[str, Any]
     except InputError as error:
         return {"performance": str(error), "plots": None}
     probabilities = np.array([example.row["p_malignant"] for example in data.examples])
-    thresholds, method = np.full(len(probabilities), model.card.threshold), how_unseen(data, model)
-    scores = Scores(model.name, probabilities, thresholds, data.declined, method=method)
-    result = Evaluation(data, [scores])
+    about = model.card.threshold, data, how_unseen(data, model)
+    result = Evaluation(data, [Scores.of_model(model.name, probabilities, *about)])
     text = "\n".join([str(result), *data.notes, *result.cautions])
     return {"performance": text, "plots": png_of(roc_and_calibration(result), dpi=150)}
 

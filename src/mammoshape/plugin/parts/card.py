@@ -38,7 +38,7 @@ class ChanceBar(QWidget):
             painter.fillRect(QRectF(left, bar.top(), right - left, bar.height()), colour)
         painter.setPen(QPen(ink, 1))
         painter.drawLine(QPointF(split, 0), QPointF(split, line + 2))
-        text = f"threshold {card.threshold:.2f}"
+        text = f"threshold {card.threshold:.2g}"
         width = self.fontMetrics().horizontalAdvance(text)
         left = min(max(split - width / 2, 0), self.width() - width)
         painter.drawText(QRectF(left, line + 2, width + 2, line), 0, text)

@@ -76,11 +76,12 @@ class ModelChoice:
 
     def __init__(self, panel: Panel) -> None:
         self._panel = panel
-        self._models = {name: load_model(name) for name in BUNDLED_MODELS}
-        self.name = panel.form(self._choose, True, model=(self._names, lambda: self.model.source))[
+        self.models = {name: load_model(name) for name in BUNDLED_MODELS}
+        self.name = panel.form(self._choose, True, model=(self.names, lambda: self.model.source))[
             "model"
         ]
         self.threshold = panel.form(self._set_threshold, True)["threshold"]
+        self.threshold.native.setDecimals(3)
         self.open = panel.button("Open", "Load a model file (.onnx).", self._ask)
         self.rates, self.performance = plain_label(), plain_label()
         self.validation = popup(panel.native, "Validation", page([], self.performance), (560, 340))
@@ -99,16 +100,16 @@ class ModelChoice:
         def job() -> Job:
             # A model of a table's own columns cannot be measured for, and fails here.
             model = (yield lambda: Pipeline.load(path)).model
-            self._models[model.source] = model
+            self.models[model.source] = model
             self._use(model)
             self._panel.say(f"Loaded {path.name}.")
 
         self._panel.run_job(job())
 
-    def _names(self) -> list[tuple[str, str]]:
-        self._models.setdefault(self.model.source, self.model)
-        names = [model.name for model in self._models.values()]
-        pairs = zip(names, self._models, strict=True)
+    def names(self) -> list[tuple[str, str]]:
+        self.models.setdefault(self.model.source, self.model)
+        names = [model.name for model in self.models.values()]
+        pairs = zip(names, self.models, strict=True)
         return [(source if names.count(name) > 1 else name, source) for name, source in pairs]
 
     def _choose(
@@ -118,7 +119,7 @@ class ModelChoice:
             {"tooltip": "default suits automatic outlines; the paper's need finely traced ones."},
         ],
     ) -> None:
-        self._use(self._models[model])
+        self._use(self.models[model])
 
     def _set_threshold(
         self,
@@ -141,7 +142,7 @@ class ModelChoice:
 
     def _show_card(self) -> None:
         card = self.model.card
-        if abs(self.threshold.value - card.threshold) > 1e-6:  # or it would undo the user's typing
+        if abs(self.threshold.value - card.threshold) > 5e-4:  # or it would undo the user's typing
             with self.threshold.changed.blocked():
                 self.threshold.value = card.threshold
         self.rates.value = "This model has not been validated."

@@ -14,11 +14,18 @@ from qtpy.QtWidgets import (
     QLabel,
     QScrollArea,
     QSizePolicy,
+    QTabWidget,
     QVBoxLayout,
     QWidget,
 )
 
 _LABEL_WIDTH = 66
+
+
+class Tabs(QTabWidget):
+    def hasHeightForWidth(self) -> bool:
+        """Or a tab with wrapping text would ask for more room than is left, and scroll the rest."""
+        return False
 
 
 def form(fields: Sequence[Widget]) -> QFormLayout:

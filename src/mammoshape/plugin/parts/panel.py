@@ -64,7 +64,7 @@ class Panel(Container[Widget]):
     def busy(self) -> bool:
         return self.session.busy or any(lane.busy for lane in self.lanes)
 
-    def form(self, action: Callable[..., None], live: bool = False, **lists: Any) -> Any:
+    def form(self, action: Callable[..., object], live: bool = False, **lists: Any) -> Any:
         """Fields from the action's typed parameters. A `live` form acts on every change.
 
         Each of `lists` is a function that gives a field's choices, or a pair of that and one that

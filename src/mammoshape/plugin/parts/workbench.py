@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated
 
-from qtpy.QtWidgets import QSizePolicy, QTabWidget, QWidget
+from qtpy.QtWidgets import QSizePolicy, QWidget
 
 from mammoshape.diagnosis import RESEARCH_ONLY
 from mammoshape.errors import InputError
@@ -14,7 +14,7 @@ from mammoshape.plugin.binding.tile import Tile
 from mammoshape.plugin.jobs import Job
 from mammoshape.plugin.parts.card import Card
 from mammoshape.plugin.parts.choices import ModelChoice, PixelSize, SegmenterChoice
-from mammoshape.plugin.parts.controls import page, plain_label
+from mammoshape.plugin.parts.controls import Tabs, page, plain_label
 from mammoshape.plugin.parts.correction_tools import CorrectionTools
 from mammoshape.plugin.parts.explainer import Explainer
 from mammoshape.plugin.parts.exporting import Exporter
@@ -26,12 +26,6 @@ from mammoshape.plugin.parts.table import FeatureTable
 from mammoshape.plugin.parts.viewing import Viewing
 
 _FEATURES = {"label": "Features", "tooltip": "What the table has, beside the shape features."}
-
-
-class _Tabs(QTabWidget):
-    def hasHeightForWidth(self) -> bool:
-        """Or a tab with wrapping text would ask for more room than is left, and scroll the card."""
-        return False
 
 
 class Workbench:
@@ -49,7 +43,7 @@ class Workbench:
         self.choice, self.segmenter = ModelChoice(panel), SegmenterChoice(panel)
         sets = lambda: list(SETS), lambda: panel.editor.features[-1]
         self.features = panel.form(self._use_features, True, features=sets)["features"]
-        self.exporter, self.tabs = Exporter(panel, self.table), _Tabs()
+        self.exporter, self.tabs = Exporter(panel, self.table), Tabs()
         self.draw = panel.button(
             "Draw box", "Drag a loose box around a mass.", lambda: self._arm("add_rectangle")
         )

@@ -1,194 +1,213 @@
-"""Train: fit a classifier on labelled masses, or evaluate a model on them.
+"""Train: fit, calibrate and evaluate models on labelled masses, and compare readers.
 
 scikit-learn and matplotlib are imported in the background, so that the widget opens quickly.
 """
 
-import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
+from magicgui.widgets import Select
 from napari.components import ViewerModel
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QPixmap
 from qtpy.QtWidgets import QFileDialog
 
+import mammoshape as ms
 from mammoshape.cohort.batches import IN_THIS_PROCESS, Progress
 from mammoshape.errors import InputError
-from mammoshape.exam import edits, lesions
-from mammoshape.exam.view import Marked, marks_in
-from mammoshape.features.catalogue import SETS, Selection
-from mammoshape.io.files import write_atomically
-from mammoshape.learning import CLASSIFIER_NAMES
-from mammoshape.learning.dataset import Dataset
+from mammoshape.exam.view import Marks
 from mammoshape.plugin.jobs import Job
-from mammoshape.plugin.parts.choices import ModelChoice, masses_choice
-from mammoshape.plugin.parts.controls import plain_label, row
+from mammoshape.plugin.parts import learning_options as options
+from mammoshape.plugin.parts.choices import ModelChoice
+from mammoshape.plugin.parts.controls import Tabs, page, plain_label, row
 from mammoshape.plugin.parts.long_work import LongWork
+from mammoshape.plugin.parts.marking import Marking
 from mammoshape.plugin.parts.opening import ask_to_open
 from mammoshape.plugin.parts.panel import Panel
 
-_MARKED = "masses marked here"
-_SOURCE = {"tooltip": "The labelled masses to train or evaluate on."}
-_PATIENT = {
-    "label": "Patient",
-    "tooltip": "Keeps a patient's masses in one fold. No model file holds it.",
-}
-_FEATURES = {"label": "Features", "choices": list(SETS), "tooltip": "What the model learns from."}
-_CLASSIFIER = {"label": "Classifier", "choices": CLASSIFIER_NAMES, "tooltip": "The kind of model."}
+if TYPE_CHECKING:
+    from mammoshape.evidence.document import Evidence
+
+_MARKED, _COHORT = "masses marked here", "the open cohort"
+_HINT = "Open a labelled manifest, table or study, or mark masses. Then choose a tab."
 
 
 class TrainWidget(Panel):
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        hint = "Open a labelled manifest, table or study, or mark masses; then train or evaluate."
-        super().__init__(napari_viewer, hint)
-        self._sources: list[tuple[str, Path | str]] = [(_MARKED, _MARKED)]
-        self._patient_of: object = None
-        self.work, self.choice, self.masses = LongWork(self), ModelChoice(self), masses_choice(self)
-        training, marking = (
-            self.form(self._train, source=lambda: self._sources),
-            self.form(self._mark),
+        super().__init__(napari_viewer, _HINT)
+        self._files: list[Path] = []
+        self.evidence: Evidence | None = None
+        self.work, self.choice, self.marking = LongWork(self), ModelChoice(self), Marking(self)
+        self.source, self.other = self.form(_sources, source=self._sources, other=self._sources)
+        self.training, self.texture = self.form(options.training), self.form(options.texture)
+        self.calibrating, self.agreeing = (
+            self.form(options.calibrating),
+            self.form(options.agreeing),
         )
-        self.source, self.features, self.classifier = training
-        self.patient = marking["patient"]
-        self.open = self.button(
-            "Open", "Choose a manifest, a feature table or a study.", self._open
-        )
-        self.benign, self.malignant, self.unmark = (
-            self.button(text, tooltip, functools.partial(marking, label=label))
-            for text, tooltip, label in (
-                ("Benign", "Mark the selected mass as benign.", "benign"),
-                ("Malignant", "Mark the selected mass as malignant.", "malignant"),
-                ("Unmark", "Take the selected mass's mark away.", ""),
-            )
-        )
-        self.train = self.button(
-            "Train and save", "Cross-validate by patient, then save a model file.", training
-        )
-        tooltip = "Score the model on the patients that it did not learn from."
-        self.evaluate, self.plot = self.button("Evaluate", tooltip, self._evaluate), plain_label()
-        marks = row(self.benign, self.malignant, self.unmark, label="Mark")
-        self.lay_out([row(self.source, self.open, label="Data"), self.masses, self.patient, marks])
-        self.lay_out([self.features, self.classifier], self.train)
-        self.lay_out(
-            self.choice.fields,
-            row(self.evaluate, self.choice.link),
-            self.spinner,
-            self.work.cancel,
-            self.status,
-            self.plot,
-        )
-        self.scene.changed.connect(self._show_patient)
-        self.watch(self._show_patient)
+        self.evaluating = self.form(options.evaluating)
+        self.rivals = Select(label="Against", tooltip="More models. A click adds or drops one.")
+        self.rivals.native.setSelectionMode(self.rivals.native.SelectionMode.MultiSelection)
+        self.rivals.native.setFixedHeight(4 * self.native.fontMetrics().height())
+        self._add_buttons()
+        self._lay_out()
+        self.watch(self._offer_rivals)
 
-    def _open(self) -> None:
-        ask_to_open(self, "Open labelled masses", self._add_source, studies_too=True)
+    def _add_buttons(self) -> None:
+        tooltip = "Choose a manifest, a feature table, a study or a run's results.csv."
+        self.open = self.button("Open", tooltip, lambda: self._open(self.source))
+        self.open_other = self.button("Open", tooltip, lambda: self._open(self.other))
+        tooltip = "Cross-validate by patient, then save a model file and its report."
+        self.train = self.button("Train and save", tooltip, self._train)
+        tooltip = "Fit the model's probabilities and threshold to these masses."
+        self.calibrate = self.button("Calibrate and save", tooltip, self._calibrate)
+        tooltip = "Shift the model to the prevalence, without any masses."
+        self.shift = self.button("To the prevalence alone", tooltip, self._shift)
+        tooltip = "Score the models on the patients that none of them learnt from."
+        self.evaluate = self.button("Evaluate", tooltip, self._evaluate)
+        tooltip = "Match the masses of both by their overlap, and compare them."
+        self.agree = self.button("Compare", tooltip, self._agree)
+        tooltip = "Write the page, the tables and the figures to a folder."
+        self.save = self.button("Save report", tooltip, self._save_report)
 
-    def _add_source(self, path: Path) -> None:
-        self._sources = list(dict.fromkeys([*self._sources, (str(path), path)]))
-        self.reset_choices()
-        self.source.value = path
+    def _lay_out(self) -> None:
+        unsaid = {"spacing": "no", "bins": "32", "width": "none"}
+        for name, text in unsaid.items():
+            self.texture[name].native.setSpecialValueText(text)
+        self.texture["spacing"].native.setSuffix(" mm")
+        self.calibrating["prevalence"].native.setSpecialValueText("that of the masses")
+        *fields, redundant, unstable, select, tune = self.training
+        against = row(self.other, self.open_other, label="Against")
+        self.tabs, self.plot = Tabs(), plain_label()
+        self._pages: dict[str, tuple[Any, ...]] = {
+            "Mark": (self.marking.fields,),
+            "Train": (fields, row(redundant, unstable), row(select, tune), self.train),
+            "Calibrate": (list(self.calibrating), row(self.calibrate, self.shift)),
+            "Evaluate": ([self.rivals, *self.evaluating], self.evaluate),
+            "Agree": ([against, *self.agreeing], self.agree),
+            "Texture": (
+                list(self.texture),
+                plain_label("For texture features in Train and Agree."),
+            ),
+        }
+        for name, (own, *below) in self._pages.items():
+            self.tabs.addTab(page(own, *below), name)
+        self.tabs.setCurrentIndex(1)
+        self.tabs.setFixedHeight(15 * self.native.fontMetrics().height())
+        self.lay_out([row(self.source, self.open, label="Data"), *self.choice.fields])
+        self.body.addWidget(self.tabs)
+        self.lay_out([], row(self.choice.link, self.save), self.spinner, self.work.cancel)
+        self.lay_out([], self.status, self.plot)
 
-    def _show_patient(self) -> None:
-        """The field never carries one image's patient over to the next."""
-        anchor = self.scene.homes.get(self.scene.labels) or self.scene.labels
-        tile = self.binding.tiles.get(anchor)
-        is_blind = tile is not None and tile.view_id in self.workspace.blind
-        patient = tile.view.patient if tile and not is_blind else ""
-        shown = id(anchor), tile.view_id if tile and tile.is_of_a_review else None, patient
-        if self.is_open and shown != self._patient_of:
-            self._patient_of, self.patient.value = shown, patient
+    def _sources(self) -> list[tuple[str, Path | str]]:
+        names = [_MARKED, _COHORT] if self.session.cohort.review else [_MARKED]
+        return [*((name, name) for name in names), *((str(path), path) for path in self._files)]
 
-    def _marked(self) -> list[Marked]:
-        views = (tile.view for tile in self.binding.tiles.values() if not tile.is_of_a_review)
-        return [(view, mark) for view, mark in marks_in(views) if mark.best_label and mark.mass]
+    def _offer_rivals(self) -> None:
+        if [source for _, source in self.choice.names()] != list(self.rivals.choices):
+            self.rivals.choices = self.choice.names()
 
-    def _mark(
-        self, patient: Annotated[str, _PATIENT] = "", label: Annotated[str, {"bind": ""}] = ""
-    ) -> None:
-        masses = self.binding.current_masses()
-        view, mark, image = masses.view, masses.selected(), self.scene.homes.get(masses.layer)
-        if not masses.is_in_sight(mark):
-            raise InputError(f"Mass {mark.number} is hidden, or on another slice. Show it first.")
-        patient = view.patient if view.id in self.workspace.blind else patient
-        views = {**self.workspace.views, view.id: edits.labelled(view, mark.id, label)}
-        self.workspace.commit(*lesions.with_patient(views, view.id, patient.strip()))
-        self.source.value, labels = _MARKED, [mark.best_label for _, mark in self._marked()]
-        self.say(
-            f"Mass {mark.number} of '{(image or masses.layer).name}' is {label or 'unmarked'}.",
-            f"Marked: {labels.count('benign')} benign, {labels.count('malignant')} malignant.",
-        )
+    def _open(self, field: Any) -> None:
+        def add(path: Path) -> None:
+            self._files = list(dict.fromkeys([*self._files, path]))
+            self.reset_choices()
+            field.value = path
 
-    def _reader(self, source: Path | str, features: Selection) -> Callable[[Progress], Dataset]:
+        ask_to_open(self, "Open labelled masses", add, studies_too=True)
+
+    def _masses(self, chosen: Path | str) -> Path | Marks:
         self.work.check_idle()
-        marks, segmenter = self._marked(), self.workspace.pipeline.segmenter.source
-        if source == _MARKED and not marks:
+        if self.workspace.blind:
+            raise InputError("Not during a blind reading, since the figures tell of the answers.")
+        if isinstance(chosen, Path):
+            return chosen
+        if chosen == _COHORT and (review := self.session.cohort.review):
+            return review.folder if review.has_files else review.cohort
+        if not (marks := self.marking.marked()):
             raise InputError("No mass is marked. Mark some, or choose a manifest or a table.")
+        return Marks(marks)
 
-        def read(progress: Progress) -> Dataset:
-            from mammoshape.learning.sources import measure_marks, read_dataset
+    def _train(self) -> None:
+        masses, given = self._masses(self.source.value), self.training() | self.texture()
+        if out := self._ask_for_a_file():
+            self._start(masses, lambda **how: ms.train(masses, out, **given, **how))
 
-            if isinstance(source, Path):
-                return read_dataset(source, features, segmenter, progress=progress)
-            return measure_marks(marks, features, segmenter, IN_THIS_PROCESS, progress)
+    def _calibrate(self) -> None:
+        masses, given = self._masses(self.source.value), self.calibrating()
+        given["model"] = self.choice.model
+        if out := self._ask_for_a_file():
+            self._start(masses, lambda **how: ms.calibrate(masses, out, **given, **how))
 
-        return read
-
-    def _train(
-        self,
-        source: Annotated[object, _SOURCE],
-        features: Annotated[str, _FEATURES] = "paper",
-        classifier: Annotated[str, _CLASSIFIER] = "mlp",
-    ) -> None:
-        read = self._reader(self.source.value, features)
-        name, _ = QFileDialog.getSaveFileName(
-            self.native, "Save model", "model.onnx", "Models (*.onnx)"
-        )
-        if not name:
-            return
-        if Path(name) == source:
-            raise InputError(f"{name} is an input. Choose another name.")
-
-        def work(progress: Progress) -> tuple[bytes, list[str], bytes]:
-            from mammoshape.learning.plots import performance_png
-            from mammoshape.learning.training import train
-
-            trained = train(read(progress), classifier, Path(name).stem, "the training masses")
-            result = trained.evaluation
-            lines = [*trained.card.notes, str(result), *result.data.notes[-5:]]
-            return trained.to_bytes(), lines, performance_png(result)
-
-        def job(progress: Progress) -> Job:
-            self._show(["Measuring the masses."])
-            content, lines, picture = yield lambda: work(progress)
-            write_atomically(Path(name), content)
-            self._show([f"Saved {name}.", *lines], picture)
-
-        self.work.start(job)
+    def _shift(self) -> None:
+        given = {"model": self.choice.model, "prevalence": self.calibrating()["prevalence"]}
+        if given["prevalence"] is None:
+            raise InputError("Type the prevalence first.")
+        if out := self._ask_for_a_file():
+            self._start(None, lambda **how: ms.calibrate(None, out, **given, **how))
 
     def _evaluate(self) -> None:
-        model = self.choice.model
-        read = self._reader(self.source.value, model.features)
+        masses, given, first = self._masses(self.source.value), self.evaluating(), self.choice.model
+        rivals = [self.choice.models[source] for source in self.rivals.value]
+        models = [first, *(model for model in rivals if model.source != first.source)]
+        self._start(masses, lambda **how: ms.evaluate(masses, models, **given, **how))
 
-        def work(progress: Progress) -> tuple[list[str], bytes]:
-            from mammoshape.learning.evaluation import evaluate
-            from mammoshape.learning.plots import performance_png
+    def _agree(self) -> None:
+        if _MARKED in (self.source.value, self.other.value):
+            raise InputError("Open both under Data and Against. Save marked masses as a study.")
+        first, second = (str(self._masses(field.value)) for field in (self.source, self.other))
+        given = self.agreeing() | self.texture()
+        self._start(first, lambda **how: ms.agree(first, second, **given, **how))
 
-            result = evaluate(model, read(progress))
-            return [f"{model.name}: {result}", *result.data.notes[-5:]], performance_png(result)
+    def _ask_for_a_file(self) -> str:
+        kinds = "Models (*.onnx)"
+        return str(QFileDialog.getSaveFileName(self.native, "Save model", "model.onnx", kinds)[0])
+
+    def _start(self, source: object, work: Callable[..., "Evidence"]) -> None:
+        how = {"segmenter": self.workspace.pipeline.segmenter.source}
+        jobs = IN_THIS_PROCESS if isinstance(source, Marks) else None
+
+        def run(progress: Progress) -> tuple["Evidence", bytes | None]:
+            self.session.cohort.saver.wait()
+            evidence = work(**how, jobs=jobs, progress=progress)
+            return evidence, evidence.picture()
 
         def job(progress: Progress) -> Job:
-            self._show(["Measuring the masses."])
-            self._show(*(yield lambda: work(progress)))
+            self.evidence = None
+            self._show(["Measuring the masses."], None)
+            self.evidence, picture = yield lambda: run(progress)
+            saved = [f"Saved {x.written[0]}." for x in self.evidence.folders[:1]]
+            saved += [f"Its report is in {x.root}." for x in self.evidence.folders[1:]]
+            lines = *self.evidence.cautions, self.evidence.summary, *self.evidence.notes[-5:]
+            self._show([*saved, *lines], picture)
 
         self.work.start(job)
 
-    def _show(self, lines: list[str], png: bytes = b"") -> None:
+    def _save_report(self) -> None:
+        if (evidence := self.evidence) is None:
+            raise InputError("There is no report yet. Train, calibrate, evaluate or compare first.")
+        self.work.check_idle()
+        folder = QFileDialog.getExistingDirectory(self.native, "A folder for the report")
+
+        def job(_: Progress) -> Job:
+            yield lambda: evidence.save(folder)
+            self.add_to_status(f"Saved {Path(folder, 'report.html')}, with its tables and figures.")
+
+        if folder:
+            self.work.start(job)
+
+    def _show(self, lines: list[str], png: bytes | None) -> None:
         self.say(*lines)
         picture, ratio = QPixmap(), self.native.devicePixelRatioF()
-        if picture.loadFromData(png):
+        if png and picture.loadFromData(png):
             width = round(ratio * max(self.status.native.width(), 320))
             picture = picture.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
             picture.setDevicePixelRatio(ratio)
         self.plot.native.setPixmap(picture)
         self.plot.native.setMinimumHeight(round(picture.height() / ratio))
+
+
+def _sources(
+    source: Annotated[object, {"tooltip": "The labelled masses to work on."}],
+    other: Annotated[object, {"tooltip": "Another reader's masses, or a run's results."}],
+) -> None:
+    """The widget's two lists."""
