@@ -81,7 +81,9 @@ def too_slow(*_: object) -> None:
     raise SystemExit("A file took over 10 seconds.")
 
 
-def fuzz(name: str, content: AnyStr, read: Callable[[AnyStr], object], rounds: int) -> None:
+def fuzz[AnyStr: (bytes, str)](
+    name: str, content: AnyStr, read: Callable[[AnyStr], object], rounds: int
+) -> None:
     read(content)  # or every damaged copy would be refused for the same reason
     refused, capped, slowest = 0, 0, 0.0
     for _ in range(rounds):

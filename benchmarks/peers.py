@@ -5,7 +5,6 @@ import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -15,7 +14,7 @@ from mammoshape.imaging import resized, unit_range
 from mammoshape.mammogram import Array
 from mammoshape.modelfile import NetworkFile
 
-Peer: TypeAlias = Callable[[Array, Array], object]
+type Peer = Callable[[Array, Array], object]
 TEXTURE_CLASSES = ("firstorder", "glcm", "glrlm", "glszm", "ngtdm", "gldm")
 
 

@@ -29,7 +29,7 @@ def test_the_ibsi_phantom(data):
     image, mask = np.array(phantom["image"]), np.array(phantom["mask"])
     ours = ms.texture.intensity_statistics(image, mask)
     for family in FAMILIES:
-        ours |= pd.DataFrame(map(family, image, mask)).mean().to_dict()
+        ours |= pd.DataFrame(map(family, image, mask, strict=True)).mean().to_dict()
     table = pd.read_csv(data / "ibsi/reference.csv")
     table = table[
         table["aggregation"].isin(["2D, averaged", "2D"]) | table["key"].str.match("stat")

@@ -20,6 +20,7 @@ from mammoshape.exam.study import Study, write_study
 from mammoshape.exam.view import View, marks_in
 from mammoshape.learning import CLASSIFIER_NAMES
 from mammoshape.learning.dataset import Dataset, Example
+from mammoshape.learning.fitting import Recipe
 from mammoshape.learning.reproduction import balanced_split
 from mammoshape.learning.training import train
 from mammoshape.learning.validation import validation
@@ -56,9 +57,9 @@ def predictions(path, frame):
 def test_a_saved_model_equals_its_pipeline(tmp_path, classifier):
     known, unseen = table(signal=1.5), table(signal=1.5, seed=1)
     known.loc[::7, "iec"] = unseen.loc[0, "nrv"] = np.nan
-    trained = train(dataset(known), classifier, "m", "generated")
+    trained = train(dataset(known), Recipe(classifier), "m", "generated")
     (tmp_path / "m.onnx").write_bytes(trained.to_bytes())
-    expected = trained.pipeline.predict_proba(unseen[list(COLUMNS)].to_numpy())[:, 1]
+    expected = trained.final.pipeline.predict_proba(unseen[list(COLUMNS)].to_numpy())[:, 1]
     assert predictions(tmp_path / "m.onnx", unseen) == pytest.approx(expected, abs=1e-4)
     assert ms.load_model(tmp_path / "m.onnx").card == trained.card
     assert trained.card.validation[0].auc > 0.85
@@ -102,7 +103,10 @@ def test_a_pipeline_that_onnx_would_change_is_refused(tmp_path, pipeline, messag
 
 def test_views_of_one_patient_cannot_leak_into_validation():
     # Split by row, near-identical views would give KNN an AUC of 1 on this noise.
-    assert train(dataset(table(signal=0, views=8)), "knn", "m", "").card.validation[0].auc < 0.7
+    assert (
+        train(dataset(table(signal=0, views=8)), Recipe("knn"), "m", "").card.validation[0].auc
+        < 0.7
+    )
 
 
 def test_masses_that_share_a_patient_lesion_file_or_pixels_stay_together():

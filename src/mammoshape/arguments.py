@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from os import PathLike
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,8 +15,8 @@ from mammoshape.prompts import Prompt
 
 __all__ = ["AnyImage", "AnyMass", "AnyPrompt", "as_image", "as_mass", "as_prompt", "as_where"]
 
-AnyMass: TypeAlias = Mass | Array | str | PathLike[str]
-AnyPrompt: TypeAlias = Prompt | Sequence[float] | Array
+type AnyMass = Mass | Array | str | PathLike[str]
+type AnyPrompt = Prompt | Sequence[float] | Array
 
 
 def as_prompt(box: object) -> Prompt:

@@ -2,14 +2,12 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use, cache on disk, and run without the GIL so the viewer stays live."""
     # Reordering lets sums vectorise; NaN and infinity keep their meaning.
     options = {"reassoc", "contract", "nsz"}

@@ -3,9 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
-
-Choice = TypeVar("Choice")
+from typing import Any
 
 
 class InputError(ValueError):
@@ -16,7 +14,7 @@ class ColourImage(InputError):
     """In a folder of exams, such a file is a stray picture and no failure."""
 
 
-def choose(kind: str, name: str, choices: Mapping[str, Choice]) -> Choice:
+def choose[Choice](kind: str, name: str, choices: Mapping[str, Choice]) -> Choice:
     """Look up a name that the user typed."""
     try:
         return choices[str(name).strip().lower()]

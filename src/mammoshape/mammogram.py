@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from mammoshape.checks import as_array, as_number
 from mammoshape.errors import ColourImage, InputError
 
-Array: TypeAlias = NDArray[Any]
-Spacing: TypeAlias = tuple[float, float]
+type Array = NDArray[Any]
+type Spacing = tuple[float, float]
 
 # Twice the sides of the largest detectors and films, which leaves room for views side by side.
 _MAX_SIDES_MM = (480, 600)
@@ -76,7 +76,7 @@ class Mammogram:
         for name, value in settled.items():
             object.__setattr__(self, name, value)
 
-    def with_spacing(self, spacing: float | Spacing | None) -> "Mammogram":
+    def with_spacing(self, spacing: float | Spacing | None) -> Mammogram:
         """With the user's spacing, if there is one, in place of its own."""
         if spacing is None:
             return self

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import math
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Self
 
 import cv2
 import numpy as np
@@ -16,7 +16,7 @@ from mammoshape.mammogram import Array
 from mammoshape.mask_values import labels_in, window_of
 from mammoshape.origins import TRACED, Automatic, Corrected, Origin
 
-Shape: TypeAlias = tuple[int, ...]
+type Shape = tuple[int, ...]
 
 CORNERS = ("x0", "y0", "x1", "y1")
 
@@ -66,32 +66,32 @@ class Box:
     def slices(self) -> tuple[slice, slice]:
         return slice(self.y0, self.y1), slice(self.x0, self.x1)
 
-    def slices_within(self, outer: "Box") -> tuple[slice, slice]:
+    def slices_within(self, outer: Box) -> tuple[slice, slice]:
         """This box's place in an array that covers a larger one."""
         return Box(
             self.x0 - outer.x0, self.y0 - outer.y0, self.x1 - outer.x0, self.y1 - outer.y0
         ).slices
 
-    def clipped(self, image_shape: Shape) -> "Box":
+    def clipped(self, image_shape: Shape) -> Box:
         """The part of the box that lies on an image; it may be empty."""
         rows, columns = image_shape
         x0, x1 = (min(max(x, 0), columns) for x in (self.x0, self.x1))
         y0, y1 = (min(max(y, 0), rows) for y in (self.y0, self.y1))
         return Box(x0, y0, x1, y1)
 
-    def grown(self, rows: int, columns: int) -> "Box":
+    def grown(self, rows: int, columns: int) -> Box:
         return Box(self.x0 - columns, self.y0 - rows, self.x1 + columns, self.y1 + rows)
 
-    def loosened(self, slack: Array) -> "Box":
+    def loosened(self, slack: Array) -> Box:
         """Add these shares of the size on the left, top, right and bottom."""
         left, top, right, bottom = slack * np.tile(self.shape[::-1], 2)
         return Box(self.x0 - left, self.y0 - top, self.x1 + right, self.y1 + bottom)
 
-    def joined(self, other: "Box") -> "Box":
+    def joined(self, other: Box) -> Box:
         x0, y0 = min(self.x0, other.x0), min(self.y0, other.y0)
         return Box(x0, y0, max(self.x1, other.x1), max(self.y1, other.y1))
 
-    def shared_with(self, other: "Box") -> "Box":
+    def shared_with(self, other: Box) -> Box:
         """The part that lies in both; it may be empty."""
         x0, y0 = max(self.x0, other.x0), max(self.y0, other.y0)
         return Box(x0, y0, max(min(self.x1, other.x1), x0), max(min(self.y1, other.y1), y0))
@@ -134,15 +134,15 @@ class Mass:
         """The mass as a boolean array of the image's size."""
         return self.within(Box(0, 0, self.image_shape[1], self.image_shape[0]))
 
-    def limited_to(self, allowed: Array) -> "Mass":
+    def limited_to(self, allowed: Array) -> Mass:
         """The part of the mass where `allowed`, an array of the crop's shape, is true."""
         part = Mass.from_crop(self.crop & allowed, (self.box.y0, self.box.x0), self.image_shape)
         return replace(part, origin=self.origin, doubts=self.doubts)
 
-    def with_doubt(self, doubt: Doubt) -> "Mass":
+    def with_doubt(self, doubt: Doubt) -> Mass:
         return replace(self, doubts=(*self.doubts, doubt))
 
-    def changed_to(self, pixels: "Mass") -> "Mass":
+    def changed_to(self, pixels: Mass) -> Mass:
         """This mass after a person gave it other pixels.
 
         A doubt that blocks a diagnosis is about the place, so it stays.
@@ -159,7 +159,7 @@ class Mass:
             mask[part.slices_within(window)] = self.crop[part.slices_within(self.box)]
         return mask
 
-    def fitted_to(self, image: Array) -> "Mass":
+    def fitted_to(self, image: Array) -> Mass:
         """The mass on this image. Only the known fault of some CBIS-DDSM masks is mended."""
         if image.shape == self.image_shape:
             return self

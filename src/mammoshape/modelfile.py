@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Self
 
 import numpy as np
 import onnxruntime
@@ -34,8 +34,8 @@ _CARD_KEY = "mammoshape.card"
 _BLANK_CARD = json.dumps({"format_version": 1, "name": "", "training_data": ""})
 _threads = 1  # cohorts are spread over processes instead
 
-Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
-Graph: TypeAlias = Callable[[Array], list[Array]]
+type Share = Annotated[float, Field(ge=0, le=1)]
+type Graph = Callable[[Array], list[Array]]
 
 
 def _length_of(items: Array) -> object:
@@ -142,17 +142,14 @@ class Card(NetworkCard):
         return self.model_copy(update={"threshold": checked_threshold(threshold)})
 
 
-AnyCard = TypeVar("AnyCard", bound=NetworkCard)
-
-
-def model_bytes(graph: "onnx.ModelProto", card: NetworkCard) -> bytes:
+def model_bytes(graph: onnx.ModelProto, card: NetworkCard) -> bytes:
     """Put the card into the graph and serialise it."""
     del graph.metadata_props[:]
     graph.metadata_props.add(key=_CARD_KEY, value=card.model_dump_json())
     return bytes(graph.SerializeToString())
 
 
-def read_model(path: Path, kind: type[AnyCard]) -> tuple[Graph, AnyCard]:
+def read_model[AnyCard: NetworkCard](path: Path, kind: type[AnyCard]) -> tuple[Graph, AnyCard]:
     with reading(path):
         return parse_model(model_content(path), kind)
 
@@ -223,7 +220,7 @@ def _parse_network(content: bytes) -> tuple[Graph, NetworkCard]:
     return graph, _parse_card(text or _BLANK_CARD, NetworkCard)
 
 
-def parse_model(content: bytes, kind: type[AnyCard]) -> tuple[Graph, AnyCard]:
+def parse_model[AnyCard: NetworkCard](content: bytes, kind: type[AnyCard]) -> tuple[Graph, AnyCard]:
     graph, text = _parse_graph(content)
     return graph, _parse_card(text, kind)
 
@@ -251,12 +248,12 @@ def _parse_graph(content: bytes) -> tuple[Graph, str | None]:
     return run, session.get_modelmeta().custom_metadata_map.get(_CARD_KEY)
 
 
-def _parse_card(text: str | None, kind: type[AnyCard]) -> AnyCard:
+def _parse_card[AnyCard: NetworkCard](text: str | None, kind: type[AnyCard]) -> AnyCard:
     if text is None:
         raise InputError("it is an ONNX model, but not one of Mammoshape's: it has no model card.")
     try:
         fields = json.loads(text)
         check_format(fields, FORMAT_VERSION)
         return kind.model_validate(fields)
-    except (ValidationError, json.JSONDecodeError, KeyError, TypeError):
+    except ValidationError, json.JSONDecodeError, KeyError, TypeError:
         raise InputError("its model card is damaged.") from None

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Traced:
         return self.kind
 
 
-Origin: TypeAlias = Automatic | Corrected | Traced
+type Origin = Automatic | Corrected | Traced
 TRACED = Traced()
 _NOTE = "Outline: "
 

@@ -1,7 +1,7 @@
 """What says where a mass is, before it has an outline."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from mammoshape.errors import InputError
 from mammoshape.mammogram import Array
 from mammoshape.mass import Box, Mass
 
-RegionKind: TypeAlias = Literal["rectangle", "ellipse", "polygon"]
+type RegionKind = Literal["rectangle", "ellipse", "polygon"]
 
 _ROUNDING = 0.01  # pixels; napari keeps vertices in float32
 
@@ -65,7 +65,7 @@ class Point:
         return f"{self.x:g},{self.y:g}"
 
 
-Prompt: TypeAlias = Box | Region | Detection | Point
+Prompt = Box | Region | Detection | Point  # no `type`, which isinstance would not take
 
 
 def bounds(prompt: Prompt) -> Box:

@@ -1,7 +1,6 @@
 """A generated mammogram with masses whose true outlines are known. It shows no patient."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from scipy import fft
@@ -13,7 +12,7 @@ from mammoshape.mammogram import Array, Mammogram
 from mammoshape.mass import Box, Mass
 
 # By kind of mass: its centre (row, column) and radius, in pixels.
-Placed: TypeAlias = dict[str, tuple[int, int, int]]
+type Placed = dict[str, tuple[int, int, int]]
 
 _SHAPE = (1440, 1080)
 _SPACING_MM = 0.12

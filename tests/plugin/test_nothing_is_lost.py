@@ -160,16 +160,16 @@ def test_with_two_images_everything_lands_on_the_one_in_sight(window, ui, scans,
     second = ui.open(scans[1])
     assert ui.box(FIRST) is labels
 
-    ui.train.patient.value = "B"
-    assert "of 'b' is benign" in press(ui.train, "benign")
+    ui.train.marking.patient.value = "B"
+    assert "of 'b' is benign" in press(ui.train, "marking.benign")
     ui.analyze.image.value = first
-    assert ui.train.patient.value == ""
-    ui.train.masses.value = labels
-    press(ui.train, "malignant")
+    assert ui.train.marking.patient.value == ""
+    ui.train.marking.masses.value = labels
+    press(ui.train, "marking.malignant")
     assert (row(labels)["label"], row(labels)["image"]) == ("malignant", "a.png")
     assert "patient" not in labels.features
     labels.visible = False
-    assert "is hidden" in press(ui.train, "benign")
+    assert "is hidden" in press(ui.train, "marking.benign")
 
     labels.visible, ui.analyze.image.value = True, second
     assert row(labels)[["label", "patient", "image"]].tolist() == ["benign", "B", "b.png"]
@@ -205,7 +205,7 @@ def test_a_dragged_box_leaves_its_label_and_link_behind(window, ui, scans, press
     ui.open(scans[0])
     labels = ui.box(FIRST)
     ui.analyze.link.field.native.setCurrentText("mass 1 in b")
-    press(ui.train, "malignant")
+    press(ui.train, "marking.malignant")
     before = labels.features.copy()
     press(ui.analyze, "bench.edit")
     window.reset_view()
@@ -265,7 +265,7 @@ def test_closing_with_unsaved_work_asks(window, ui, scans, press, tmp_path, monk
 def test_work_on_a_deleted_image_can_be_recovered(window, ui, scans, press):
     ui.add("Analyze", "Train")
     image, labels = ui.open(scans[0]), ui.box(FIRST)
-    press(ui.train, "malignant")
+    press(ui.train, "marking.malignant")
     table = labels.features.copy()
     assert not ui.analyze.recover.native.isVisibleTo(ui.analyze.native)
     window.layers.remove(image)
@@ -347,7 +347,7 @@ def test_in_a_stack_a_mass_stays_on_its_slice(window, ui, scans, press):
     labels.paint((0, 60, 70), 1)
     assert "taken back" in press(ui.analyze, None)
     assert np.array_equal(labels.data, before)
-    assert "on another slice" in press(ui.train, "benign")
+    assert "on another slice" in press(ui.train, "marking.benign")
 
 
 def test_an_image_of_another_size_in_the_same_layer_is_another_image(window, ui, scans, press):

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from qtpy.QtWidgets import QFileDialog
 
@@ -31,11 +32,12 @@ def manifest(trainer, press, tmp_path, monkeypatch):
 
 def test_training_on_marked_masses(viewer, trainer, press, tmp_path):
     assert "No mass is marked" in press(trainer, "train")
+    trainer.training["features"].value = "paper"
     for i in range(10):
         viewer.add_image(picture(mask_of(i), seed=i))
-        trainer.masses.value = layer = viewer.add_labels(mask_of(i).astype(np.uint8))
-        trainer.patient.value = f"patient {i}"
-        press(trainer, "malignant" if i % 2 else "benign")
+        trainer.marking.masses.value = layer = viewer.add_labels(mask_of(i).astype(np.uint8))
+        trainer.marking.patient.value = f"patient {i}"
+        press(trainer, "marking.malignant" if i % 2 else "marking.benign")
         if i == 3:
             assert "at least 5 patients; there are 2" in press(trainer, "train")
     assert layer.features.loc[0, ["label", "patient"]].tolist() == ["malignant", "patient 9"]
@@ -67,3 +69,26 @@ def test_opening_a_model_lets_training_go_on(trainer, manifest, press, tmp_path)
     assert "Saved" in press(trainer, None)
     assert ms.load_model(tmp_path / "m.onnx").card.validation[0].masses == 14
     assert trainer.choice.name.current_choice == "paper-knn.onnx"
+
+
+def test_calibrating_comparing_and_saving_a_report(trainer, manifest, press, tmp_path, monkeypatch):
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "out"))
+    assert "no report yet" in press(trainer, "save")
+    trainer.choice.name.value, trainer.rivals.value = "paper-mlp", ["paper-knn"]
+    trainer.evaluating["scores"].value = "patient"
+    assert "paper-knn - patient: AUC" in press(trainer, "evaluate")
+    press(trainer, "save")
+    expected = ms.evaluate(tmp_path / "m.csv", ["paper-mlp", "paper-knn"], scores="patient", jobs=0)
+    assert pd.read_csv(tmp_path / "out/metrics.csv").value.tolist() == pytest.approx(
+        expected.metrics.value.tolist(), nan_ok=True
+    )
+
+    assert "Type the prevalence" in press(trainer, "shift")
+    assert "the Brier score goes from" in press(trainer, "calibrate")
+    trainer.calibrating["prevalence"].value = 0.02
+    press(trainer, "shift")
+    assert ms.load_model(tmp_path / "m.onnx").card.prevalence == 0.02
+
+    assert "Open both" in press(trainer, "agree")
+    press(trainer, "open_other")
+    assert "Dice: 1.000" in press(trainer, "agree")

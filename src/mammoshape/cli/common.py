@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeAlias
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,39 +13,39 @@ if TYPE_CHECKING:
     from mammoshape.evidence.document import Evidence
     from mammoshape.io.files import OutputFolder
 
-Segmenter: TypeAlias = Annotated[
+Segmenter = Annotated[
     str,
     typer.Option(
         metavar="NAME|FILE", help="How to outline: auto, polar, levelset, sobel or an ONNX file."
     ),
 ]
-MinPMass: TypeAlias = Annotated[
+MinPMass = Annotated[
     float | None,
     typer.Option(metavar="P", help="The least p_mass of a mark. By default the detector's."),
 ]
-Threshold: TypeAlias = Annotated[
+Threshold = Annotated[
     float | None,
     typer.Option(metavar="P", help="Call a mass malignant from here up. By default the model's."),
 ]
-TextureSpacing: TypeAlias = Annotated[
+TextureSpacing = Annotated[
     float | None, typer.Option(metavar="MM", help="Resample to this pixel size for texture.")
 ]
-Bins: TypeAlias = Annotated[
+Bins = Annotated[
     int | None, typer.Option(metavar="N", help="Grey levels for texture. By default 32.")
 ]
-BinWidth: TypeAlias = Annotated[
+BinWidth = Annotated[
     float | None, typer.Option(metavar="W", help="Or the width of a grey level, in grey values.")
 ]
-By: TypeAlias = Annotated[
+By = Annotated[
     list[str] | None,
     typer.Option(
         metavar="COLUMN", help="Also give figures by these subgroups. It may be repeated."
     ),
 ]
-EvidenceFolder: TypeAlias = Annotated[
+EvidenceFolder = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Folder for the report, tables and figures.")
 ]
-Jobs: TypeAlias = Annotated[
+Jobs = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="Processes. By default one for each core."),
 ]
@@ -86,7 +86,7 @@ def tell_some(lines: Sequence[str], most: int = 10) -> None:
         )
 
 
-def output_folder(out: Path | None, names: list[str], inputs: list[Path]) -> "OutputFolder | None":
+def output_folder(out: Path | None, names: list[str], inputs: list[Path]) -> OutputFolder | None:
     from mammoshape.io.files import OutputFolder
 
     folder = OutputFolder(out) if out else None
@@ -95,13 +95,13 @@ def output_folder(out: Path | None, names: list[str], inputs: list[Path]) -> "Ou
     return folder
 
 
-def tell_of_files(folder: "OutputFolder") -> None:
+def tell_of_files(folder: OutputFolder) -> None:
     tell(*(f"Saved {path}." for path in folder.written if path.parent == folder.root))
     if folder.earlier.exists():
         tell(f"What was there before is kept in {folder.earlier}.")
 
 
-def tell_of_evidence(evidence: "Evidence") -> None:
+def tell_of_evidence(evidence: Evidence) -> None:
     tell_some(evidence.notes)
     print(printable(evidence.summary))
     tell_some(evidence.cautions)
@@ -121,7 +121,8 @@ def print_table(columns: list[str], rows: list[dict[str, float | str]]) -> None:
     )
     widths = [min(max(map(len, cells)), 34) for cells in zip(*apart, strict=True)]
     for cells, shared in zip(lines, is_shared, strict=True):
-        print("  ".join(map(str.ljust, cells[:2] if shared else cells, widths)).rstrip())
+        shown = cells[:2] if shared else cells
+        print("  ".join(map(str.ljust, shown, widths, strict=False)).rstrip())
 
 
 def _cell(value: float | str) -> str:

@@ -1,13 +1,13 @@
 """mammoshape train and mammoshape calibrate"""
 
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import typer
 
 from mammoshape.cli import common
 
-_ModelFile: TypeAlias = Annotated[
+_ModelFile = Annotated[
     Path,
     typer.Option(
         metavar="FILE", help="The model file to write (.onnx). Its report goes beside it."

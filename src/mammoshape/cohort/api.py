@@ -40,7 +40,7 @@ def analyze_cohort(
     pseudonyms: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """`mammoshape analyze` as a function. With `out`, it writes that folder and resumes there.
 
     `manifest` may also be a folder of exams, a study, a results folder or a review. Images without
@@ -65,7 +65,7 @@ def analyze_cohort(
     ) as table:
         numeric = {*NUMERIC, *DESCRIBED_IN_NUMBERS, "threshold"}
         blanks = [math.nan if name in numeric else "" for name in table.columns]
-        rows = (list(map(row.get, table.columns, blanks)) for row in table)
+        rows = (list(map(row.get, table.columns, blanks, strict=True)) for row in table)
         results = pd.DataFrame(rows, columns=table.columns)
     results.attrs["notes"] = [*source.notes, *table.unfamiliar]
     if table.images:

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
 
 import loky
 
@@ -14,10 +13,9 @@ from mammoshape.errors import ColourImage, InputError
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import Marked, View
 
-Outcome = TypeVar("Outcome")
-Work: TypeAlias = Callable[[View, Mark], Outcome]
-Progress: TypeAlias = Callable[[int, int], None]  # rows done, and their total
-Batch: TypeAlias = list[tuple[int, View, Mark]]
+type Work[Outcome] = Callable[[View, Mark], Outcome]
+type Progress = Callable[[int, int], None]  # rows done, and their total
+type Batch = list[tuple[int, View, Mark]]
 
 IN_THIS_PROCESS = 0  # as `jobs`
 _MAX_BATCH = 16
@@ -30,7 +28,7 @@ class Failure:
     is_colour: bool = False
 
 
-def run_marks(
+def run_marks[Outcome](
     marks: Sequence[Marked],
     work: Work[Outcome],
     jobs: int | None = None,
@@ -44,7 +42,7 @@ def run_marks(
             progress(done, len(marks))
 
 
-def _results(
+def _results[Outcome](
     marks: Sequence[Marked], work: Work[Outcome], jobs: int | None, scheduler: str | None
 ) -> Iterator[tuple[int, Outcome | Failure]]:
     task = functools.partial(_run_batch, work)
@@ -69,7 +67,7 @@ def _results(
                     yield position, Failure(_CRASHED)
 
 
-def _until_a_crash(
+def _until_a_crash[Outcome](
     pool: Pool, task: Callable[[Batch], list[Outcome]], waiting: deque[Batch], suspects: Batch
 ) -> Iterator[Outcome]:
     """Only a few batches are under way at a time, which keeps memory flat."""
@@ -109,7 +107,7 @@ def _batches(marks: Sequence[Marked], size: int) -> Iterator[Batch]:
         yield batch
 
 
-def _run_batch(work: Work[Outcome], batch: Batch) -> list[tuple[int, Outcome | Failure]]:
+def _run_batch[Outcome](work: Work[Outcome], batch: Batch) -> list[tuple[int, Outcome | Failure]]:
     def run(view: View, mark: Mark) -> Outcome | Failure:
         try:
             return Failure(mark.problem) if mark.problem else work(view.read(), mark)

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeAlias
 
 from pydantic import ValidationError
 
@@ -12,7 +11,7 @@ from mammoshape.exam.edits import is_one_place
 from mammoshape.exam.saved import SavedView
 from mammoshape.mass import Box
 
-Lesion: TypeAlias = tuple[str, str, str]  # its patient, side and name
+type Lesion = tuple[str, str, str]  # its patient, side and name
 
 
 class ConfirmedLinks:

@@ -30,7 +30,7 @@ class Entry(NamedTuple):
     row: Row
     view: str
     files: list[str]
-    found: Sequence[tuple["Entry", Sighting]] = ()
+    found: Sequence[tuple[Entry, Sighting]] = ()
 
 
 def entry_key(view: View, mark: Mark, file_name: str) -> bytes:

@@ -50,7 +50,7 @@ class Key:
         original = self._originals.get(pseudonym)
         return Path(os.path.normpath(self.path.parent / original)) if original else None
 
-    def take_over(self, other: "Key") -> None:
+    def take_over(self, other: Key) -> None:
         """For a run of results that have pseudonyms already."""
         for pseudonym, original in list(other._originals.items()):
             if pseudonym.startswith(_PATHS):

@@ -28,7 +28,7 @@ def in_words(row: Mapping[str, float | str]) -> str:
     def told(template: str) -> str:
         try:
             return template.replace("UNIT", unit).format_map(given)
-        except (KeyError, ValueError):  # in earlier results, the column may be the user's own text
+        except KeyError, ValueError:  # in earlier results, the column may be the user's own text
             return ""
 
     given = {name: cell for name, cell in row.items() if cell != ""}

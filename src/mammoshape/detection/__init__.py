@@ -4,7 +4,6 @@ import functools
 import hashlib
 from dataclasses import dataclass
 from os import PathLike
-from typing import TypeAlias
 
 import numpy as np
 from scipy.special import expit
@@ -66,7 +65,7 @@ class Detector:
         return [as_detection(candidate, image) for candidate in found]
 
 
-AnyDetector: TypeAlias = Detector | str | PathLike[str]
+type AnyDetector = Detector | str | PathLike[str]
 
 
 def as_detector(detector: AnyDetector) -> Detector:

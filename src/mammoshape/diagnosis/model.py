@@ -91,7 +91,7 @@ class Model:
                 changed.append(f"the '{name}' segmenter")
         return (f"Retrain this model: {', '.join(changed)} changed since.",) if changed else ()
 
-    def with_threshold(self, threshold: float) -> "Model":
+    def with_threshold(self, threshold: float) -> Model:
         return replace(self, card=self.card.with_threshold(threshold))
 
     def predict(self, row: Mapping[str, float]) -> float:
@@ -110,7 +110,9 @@ class Model:
     def diagnoses(self, rows: Sequence[Mapping[str, float]]) -> list[Diagnosis]:
         table = np.array([self.inputs(row) for row in rows])
         missing = np.isnan(table).sum(axis=1).tolist()
-        return list(map(self._diagnosis, rows, self.probabilities(table).tolist(), missing))
+        return list(
+            map(self._diagnosis, rows, self.probabilities(table).tolist(), missing, strict=True)
+        )
 
     def _diagnosis(self, row: Mapping[str, float], p_malignant: float, missing: int) -> Diagnosis:
         doubts = list(row.all_doubts()) if isinstance(row, FeatureRow) else [_BARE_VALUES]
@@ -155,7 +157,7 @@ class Model:
             values = np.array([row[name] for name in self.features], float).reshape(
                 len(self.features)
             )
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError("A model takes one row, with one number for each feature.") from None
         return np.where(np.isfinite(values), values, np.nan)
 

@@ -16,11 +16,11 @@ class Area(NamedTuple):
     right: float
     bottom: float
 
-    def meets(self, other: "Area") -> bool:
+    def meets(self, other: Area) -> bool:
         across = self.left < other.right and other.left < self.right
         return across and self.top < other.bottom and other.top < self.bottom
 
-    def moved_into(self, outer: "Area") -> "Area":
+    def moved_into(self, outer: Area) -> Area:
         x = max(min(0, outer.right - self.right), outer.left - self.left)
         y = max(min(0, outer.bottom - self.bottom), outer.top - self.top)
         return Area(self.left + x, self.top + y, self.right + x, self.bottom + y)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from mammoshape.exam.view import View
 from mammoshape.mammogram import Array
 
 # The ids of one or two views that hang side by side, from left to right.
-Pair: TypeAlias = tuple[str, ...]
+type Pair = tuple[str, ...]
 
 MOST_VIEWS = 4
 _GAP = 0.008  # of the tallest view

@@ -1,7 +1,7 @@
 """The parts of a view as napari's layer data."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import dask.array
 import numpy as np
@@ -16,7 +16,7 @@ from mammoshape.mammogram import Array, Mammogram
 from mammoshape.mass import Shape
 from mammoshape.prompts import shape_of_prompt
 
-LayerData: TypeAlias = tuple[Any, dict[str, Any], str]
+type LayerData = tuple[Any, dict[str, Any], str]
 
 BOX_OPACITY, FILL_OPACITY = 0.9, 0.35
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 
 from mammoshape.checks import as_jobs, as_path, as_share, as_whole_number
 from mammoshape.cohort.batches import Progress
@@ -31,8 +30,8 @@ from mammoshape.learning.validation import SENSITIVITY
 from mammoshape.stats.differences import RESAMPLES
 from mammoshape.texture_settings import USUAL, TextureSettings, as_texture
 
-AnyPath: TypeAlias = str | PathLike[str]
-AnyModel: TypeAlias = Model | AnyPath
+type AnyPath = str | PathLike[str]
+type AnyModel = Model | AnyPath
 
 _MOST_RESAMPLES = 100_000
 

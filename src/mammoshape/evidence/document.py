@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -23,7 +23,7 @@ from mammoshape.stats.intervals import Estimate
 if TYPE_CHECKING:
     import pandas as pd
 
-Shown: TypeAlias = Mapping[str, object]
+type Shown = Mapping[str, object]
 
 METRICS, REPORT, METHODS, PICTURE = "metrics", "report.html", "methods.txt", "performance.png"
 _METRIC_COLUMNS = ("model", "metric", "value", "low", "high")
@@ -70,14 +70,14 @@ class Evidence:
         return "\n".join([self.summary, *self.cautions])
 
     @property
-    def metrics(self) -> "pd.DataFrame":
+    def metrics(self) -> pd.DataFrame:
         """With the columns `model`, `metric`, `value`, `low` and `high`."""
         import pandas as pd
 
         return pd.DataFrame(self.rows.get(METRICS, []), columns=list(_METRIC_COLUMNS))
 
     @property
-    def tables(self) -> dict[str, "pd.DataFrame"]:
+    def tables(self) -> dict[str, pd.DataFrame]:
         """By the names of their files."""
         import pandas as pd
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from scipy.stats import false_discovery_control, mannwhitneyu
@@ -23,7 +22,7 @@ from mammoshape.stats.calibration import net_benefit
 from mammoshape.stats.roc import auc
 
 # By column and group, and then by a score's name.
-Subgroups: TypeAlias = dict[tuple[str, str], dict[str, Figures]]
+type Subgroups = dict[tuple[str, str], dict[str, Figures]]
 
 MOST_GROUPS = 50
 _FEW_NUMBERS = 8  # as many different numbers are categories, and more are cut into thirds

@@ -55,7 +55,7 @@ class Boxing:
         *,
         live: bool = True,
         drawn_before: Collection[str] | None = None,
-    ) -> "Boxing":
+    ) -> Boxing:
         """Make the marks agree with these shapes.
 
         When `live`, a new box is outlined at once, and a deleted one takes even a corrected mass
@@ -75,7 +75,7 @@ class Boxing:
             self._add(shape, live)
         return self
 
-    def add(self, clicked_or_found: Sequence[Placed]) -> "Boxing":
+    def add(self, clicked_or_found: Sequence[Placed]) -> Boxing:
         """Make a mark of each that gives a new outline."""
         for shape in clicked_or_found:
             mark = edits.new_mark(self.view, OWN, prompt=shape.prompt, frame=shape.frame)
@@ -83,7 +83,7 @@ class Boxing:
                 self._keep(mark, mass)
         return self
 
-    def outline(self, again: bool = False) -> "Boxing":
+    def outline(self, again: bool = False) -> Boxing:
         """Outline the boxes that have no mass and, if `again`, those with an automatic one."""
         for mark_id in self.boxed or shapes_of(self.view):
             mark = self.view.mark(mark_id)

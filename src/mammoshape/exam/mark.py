@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from mammoshape.doubts import NO_MASS, Doubt
 from mammoshape.mass import Mass
 from mammoshape.origins import TRACED, Automatic, Origin
 from mammoshape.prompts import Prompt
 
-Decision: TypeAlias = Literal["", "accepted", "corrected", "rejected"]
+type Decision = Literal["", "accepted", "corrected", "rejected"]
 
 OWN = ""  # the group of the marks that boxes make
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from mammoshape.mass import Mass, Shape, masses_by_label
 from mammoshape.prompts import Point, bounds
 
 # The pixels of each number in a labels image: their frame, if it is a stack, and where on it.
-Painted: TypeAlias = Mapping[int, tuple[int | None, Mass]]
+type Painted = Mapping[int, tuple[int | None, Mass]]
 
 
 def painted_in(labels: Any) -> Painted:

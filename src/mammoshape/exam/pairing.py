@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 from scipy.special import logit
@@ -13,7 +12,7 @@ from mammoshape.exam.sightings import Sighting
 from mammoshape.exam.view import View
 from mammoshape.mammogram import Array
 
-Seen: TypeAlias = tuple[int, int]  # a view's position in its exam, and the sighting's on the view
+type Seen = tuple[int, int]  # a view's position in its exam, and the sighting's on the view
 
 EVIDENCE = ("distance", "depth", "size", "malignancy", "words", "weaker", "surer", "intercept")
 # Chosen on CBIS-DDSM: the least probability of a pair, and its lead over a rival in log odds.

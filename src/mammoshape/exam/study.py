@@ -9,7 +9,6 @@ import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from pydantic import ValidationError
@@ -37,7 +36,6 @@ from mammoshape.segmentation import segmenter_or
 
 SUFFIX = ".mammoshape"
 _INDEX = "study.json"
-OfAView = TypeVar("OfAView", SavedResults, SavedLayer)
 
 
 @dataclass(frozen=True)
@@ -207,7 +205,9 @@ def read_study(path: Path, ask: Callable[[str], Path | None] | None = None) -> S
     return Study(views, model or successor, index.segmenter, results, layers, is_current)
 
 
-def _reset(parts: list[OfAView], view: int, **fields: object) -> list[OfAView]:
+def _reset[OfAView: (SavedResults, SavedLayer)](
+    parts: list[OfAView], view: int, **fields: object
+) -> list[OfAView]:
     return [part.model_copy(update=fields) if part.view == view else part for part in parts]
 
 

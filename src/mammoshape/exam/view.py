@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from mammoshape.io.images import ImageFile, open_image
 from mammoshape.mammogram import Mammogram, Spacing, Tags
 from mammoshape.mass import Shape
 
-MarkKey: TypeAlias = tuple[str, str]  # the view's id, and the mark's
+type MarkKey = tuple[str, str]  # the view's id, and the mark's
 
 # Sources of a spacing that is not the file's own.
 GIVEN, SET_BY_USER = "given", "set in napari"
@@ -99,19 +99,19 @@ class View:
         """Its marks by number."""
         return {mark.number: mark for mark in self.marks if mark.group == name}
 
-    def with_mark(self, mark: Mark) -> "View":
+    def with_mark(self, mark: Mark) -> View:
         """With the mark in place of the one with its id, or else added."""
         marks = {each.id: each for each in (*self.marks, mark)}
         last = max(self.last_number, mark.number)
         return replace(self, marks=tuple(marks.values()), last_number=last)
 
-    def without_mark(self, mark: Mark) -> "View":
+    def without_mark(self, mark: Mark) -> View:
         return replace(self, marks=tuple(each for each in self.marks if each.id != mark.id))
 
-    def without_group(self, name: str) -> "View":
+    def without_group(self, name: str) -> View:
         return replace(self, marks=tuple(mark for mark in self.marks if mark.group != name))
 
-    def read(self) -> "View":
+    def read(self) -> View:
         """With what its file says, where the view does not say otherwise."""
         if self.file is None or self.pixels is not None:
             return self
@@ -158,7 +158,7 @@ class View:
             modifier=self.modifier or tags.modifier,
         )
 
-    def _knowing(self, facts: "_Facts") -> Self:
+    def _knowing(self, facts: _Facts) -> Self:
         return replace(
             self.told(facts.tags),
             shape=facts.shape,
@@ -169,7 +169,7 @@ class View:
         )
 
 
-Marked: TypeAlias = tuple[View, Mark]
+type Marked = tuple[View, Mark]
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,7 @@ class Exam:
     patient: str
     date: datetime.date | None
     views: tuple[View, ...]
-    priors: tuple["Exam", ...] = field(default=(), repr=False)
+    priors: tuple[Exam, ...] = field(default=(), repr=False)
 
 
 def exams_of(views: Iterable[View]) -> list[Exam]:

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 from psygnal import Signal
 
@@ -17,7 +16,7 @@ from mammoshape.finding import Finding, for_the_screen
 from mammoshape.io.tables import Row
 from mammoshape.pipeline import Pipeline
 
-GroupKey: TypeAlias = tuple[str, str]  # the view's id, and the group
+type GroupKey = tuple[str, str]  # the view's id, and the group
 
 _HISTORY = 200
 
@@ -48,7 +47,7 @@ class Task:
     def finding(self) -> Finding:
         return finding_of(self.view, self.mark, self.pipeline)
 
-    def run(self) -> "Finding | InputError":
+    def run(self) -> Finding | InputError:
         """Without the image, which a cache must not keep alive."""
         try:
             return replace(self.finding(), image=None)
@@ -56,7 +55,7 @@ class Task:
             return InputError(str(error))
 
 
-Computed: TypeAlias = tuple[Task, Finding | InputError]
+type Computed = tuple[Task, Finding | InputError]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from mammoshape.finding import Finding
 from mammoshape.io.files import OutputFolder
 from mammoshape.mammogram import Mammogram
 
-Findings: TypeAlias = Mapping[str, Finding]
+type Findings = Mapping[str, Finding]
 
 
 @dataclass(frozen=True)

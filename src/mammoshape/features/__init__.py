@@ -38,7 +38,7 @@ class FeatureRow(dict[str, float]):
     def warnings(self) -> list[str]:
         return [doubt.message for doubt in self.doubts]
 
-    def only(self, features: Selection) -> "FeatureRow":
+    def only(self, features: Selection) -> FeatureRow:
         """A copy with just these sets and columns."""
         kept = {name for f in select(features) for name in (f.name, f.name_in_pixels)}
         row = FeatureRow({name: value for name, value in self.items() if name in kept})

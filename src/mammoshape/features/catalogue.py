@@ -5,12 +5,11 @@ import importlib
 import pkgutil
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeAlias
 
 from mammoshape.errors import choose
 from mammoshape.features.declaration import MEASURERS, Feature, Measurer
 
-Selection: TypeAlias = str | Iterable[str]
+type Selection = str | Iterable[str]
 
 # Importing a module declares its features.
 for _module in pkgutil.iter_modules([str(Path(__file__).parent)]):

@@ -4,15 +4,13 @@ import functools
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from mammoshape.doubts import Doubt
 from mammoshape.mammogram import Array, Spacing
 from mammoshape.mass import Mass
 from mammoshape.modelfile import bundled_sha256, version_of
 from mammoshape.texture_settings import USUAL, TextureSettings
-
-Result = TypeVar("Result")
 
 
 class Undefined(Exception):
@@ -38,7 +36,7 @@ class Subject:
         return self.image
 
 
-def shared(step: Callable[[Subject], Result]) -> Callable[[Subject], Result]:
+def shared[Result](step: Callable[[Subject], Result]) -> Callable[[Subject], Result]:
     """Run a step once for a mass, when a feature first asks for it."""
 
     @functools.wraps(step)
@@ -83,7 +81,7 @@ class Feature:
         return re.sub(r"_mm(2?)$", r"_px\1", self.name)
 
 
-Function: TypeAlias = Callable[[Subject], float | Sequence[float]]
+type Function = Callable[[Subject], float | Sequence[float]]
 
 
 @dataclass(frozen=True, eq=False)

@@ -106,6 +106,6 @@ def parse_date(text: str, day_first: bool = True) -> datetime.date | None:
             dates.parse(text, dayfirst=day_first, ignoretz=True, default=default).date()
             for default in (datetime.datetime(2000, 1, 1), datetime.datetime(2004, 3, 3))
         )
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return first if first == second else None

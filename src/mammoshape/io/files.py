@@ -90,7 +90,7 @@ def revision(path: Path) -> tuple[int, ...]:
     """Differs once the file has been written to or replaced. Empty if there is no such file."""
     try:
         file = path.stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return ()
     return file.st_size, file.st_mtime_ns, file.st_ctime_ns
 

@@ -3,7 +3,6 @@
 import re
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 
 from mammoshape.checks import as_path, as_whole_number
 from mammoshape.errors import reading
@@ -23,7 +22,7 @@ __all__ = [
     "read_image",
 ]
 
-AnyImage: TypeAlias = Mammogram | Array | str | PathLike[str]
+type AnyImage = Mammogram | Array | str | PathLike[str]
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _OTHER_SIGNATURES = (*_TIFF_SIGNATURES, b"\x89PNG", b"\xff\xd8\xff", b"BM", b"P5")

@@ -5,7 +5,7 @@ import io
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 from xml.etree import ElementTree
 
 import openpyxl
@@ -14,7 +14,7 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import range_boundaries
 
-Sheet: TypeAlias = list[list[str]]
+type Sheet = list[list[str]]
 
 
 def xlsx_sheets(path: Path) -> Iterator[Sheet]:

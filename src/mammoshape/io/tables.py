@@ -12,13 +12,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TextIO, TypeAlias
+from typing import Any, TextIO
 
 from mammoshape.errors import InputError, reading
 from mammoshape.io.limits import check_text_size
 
-Row: TypeAlias = dict[str, float | str]
-Lines: TypeAlias = Iterable[tuple[int, list[str]]]
+type Row = dict[str, float | str]
+type Lines = Iterable[tuple[int, list[str]]]
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 50

@@ -52,7 +52,7 @@ class Line(NamedTuple):
     def apply(self, probabilities: Array) -> Array:
         return np.asarray(expit(self.slope * self.odds(probabilities) + self.intercept))
 
-    def for_prevalence(self, now: float, wanted: float) -> "Line":
+    def for_prevalence(self, now: float, wanted: float) -> Line:
         return self._replace(intercept=float(self.intercept + logit(wanted) - logit(now)))
 
 

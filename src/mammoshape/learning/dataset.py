@@ -149,18 +149,18 @@ class Dataset:
         columns = self.columns if columns is None else columns
         return [row_fingerprints(e.row, columns) | e.row.fingerprints for e in self.examples]
 
-    def subset(self, kept: Array) -> "Dataset":
+    def subset(self, kept: Array) -> Dataset:
         return replace(
             self, examples=tuple(self.examples[i] for i in np.arange(len(self.examples))[kept])
         )
 
-    def without(self, rows: Array, reason: str, note: str) -> "Dataset":
+    def without(self, rows: Array, reason: str, note: str) -> Dataset:
         if not rows.any():
             return self
         left_out = (*self.left_out, (reason, int(rows.sum())))
         return replace(self.subset(~rows), left_out=left_out).with_note(note)
 
-    def with_note(self, note: str) -> "Dataset":
+    def with_note(self, note: str) -> Dataset:
         return replace(self, notes=(*self.notes, note))
 
     def seen(self, known: Collection[str] = (), columns: Sequence[str] | None = None) -> Array:
@@ -171,10 +171,10 @@ class Dataset:
         is_known = [not known.isdisjoint(prints) for prints in self.fingerprints(columns)]
         return np.isin(self.groups, self.groups[is_known])
 
-    def unseen(self, known: Collection[str] = (), whose: str = MODEL) -> "Dataset":
+    def unseen(self, known: Collection[str] = (), whose: str = MODEL) -> Dataset:
         return self.without_seen(self.seen(known), whose)
 
-    def without_seen(self, seen: Array, whose: str = MODEL) -> "Dataset":
+    def without_seen(self, seen: Array, whose: str = MODEL) -> Dataset:
         why = f"were in the training data of {whose}"
         if seen.all():
             raise InputError(f"All these patients {why}, so figures on them would be too good.")
@@ -182,7 +182,7 @@ class Dataset:
         note = f"Left out {patients} patients ({seen.sum()} masses) who {why}."
         return self.without(seen, f"patient in the training data of {whose}", note)
 
-    def without_empty_columns(self) -> "Dataset":
+    def without_empty_columns(self) -> Dataset:
         by_column = zip(self.columns, self.values.T, strict=True)
         empty = [name for name, values in by_column if np.isnan(values).all()]
         reason = "They may need a spacing or an image."

@@ -39,7 +39,7 @@ class Recipe:
     tune: bool = False
     site: str | None = None
 
-    def checked(self) -> "Recipe":
+    def checked(self) -> Recipe:
         """What is wrong fails here, before any long work."""
         if name := self.classifier and str(self.classifier).strip().lower():
             choose("classifier", name, CLASSIFIERS)
@@ -62,7 +62,7 @@ class Masses(NamedTuple):
     malignant: Array
     groups: Array
 
-    def rows(self, kept: Array) -> "Masses":
+    def rows(self, kept: Array) -> Masses:
         return Masses(*(part[kept] for part in self))
 
 

@@ -100,7 +100,9 @@ class Froc:
     def band(self, rates: Array) -> Array:
         """The low and the high end of the sensitivity's interval at each rate."""
         curves = np.transpose([self.sensitivity(rates, weights) for weights in self._resamples()])
-        return np.transpose(list(map(self._found, self.sensitivity(rates), curves)))[1:]
+        return np.transpose(list(map(self._found, self.sensitivity(rates), curves, strict=True)))[
+            1:
+        ]
 
     def _found(self, value: float, resampled: Array) -> Estimate:
         patients = effective(self._patients[self._image_of_hit])

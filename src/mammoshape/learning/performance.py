@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from mammoshape.stats.differences import difference, resampled
 from mammoshape.stats.intervals import Estimate, effective, share
 from mammoshape.stats.roc import auc, delong_p, weighted_aucs
 
-Figures: TypeAlias = dict[str, Estimate]
+type Figures = dict[str, Estimate]
 
 PAIRED = ("auc", "sensitivity", "specificity", "brier")
 

@@ -40,7 +40,7 @@ def save_model(
     features = list(features) if isinstance(features, Iterator) else features
     try:
         table, labels = pd.DataFrame(features), list(labels)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             "Give the table of features and the labels that it was fitted on."
         ) from None

@@ -50,13 +50,13 @@ class Scores:
     def called(self) -> Array | None:
         return None if np.isnan(self.thresholds).any() else self.values >= self.thresholds
 
-    def rows(self, kept: Array) -> "Scores":
+    def rows(self, kept: Array) -> Scores:
         parts = {name: getattr(self, name)[kept] for name in ("values", "thresholds", "declined")}
         return replace(self, **parts)
 
     def joined(
         self, groups: Sequence[Sequence[int]], join: Callable[[list[float]], float]
-    ) -> "Scores":
+    ) -> Scores:
         """What is not assessable counts only where nothing else of its group is."""
         values, declined = self.values.tolist(), self.declined.tolist()
         counted = [[row for row in rows if not declined[row]] or rows for rows in groups]
@@ -75,7 +75,7 @@ class Cases:
     patients: Array
     scores: Sequence[Scores]
 
-    def rows(self, kept: Array) -> "Cases":
+    def rows(self, kept: Array) -> Cases:
         scores = [each.rows(kept) for each in self.scores]
         return Cases(self.level, self.malignant[kept], self.patients[kept], scores)
 

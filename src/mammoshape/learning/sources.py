@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
 
 from mammoshape import fingerprints, texture_settings
 from mammoshape.cohort.batches import Failure, Progress, run_marks
@@ -37,7 +36,7 @@ from mammoshape.origins import Automatic, Traced
 from mammoshape.pipeline import Pipeline
 from mammoshape.texture_settings import TextureSettings
 
-AnySource: TypeAlias = Path | Sequence[Marked]
+type AnySource = Path | Sequence[Marked]
 
 _ONLY_IN_RESULTS = {"p_malignant", "pixel_size"}
 

@@ -9,7 +9,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import Any, TypeAlias
+from typing import Any
 
 from napari.utils.notifications import show_warning
 from psygnal import Signal
@@ -18,8 +18,8 @@ from qtpy.QtCore import QTimer
 from mammoshape.errors import InputError
 
 # A job runs on the GUI thread. Each function that it yields runs on another, and gives the result.
-Job: TypeAlias = Generator[Callable[[], Any], Any, Any]
-Say: TypeAlias = Callable[[str], object]
+type Job = Generator[Callable[[], Any], Any, Any]
+type Say = Callable[[str], object]
 
 _POLL_MS = 2
 

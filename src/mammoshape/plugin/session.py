@@ -20,7 +20,7 @@ from mammoshape.plugin.keeping.reviewing import Reviewing
 from mammoshape.plugin.keeping.safety import Safety
 from mammoshape.plugin.warming import warm_up
 
-_SESSIONS: dict[int, "Session"] = {}
+_SESSIONS: dict[int, Session] = {}
 
 
 class Session:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 
@@ -136,7 +136,7 @@ SEGMENTERS: dict[str, Segmenter] = {
         Classical("sobel", sobel),
     )
 }
-AnySegmenter: TypeAlias = Segmenter | str | PathLike[str]
+type AnySegmenter = Segmenter | str | PathLike[str]
 
 
 def as_segmenter(method: AnySegmenter) -> Segmenter:

@@ -4,14 +4,11 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from mammoshape.io.files import revision
 from mammoshape.io.outlines.figures import Figure
 from mammoshape.mass import Shape
 from mammoshape.origins import TRACED, Origin
-
-Content = TypeVar("Content")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +33,7 @@ def shape_of(rows: float | str | None, columns: float | str | None) -> Shape | N
     return shape if min(shape) > 0 else None
 
 
-def kept(parse: Callable[[Path], Content]) -> Callable[[Path], Content]:
+def kept[Content](parse: Callable[[Path], Content]) -> Callable[[Path], Content]:
     """Parse a file again only when it has changed, because one file serves a whole cohort."""
 
     @functools.lru_cache(maxsize=1)

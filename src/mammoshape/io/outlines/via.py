@@ -5,7 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from mammoshape.io.outlines.outline import Outline, kept
 from mammoshape.io.outlines.target import Target
 
 # The image's name, a shape (empty for an image without any) and the shape's attributes.
-Region: TypeAlias = tuple[str, dict[str, Any], dict[str, Any]]
+type Region = tuple[str, dict[str, Any], dict[str, Any]]
 
 # Version 3 numbers its shapes, and lists their values in this order.
 _NUMBERED = {

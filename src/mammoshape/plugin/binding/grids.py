@@ -1,6 +1,6 @@
 """Where a layer's pixels lie."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from napari.layers import Labels, Layer
@@ -10,7 +10,7 @@ from mammoshape.mammogram import Array, Spacing
 from mammoshape.units import millimetres_in
 
 # The spacing in mm, if it is known, and otherwise a pixel's height over its width.
-Geometry: TypeAlias = tuple[Spacing | None, float]
+type Geometry = tuple[Spacing | None, float]
 
 GRID = ("scale", "translate", "rotate", "shear", "affine", "units")
 _STEPS = np.array([(0, 0), (1, 0), (0, 1)])

@@ -2,7 +2,7 @@
 
 import itertools
 import weakref
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
@@ -13,8 +13,6 @@ from mammoshape.display.sketches import corners
 from mammoshape.mammogram import Array
 from mammoshape.mass import Box
 from mammoshape.plugin.binding import grids
-
-AnyLayer = TypeVar("AnyLayer", bound=Layer)
 
 _AROUND_A_MASS = 3.2
 
@@ -63,7 +61,7 @@ class Scene:
         is_flat = viewer.dims.ndisplay == 2 and min(viewer.dims.displayed) == viewer.dims.ndim - 2
         return self.has_glass and is_flat and not viewer.canvas.grid.enabled
 
-    def of_kind(self, kind: type[AnyLayer]) -> list[AnyLayer]:
+    def of_kind[AnyLayer: Layer](self, kind: type[AnyLayer]) -> list[AnyLayer]:
         """The topmost first."""
         layers = reversed(self.layers)
         return [x for x in layers if isinstance(x, kind) and x not in self.derived]
@@ -71,7 +69,9 @@ class Scene:
     def on(self, home: Layer) -> list[Layer]:
         return [x for x in self.viewer.layers if self.homes.get(x) is home]
 
-    def add(self, layer: AnyLayer, home: Layer | None, derived: bool = False) -> AnyLayer:
+    def add[AnyLayer: Layer](
+        self, layer: AnyLayer, home: Layer | None, derived: bool = False
+    ) -> AnyLayer:
         """Add one of our layers, leaving the user's selection and tool as they are."""
         self.derived.update([layer] if derived else [])
         if home is not None:

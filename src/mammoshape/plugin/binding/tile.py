@@ -39,7 +39,7 @@ class Tile:
         scene: Scene,
         anchor: Layer,
         view_id: str,
-        others: Callable[[], Iterable["Tile"]],
+        others: Callable[[], Iterable[Tile]],
     ) -> None:
         self._editor, self._scene, self.anchor, self.view_id = editor, scene, anchor, view_id
         self._others, self._selected, self._is_retired = others, 0, False
@@ -120,7 +120,7 @@ class Tile:
     def _on_grid(self, data: Any, options: dict[str, Any], kind: str) -> Any:
         return Layer.create(data, options | self._grid, kind)
 
-    def borrow(self, lenders: Iterable["Tile"]) -> None:
+    def borrow(self, lenders: Iterable[Tile]) -> None:
         """A layer that holds something of the user's own stays with its image."""
         if not isinstance(self.anchor, Image):
             return

@@ -162,11 +162,11 @@ class TrainWidget(Panel):
         kinds = "Models (*.onnx)"
         return str(QFileDialog.getSaveFileName(self.native, "Save model", "model.onnx", kinds)[0])
 
-    def _start(self, source: object, work: Callable[..., "Evidence"]) -> None:
+    def _start(self, source: object, work: Callable[..., Evidence]) -> None:
         how = {"segmenter": self.workspace.pipeline.segmenter.source}
         jobs = IN_THIS_PROCESS if isinstance(source, Marks) else None
 
-        def run(progress: Progress) -> tuple["Evidence", bytes | None]:
+        def run(progress: Progress) -> tuple[Evidence, bytes | None]:
             self.session.cohort.saver.wait()
             evidence = work(**how, jobs=jobs, progress=progress)
             return evidence, evidence.picture()
