@@ -76,7 +76,7 @@ def logistic(tables: Sequence[Array], cases: Sequence[Case]) -> Array:
     values = np.concatenate([table[:LOOKED_AT] for table in tables])
     outcomes = np.concatenate([case.outcomes[:LOOKED_AT] for case in cases])
     known = outcomes != "unsure"
-    model = LogisticRegression(C=10).fit(values[known, :-1], outcomes[known] == "mass")
+    model = LogisticRegression(alpha=0.1).fit(values[known, :-1], outcomes[known] == "mass")
     return np.r_[model.coef_[0], model.intercept_]
 
 

@@ -91,7 +91,9 @@ def combined(data: Dataset) -> Pipeline:
     It learns nothing from the score's column, so that column may come from any network.
     """
     scaler = MinMaxScaler((-1, 1), clip=True)
-    pipeline = make_pipeline(SimpleImputer(strategy="median"), scaler, LogisticRegression(C=0.3))
+    pipeline = make_pipeline(
+        SimpleImputer(strategy="median"), scaler, LogisticRegression(alpha=1 / 0.3)
+    )
     values = data.values.copy()
     values[:, 0] = 0
     pipeline.fit(values, data.malignant.astype(int))
@@ -105,7 +107,9 @@ def calibrated(
     pipeline: Pipeline, copies: Sequence[Array], malignant: Array
 ) -> tuple[Pipeline, float]:
     """Platt scaling on the first copy, and the threshold that keeps the sensitivity on both."""
-    platt = LogisticRegression(C=100).fit(pipeline.decision_function(copies[0])[:, None], malignant)
+    platt = LogisticRegression(alpha=0.01).fit(
+        pipeline.decision_function(copies[0])[:, None], malignant
+    )
     pipeline = copy.deepcopy(pipeline)
     pipeline[-1].coef_ *= platt.coef_[0, 0]
     pipeline[-1].intercept_ = pipeline[-1].intercept_ * platt.coef_[0, 0] + platt.intercept_

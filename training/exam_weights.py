@@ -110,7 +110,7 @@ def possible_pairs(exams: Sequence[Sequence[Case]]) -> list[tuple[Seen, Seen, bo
 def pairing_weights(pairs: Sequence[tuple[Seen, Seen, bool]]) -> Array:
     values = np.array([evidence(a.sighting, b.sighting) for a, b, _ in pairs])
     known, same = np.isfinite(values).all(axis=1), np.array([same for *_, same in pairs])
-    model = LogisticRegression(C=30, max_iter=2000).fit(values[known, :-1], same[known])
+    model = LogisticRegression(alpha=1 / 30, max_iter=2000).fit(values[known, :-1], same[known])
     return np.r_[model.coef_[0], model.intercept_]
 
 

@@ -26,7 +26,7 @@ CLASSIFIERS: dict[str, Callable[[], list[BaseEstimator]]] = {
         MinMaxScaler((-1, 1), clip=True),
         MLPClassifier((16,), "tanh", solver="lbfgs", alpha=2.5, max_iter=5000, random_state=0),
     ],
-    "logistic": lambda: [StandardScaler(), LogisticRegression(C=0.1, max_iter=2000)],
+    "logistic": lambda: [StandardScaler(), LogisticRegression(alpha=10, max_iter=2000)],
     "lda": lambda: [StandardScaler(), LinearDiscriminantAnalysis("lsqr", shrinkage="auto")],
     "svm": lambda: [StandardScaler(), CalibratedClassifierCV(SVC(), cv=3, ensemble=False)],
     "boosting": lambda: [
@@ -37,7 +37,7 @@ CLASSIFIERS: dict[str, Callable[[], list[BaseEstimator]]] = {
 TUNED: dict[str, tuple[str, tuple[object, ...]]] = {
     "knn": ("n_neighbors", (5, 11, 21)),
     "mlp": ("alpha", (0.5, 2.5, 10)),
-    "logistic": ("C", (0.01, 0.1, 1, 10)),
+    "logistic": ("alpha", (0.1, 1, 10, 100)),
     "lda": ("shrinkage", ("auto", 0.5, 0.9)),
     "svm": ("estimator__C", (0.1, 1, 10)),
     "boosting": ("max_depth", (1, 2, 3)),

@@ -51,13 +51,14 @@ def grey_values(subject: Subject) -> Array:
 @shared
 def grey_levels(subject: Subject) -> tuple[Array, int]:
     """A level image, and its number of bins."""
-    (low, high), bins = grey_values(subject)[[0, -1]], subject.texture.bins or 0
-    if width := subject.texture.bin_width:
-        first, last = np.floor(np.array([low, high]) / width + _NUDGE)
-        if not last - first < MAX_LEVEL:
-            raise Undefined(f"bins of width {width:g} give the mass over {MAX_LEVEL} levels")
-        low, high, bins = first * width, (last + 1) * width, int(last - first) + 1
-    return quantised(*grey_window(subject), low, high, bins), bins
+    (window, mask), (low, high) = grey_window(subject), grey_values(subject)[[0, -1]]
+    if bins := subject.texture.bins:
+        return quantised(window, mask, low, high, bins), bins
+    width = subject.texture.bin_width
+    first, last = np.floor(np.array([low, high]) / width)
+    if not last - first < MAX_LEVEL:
+        raise Undefined(f"bins of width {width:g} give the mass over {MAX_LEVEL} levels")
+    return _level_image(np.floor(window / width) - first + 1, mask), int(last - first) + 1
 
 
 @compiled

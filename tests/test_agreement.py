@@ -1,0 +1,115 @@
+"""Two readers, or a reader and a run, on the same images."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from sklearn.metrics import cohen_kappa_score
+
+import mammoshape as ms
+
+from drawing import disc, picture, save
+
+SHAPE, LEFT, RIGHT = (120, 220), (60, 60), (60, 165)
+RADII = np.arange(20, 36, 2)
+CATEGORIES = ["2", "3", "4A", "5", "4", "3", "5", "2"], ["2", "4", "4c", "5", "5", "3", "4", "1"]
+
+
+def figures(evidence):
+    return evidence.metrics.set_index("metric").value.to_dict()
+
+
+@pytest.fixture
+def readers(tmp_path):
+    """The second draws two pixels wider, lists masses backwards, and has copies of the images."""
+    rows = [], []
+    for n, radius in enumerate(RADII):
+        pixels = picture(disc(radius, SHAPE, LEFT) | disc(18, SHAPE, RIGHT), seed=n)
+        for side, name in enumerate("ab"):
+            row = {"image": save(tmp_path / f"{name}/{name}{n}.png", pixels), "spacing_mm": 0.2}
+            row["mask"] = save(
+                tmp_path / f"{name}/mask{n}.png", disc(radius + 2 * side, SHAPE, LEFT)
+            )
+            row |= {"patient": n, "BI-RADS": CATEGORIES[side][n]}
+            rows[side].append(
+                row
+                | {"birads_margin": ["ILL_DEFINED", "Indistinct"][side] if n % 2 else "spiculated"}
+            )
+    extra = save(tmp_path / "a/right.png", disc(18, SHAPE, RIGHT))
+    rows[0].append(rows[0][0] | {"mask": extra})
+    rows[0].append(
+        rows[0][0]
+        | {
+            "image": save(tmp_path / "a/own.png", picture(disc(18, SHAPE, RIGHT), seed=50)),
+            "mask": extra,
+        }
+    )
+    for name, own in zip("ab", (rows[0], rows[1][::-1]), strict=True):
+        pd.DataFrame(own).to_csv(tmp_path / name / "masses.csv", index=False)
+    return tmp_path / "a/masses.csv", tmp_path / "b/masses.csv"
+
+
+def test_masses_are_matched_by_overlap_and_compared(command, readers, tmp_path):
+    status, printed = command("agree", *readers, "--out", tmp_path / "out")
+    assert (status, "Left out 1 mass on an image that only a/masses.csv lists" in printed) == (
+        0,
+        True,
+    )
+    metrics = pd.read_csv(tmp_path / "out/metrics.csv")
+    assert set(metrics.model) == {"a/masses.csv - b/masses.csv"}
+    found = metrics.set_index("metric").value
+    assert found[["pairs", "only_first", "only_second", "images"]].tolist() == [8, 1, 0, 8]
+    # Against true discs, whose pixels have an area within half a percent of theirs.
+    inner, outer = np.pi * (0.2 * RADII) ** 2, np.pi * (0.2 * (RADII + 2)) ** 2
+    assert found["dice"] == approx(np.mean(2 * inner / (inner + outer)), abs=0.005)
+    assert found["distance_mm"] == approx(0.4, abs=0.04)
+    assert found["bias_area_mm2"] == approx(np.mean(inner - outer), rel=0.03)
+    assert found["icc_area_mm2"] == approx(
+        2
+        * np.cov(inner, outer)[0, 1]
+        / (inner.var(ddof=1) + outer.var(ddof=1) + np.mean(inner - outer) ** 2),
+        abs=0.005,
+    )
+    main = [[int(word[0]) for word in own] for own in CATEGORIES]
+    assert found["kappa_category"] == approx(cohen_kappa_score(*main))
+    assert found["weighted_kappa_category"] == approx(cohen_kappa_score(*main, weights="linear"))
+    assert found["kappa_margin"] == 1
+    assert len(pd.read_csv(tmp_path / "out/pairs.csv")) == 9
+    assert "Bland" in (tmp_path / "out/report.html").read_text()
+    assert (tmp_path / "out/figures/bland-altman.pdf").exists()
+
+
+def test_an_image_listed_without_a_mass_counts_against_the_other(readers):
+    table = pd.read_csv(readers[1])
+    table.loc[0, "mask"] = None
+    table.to_csv(readers[1], index=False)
+    assert figures(ms.agree(*readers, jobs=0))["only_first"] == 2
+
+
+def test_masks_without_images_are_matched_by_id(readers):
+    for path in readers:
+        pd.read_csv(path)[:8].drop(columns="image").to_csv(path, index=False)
+    assert figures(ms.agree(*readers, jobs=0))["pairs"] == 8
+    pd.read_csv(readers[1]).assign(id=range(8)).to_csv(readers[1], index=False)
+    with pytest.raises(ms.InputError, match="no image in common"):
+        ms.agree(*readers, jobs=0)
+
+
+def test_a_reader_against_a_search(tmp_path, sample):
+    exams = ms.synthetic_exams(tmp_path / "exams") / "20240312"
+    ms.analyze_cohort(exams, tmp_path / "results", jobs=0)
+    rows = [
+        {"image": exams / "L-CC.dcm", "mask": save(tmp_path / f"{kind}.png", mass.to_mask())}
+        | {"reader_label": "malignant" if kind == "spiculated" else "benign"}
+        for kind, mass in sample.masses.items()
+    ]
+    shutil.copy(tmp_path / "round.png", tmp_path / "imagined.png")
+    rows.append({"image": exams / "R-CC.dcm", "mask": tmp_path / "imagined.png"})
+    pd.DataFrame(rows).to_csv(tmp_path / "reader.csv", index=False)
+    evidence = ms.agree(tmp_path / "reader.csv", tmp_path / "results", jobs=0)
+    found = figures(evidence)
+    assert [found[x] for x in ("pairs", "only_first", "only_second", "kappa_call")] == [3, 1, 0, 1]
+    assert found["dice"] > 0.9
+    assert evidence.cautions == ["Left out 3 masses on an image that only results lists."]

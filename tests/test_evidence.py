@@ -1,0 +1,342 @@
+"""Comparing, calibrating and training, and the files that a paper gets."""
+
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy.special import expit, logit
+from scipy.stats import false_discovery_control, mannwhitneyu
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import brier_score_loss, precision_score, recall_score, roc_auc_score
+
+import mammoshape as ms
+from mammoshape.features.catalogue import SETS
+
+from drawing import flower_curve, picture, raster, read_csv, save
+
+COLUMNS = ["circularity", "iec", "nrv"]
+
+
+def cohort(patients=80, seed=0, signal=1.5, shift=0.0):
+    """Two views of one lesion each. Only `circularity` tells, and `iec` repeats it."""
+    random, patient = np.random.default_rng(seed), np.repeat(np.arange(patients), 2)
+    label = patient % 2
+    own = random.normal(size=patients)[patient] + signal * (label - 0.5) + shift
+    table = pd.DataFrame({"id": [f"m{seed}-{n}" for n in range(len(patient))], "label": label})
+    table = table.assign(patient=[f"secret{seed}-{n}" for n in patient], lesion="1")
+    table["circularity"] = own + random.normal(0, 0.3, len(own))
+    table["iec"] = 2 * table.circularity + random.normal(0, 0.05, len(own))
+    table["nrv"] = random.normal(size=len(own))
+    table["Site"] = np.array(["north", "South", "<b>$east$"])[patient % 3]
+    table["age"] = 40 + patient % 37
+    table["BI-RADS"] = np.array(["2", "3", "4a", "4C", "5"])[np.digitize(own, [-1, 0, 0.5, 1])]
+    return table
+
+
+def written(tmp_path, table, name="t.csv"):
+    table.to_csv(tmp_path / name, index=False)
+    return tmp_path / name
+
+
+def by_metric(metrics, model):
+    return metrics[metrics.model == model].set_index("metric").value.to_dict()
+
+
+@pytest.fixture
+def models(tmp_path):
+    known = cohort(300, seed=9)
+    for name, columns in (("a", COLUMNS), ("b", ["nrv"])):
+        fitted = LogisticRegression().fit(known[columns], known.label)
+        ms.save_model(fitted, tmp_path / f"{name}.onnx", known, known.label)
+    return tmp_path / "a.onnx", tmp_path / "b.onnx"
+
+
+def test_models_and_a_reader_are_compared_on_the_same_masses(command, tmp_path, models):
+    table, out = cohort(), tmp_path / "out"
+    table.loc[[0, 1], "BI-RADS"], table.loc[[2, 3], "label"] = "", np.nan
+    arguments = "--model", models[0], "--model", models[1], "--score", "bi-rads", "--by", "site"
+    assert (
+        command("evaluate", written(tmp_path, table), *arguments, "--by", "Age", "--out", out)[0]
+        == 0
+    )
+    metrics, table = pd.read_csv(out / "metrics.csv"), table[4:].astype({"label": int})
+    assert list(metrics) == ["model", "metric", "value", "low", "high"]
+    assert not metrics.duplicated(["model", "metric"]).any()
+    p = np.array([ms.load_model(models[0]).predict(row) for row in table.to_dict("records")])
+    joint = table.assign(odds=logit(p)).groupby("patient")[["label", "odds"]].mean()
+    ranks = table["BI-RADS"].map(["2", "3", "4a", "4C", "5"].index)
+    expected = {
+        "auc": roc_auc_score(table.label, p),
+        "sensitivity": recall_score(table.label, p >= 0.5),
+        "specificity": recall_score(table.label, p >= 0.5, pos_label=0),
+        "ppv": precision_score(table.label, p >= 0.5),
+        "npv": precision_score(table.label, p >= 0.5, pos_label=0),
+        "brier": brier_score_loss(table.label, p),
+        "lesion_auc": roc_auc_score(joint.label, joint.odds),
+        "patient_brier": brier_score_loss(joint.label, expit(joint.odds)),
+    }
+    first, reader, pair = (by_metric(metrics, x) for x in ("a.onnx", "bi-rads", "a.onnx - bi-rads"))
+    assert {name: first[name] for name in expected} == approx(expected, abs=1e-6)
+    assert reader["sensitivity"] == approx(recall_score(table.label, ranks >= 2))
+    assert pair["auc_difference"] == approx(first["auc"] - roc_auc_score(table.label, ranks))
+    assert ("delong_p" in pair, "lesion_delong_p" in pair, "brier" in reader) == (
+        False,
+        True,
+        False,
+    )
+    assert by_metric(metrics, "a.onnx - b.onnx")["auc_difference_p"] < 0.001
+
+    groups = pd.read_csv(out / "tables/subgroups.csv").query(
+        "model == 'a.onnx' and metric == 'auc'"
+    )
+    south = (table.Site == "South").to_numpy()
+    assert groups.column.tolist() == ["site"] * 3 + ["Age"] * 3
+    assert groups.set_index("subgroup").value["South"] == approx(
+        roc_auc_score(table.label[south], p[south])
+    )
+    assert [int(row["masses"]) for row in read_csv(out / "tables/flow.csv")][:4] == [160, 2, 2, 156]
+    medians = table.groupby(["label", "patient"])[COLUMNS].median()
+    corrected = false_discovery_control(mannwhitneyu(medians.loc[0], medians.loc[1]).pvalue)
+    assert pd.read_csv(out / "tables/features.csv").p_corrected.tolist() == approx(corrected)
+
+    page = (out / "report.html").read_text()
+    assert not re.search(rf'secret|<b>|{re.escape(str(tmp_path))}|(src|href)="(?!data:)', page)
+    assert "&lt;b&gt;$east$" in page
+    assert (
+        (out / "methods.txt").read_text().startswith("We analysed 156 masses (78 malignant) of 78")
+    )
+    for name in ("flow", "roc", "calibration", "decision-curve"):
+        assert ElementTree.parse(out / f"figures/{name}.svg").getroot().tag.endswith("svg")
+        assert (out / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_second_report_keeps_the_first_apart(tmp_path, models):
+    path, out = written(tmp_path, cohort(20)), tmp_path / "out"
+    for _ in range(2):
+        ms.evaluate(path, models[0], by="site", out=out)
+    assert not (out / "earlier-1").exists()
+    ms.evaluate(path, scores="nrv", out=out)
+    for name in ("tables/subgroups.csv", "figures/calibration.svg"):
+        assert [(folder / name).exists() for folder in (out, out / "earlier-1")] == [False, True]
+
+
+def test_what_is_not_assessable_is_counted(tmp_path, models):
+    table = cohort(40).assign(prediction="benign")
+    table.loc[table.circularity.nlargest(6).index, "prediction"] = "not assessable"
+    table.loc[:3, "BI-RADS"] = "0"
+    path, declined = written(tmp_path, table), table.query("prediction != 'benign'").label.sum()
+    evidence = ms.evaluate(path, models[0], scores="BI-RADS")
+    own, reader = (by_metric(evidence.metrics, name) for name in ("a.onnx", "BI-RADS"))
+    assert (own["cases"], own["not_assessable"], reader["not_assessable"]) == (80, 6, 4)
+    assert own["worst_case_sensitivity"] == approx(own["sensitivity"] - declined / 40)
+    for made in (ms.train(path, features="region"), ms.calibrate(path, model=models[0])):
+        assert "6 not assessable" in str(made)
+        assert made.model.card.validation[0].not_assessable == 6
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"scores": "height"}, "no column 'height'"),
+        ({"scores": "site"}, "Column site: 'north' is not a number"),
+        ({"scores": "BI-RADS:9"}, "no BI-RADS category"),
+        ({"scores": "age", "by": "patient"}, "too many for subgroups"),
+        ({"scores": "age", "threshold": 0.2}, "NAME:THRESHOLD"),
+        ({"scores": "age", "resamples": 3}, "between 100"),
+        ({"models": []}, "nothing to evaluate"),
+        ({"models": 3}, "path of a file"),
+    ],
+)
+def test_a_wrong_comparison_names_its_cause(tmp_path, options, message):
+    with pytest.raises(ms.InputError, match=message):
+        ms.evaluate(written(tmp_path, cohort()), **options)
+
+
+def test_calibration_undoes_a_shift_and_saves_an_ordinary_model(command, tmp_path, models):
+    local, later = (written(tmp_path, cohort(n, n, shift=1.5), f"{n}.csv") for n in (60, 400))
+    status, printed = command(
+        "calibrate", local, "--model", models[0], "--out", tmp_path / "c.onnx"
+    )
+    assert (status, "the Brier score goes from" in printed) == (0, True)
+    evidence = ms.evaluate(later, [tmp_path / "c.onnx", models[0]])
+    after, before = (by_metric(evidence.metrics, name) for name in ("c.onnx", "a.onnx"))
+    assert after["auc"] == approx(before["auc"])
+    assert after["brier"] < 0.7 * before["brier"]
+    assert abs(after["calibration_intercept"]) < 0.5 < abs(before["calibration_intercept"])
+    assert after["sensitivity"] > 0.8
+    assert after["specificity"] > before["specificity"] + 0.15
+    assert ["a.onnx" in caution for caution in evidence.cautions if "unlike" in caution] == [True]
+    with pytest.raises(ms.InputError, match="All these patients"):
+        ms.evaluate(local, tmp_path / "c.onnx")
+    assert b"secret" not in (tmp_path / "c.onnx").read_bytes()
+
+
+def test_a_prevalence_alone_is_bayes_rule_and_hides_no_mass(command, tmp_path, sample):
+    assert "a prevalence, or both" in command("calibrate", "--out", tmp_path / "p.onnx")[1]
+    assert (
+        "between 0 and 1"
+        in command("calibrate", "--prevalence", 5, "--out", tmp_path / "p.onnx")[1]
+    )
+    command("calibrate", "--prevalence", 0.2, "--out", tmp_path / "first.onnx")
+    rare = ms.calibrate(
+        None, tmp_path / "p.onnx", model=tmp_path / "first.onnx", prevalence=0.01
+    ).model
+    usual = ms.load_model()
+    for box in sample.boxes.values():
+        before, after = (ms.analyze(sample.image, box, model) for model in (usual, rare))
+        shift = logit(0.01) - logit(usual.card.prevalence)
+        assert logit(after.p_malignant) == approx(logit(before.p_malignant) + shift, abs=1e-3)
+        assert after.prediction == before.prediction
+        assert rare.uncalibrated(after.p_malignant) == approx(before.p_malignant, abs=1e-4)
+    figures = rare.card.validation[0]
+    assert figures.rates_at(rare.card.threshold) == (figures.sensitivity, figures.specificity)
+    exams = ms.synthetic_exams(tmp_path / "exams") / "20240312"
+    runs = [ms.analyze_cohort(exams, model=x, jobs=0) for x in ("default", tmp_path / "p.onnx")]
+    assert runs[0][["id", "lesion"]].equals(runs[1][["id", "lesion"]])
+    scores = [[row["score"] for row in run.attrs["images"]] for run in runs]
+    assert scores[1] == approx(scores[0], abs=1e-4)
+
+
+def test_calibrating_on_half_of_mias_helps_the_other_half(data, tmp_path):
+    table = ms.analyze_cohort(data / "mias/boxes.csv", tmp_path / "run")
+    assert any("unlike" in note and "calibrate" in note for note in table.attrs["notes"])
+    halves = [
+        written(tmp_path, table[table.patient.factorize()[0] % 2 == n], f"{n}.csv") for n in (0, 1)
+    ]
+    scores = [
+        ms.evaluate(other, [ms.calibrate(own).model, "default"]).metrics.query("metric == 'brier'")
+        for own, other in (halves, halves[::-1])
+    ]
+    after, before = np.mean([each.value for each in scores], axis=0)
+    assert after < 0.9 * before
+
+
+def test_a_run_on_familiar_images_says_nothing(data, tmp_path):
+    table = pd.read_csv(data / "cbis-train/boxes.csv")[::16]
+    table = table.assign(image=f"{data}/cbis-train/" + table.image)
+    for rows in (table, table.query("label == 'malignant'").drop(columns="label")):
+        assert not any(
+            "unlike" in x for x in ms.analyze_cohort(written(tmp_path, rows)).attrs["notes"]
+        )
+
+
+def test_training_drops_selects_and_says_what_it_relies_on(command, tmp_path):
+    options = "--features", "region", "--classifier", "logistic", "--drop-redundant", 0.9
+    model, report = tmp_path / "m.onnx", tmp_path / "m-report"
+    status, printed = command(
+        "train", written(tmp_path, cohort(200)), "--out", model, *options, "--select", "--tune"
+    )
+    assert (status, "chance" in printed, "too few" in printed) == (0, False, False)
+    reliance = pd.read_csv(report / "tables/reliance.csv").set_index("feature")
+    assert (reliance.final_model["iec"], reliance.brier_rise.idxmax()) == (
+        "redundant",
+        "circularity",
+    )
+    assert "iec" not in ms.load_model(model).features
+    rows = pd.read_csv(report / "predictions.csv")
+    assert rows.groupby("patient").fold.nunique().max() == 1
+    assert rows.groupby("fold").threshold.first().nunique() > 1
+    own = by_metric(pd.read_csv(report / "metrics.csv"), "m")
+    assert own["auc"] == approx(roc_auc_score(rows.label == "malignant", rows.p_malignant))
+    later = by_metric(ms.evaluate(written(tmp_path, cohort(1000, 1)), model).metrics, "m.onnx")
+    # A tenth of 100 patients' cancers has a standard error of 0.03.
+    assert (own["sensitivity"], later["sensitivity"]) == approx((0.9, 0.9), abs=0.07)
+
+
+def test_selecting_among_noise_finds_nothing_and_says_so(tmp_path):
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 300))).add_prefix("own_")
+    table = noise.assign(label=np.arange(60) % 2, patient=np.arange(60))
+    evidence = ms.train(written(tmp_path, table), features="own_*", classifier="lda", select=True)
+    # Selected before the folds, the best of these 300 would give over 0.85.
+    assert evidence.model.card.validation[0].auc < 0.65
+    assert "better than chance" in evidence.cautions[0] == evidence.model.card.notes[0]
+    with pytest.raises(ms.InputError, match="only a table has"):
+        ms.analyze(None, np.ones((9, 9), bool), evidence.model)
+    assert "too few cases" in str(ms.train(written(tmp_path, cohort(20)), features="region"))
+
+
+def test_leaving_out_a_site_shows_what_only_held_within_sites(tmp_path):
+    table = cohort(120, signal=0)
+    for site, column in zip(table.Site.unique(), COLUMNS, strict=True):
+        table[column] = (table.Site == site) * (2 * table.label - 1) + np.sin(
+            table.index * len(column)
+        ) / 9
+    path, options = written(tmp_path, table), {"features": "region", "classifier": "logistic"}
+    assert ms.train(path, **options).model.card.validation[0].auc > 0.99
+    evidence = ms.train(path, site="site", **options)
+    assert evidence.model.card.validation[0].auc < 0.75
+    assert evidence.tables["predictions"].fold.tolist() == table.Site.tolist()
+    assert set(evidence.tables["subgroups"].subgroup) == set(table.Site)
+    table.loc[0, "Site"] = "south"
+    with pytest.raises(ms.InputError, match="two values"):
+        ms.train(written(tmp_path, table), site="site", **options)
+
+
+def test_a_models_output_is_no_feature(command, tmp_path):
+    table = cohort().assign(p_malignant=lambda x: expit(x.circularity))
+    arguments = written(tmp_path, table), "--features", "P malignant", "--out", tmp_path / "m.onnx"
+    assert "use calibrate" in command("train", *arguments)[1]
+    fitted = LogisticRegression().fit(table[["p_malignant"]], table.label)
+    with pytest.raises(ms.InputError, match="use calibrate"):
+        ms.save_model(fitted, tmp_path / "m.onnx", table, table.label)
+    assert not (tmp_path / "m.onnx").exists()
+
+
+@pytest.fixture
+def images(tmp_path):
+    """Smooth and lobed masses, by the columns that a manifest of them has."""
+    rows = []
+    for n in range(16):
+        mask = raster(flower_curve(7, 25 + 2 * n, 0.25 if n % 2 else n / 800), margin=30)
+        box = dict(
+            zip(
+                ("x0", "y0", "x1", "y1"),
+                ms.Mass.from_mask(mask).box.grown(8, 8).corners,
+                strict=True,
+            )
+        )
+        files = {
+            "image": save(tmp_path / f"{n}.png", picture(mask, seed=n)),
+            "mask": save(tmp_path / f"m{n}.png", mask),
+        }
+        rows.append({"label": n % 2, "patient": n, "spacing_mm": 0.2, **files, **box})
+    return lambda *without: written(tmp_path, pd.DataFrame(rows).drop(columns=list(without)))
+
+
+def test_default_features_suit_the_outlines_origin(images):
+    paper = tuple(feature.name for feature in SETS["paper"])
+    by_box, by_hand, alone = (ms.train(images(*x), jobs=0).model for x in (["mask"], [], ["image"]))
+    assert by_box.features == ("learned_malignancy", "convexity", "radial_angle", "acutance")
+    assert (by_hand.features, alone.features) == (("learned_malignancy", *paper), paper)
+
+
+def test_unstable_features_are_those_that_another_outline_changes(images, tmp_path):
+    evidence = ms.train(images(), features="area_mm2,stat_minimum", drop_unstable=0.75, jobs=0)
+    assert evidence.model.features == ("area_mm2",)
+    with pytest.raises(ms.InputError, match="no outlines"):
+        ms.train(written(tmp_path, cohort()), features="region", drop_unstable=0.75)
+
+
+def test_the_embedding_holds_the_networks_score_and_trains_a_model(images, sample, tmp_path):
+    import onnx
+
+    from mammoshape.modelfile import BUNDLED
+
+    graph = onnx.load(BUNDLED / "network.onnx").graph
+    arrays = [onnx.numpy_helper.to_array(each).astype(float) for each in graph.initializer]
+    last = {x.shape[1]: x[0].ravel() for x in arrays if x.ndim == 4 and x.shape[0] == 14}
+    rows = [ms.measure(sample.image, x, "embedding,learned") for x in sample.masses.values()]
+    table, weights = pd.DataFrame(rows), np.r_[last[256], last[384]] / 2
+    bias = table.learned_malignancy - table.filter(like="embedding_") @ weights
+    assert np.ptp(bias) < 1e-3 < 1 < np.ptp(table.learned_malignancy)
+
+    model = ms.train(images("mask"), features="embedding", classifier="logistic", jobs=0).model
+    lobed = raster(flower_curve(7, 40, 0.25), margin=30)
+    finding = ms.analyze(picture(lobed, seed=99), lobed, model)
+    assert [factor.words for factor in finding.explain().factors] == [
+        "look of the mass and around it"
+    ]
+    assert finding.p_malignant > 0.5
