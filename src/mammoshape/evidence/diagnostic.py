@@ -129,7 +129,7 @@ def _evidence(
         "decision-curve": tables.decision_rows(evaluation),
     }
     plots = {
-        "flow": functools.partial(figures.flow, tables.flow_steps(data)),
+        "flow": functools.partial(figures.flow, tables.flow_steps(evaluation)),
         "roc": functools.partial(figures.roc, evaluation),
     }
     if any(each.is_probability for each in evaluation.scores):

@@ -124,7 +124,10 @@ def _feature_table(agreement: Agreement) -> list[Shown]:
         {
             "feature": name,
             "pairs": len(first),
-            **{words: own[f"{x}_{name}"].text(".3g") for x, words in _OF_FEATURES.items()},
+            **{
+                words: own[f"{x}_{name}"].text(".2f" if x == "icc" else ".3g")
+                for x, words in _OF_FEATURES.items()
+            },
         }
         for name, (first, _, _) in agreement.values.items()
     ]

@@ -32,15 +32,23 @@ _DESCRIBING = ("age", "breast_density", "site", "view", "side", "outline_origin"
 _RISKS = np.arange(1, 100) / 100
 
 
-def flow_steps(data: Dataset) -> list[tuple[str, str]]:
+def flow_steps(evaluation: Evaluation) -> list[tuple[str, str]]:
     """What is there, and what is then left out."""
+    data = evaluation.data
     count, steps = len(data.examples) + sum(n for _, n in data.left_out), []
     for reason, number in data.left_out:
         steps.append((counted(count, "mass"), f"{number:,} left out: {reason}"))
         count -= number
     patients, cancers = len(np.unique(data.groups)), int(data.malignant.sum())
     analysed = f"{counted(count, 'mass')} of {counted(patients, 'patient')} analysed"
-    return [*steps, (f"{analysed}\n{cancers:,} malignant, {count - cancers:,} benign", "")]
+    steps.append((f"{analysed}\n{cancers:,} malignant, {count - cancers:,} benign", ""))
+    declined = sorted({int(each.declined.sum()) for each in evaluation.scores})
+    number = f"{declined[0]:,} to {declined[-1]:,}" if declined[1:] else f"{declined[0]:,}"
+    return (
+        [*steps, (f"{number} of these not assessable,\nand counted by their score", "")]
+        if declined[-1]
+        else steps
+    )
 
 
 def flow_rows(evaluation: Evaluation) -> list[Row]:
