@@ -113,3 +113,42 @@ def test_a_reader_against_a_search(tmp_path, sample):
     assert [found[x] for x in ("pairs", "only_first", "only_second", "kappa_call")] == [3, 1, 0, 1]
     assert found["dice"] > 0.9
     assert evidence.cautions == ["Left out 3 masses on an image that only results lists."]
+
+
+def test_words_as_readers_type_them_count_and_strange_ones_are_named(readers):
+    said = (
+        {"birads_margin": ["micro-lobulated", "Well defined"] * 4, "BI-RADS": ["III", "IVb"] * 4},
+        {"birads_margin": ["microlobulated", "circumscribed"] * 4, "BI-RADS": ["3", "4"] * 4},
+    )
+    said[1]["birads_margin"][:2] = "glatt", "glatt"
+    for path, words in zip(readers, said, strict=True):
+        pd.read_csv(path)[:8].sort_values("patient").assign(**words).to_csv(path, index=False)
+    evidence = ms.agree(*readers, jobs=0)
+    found = figures(evidence)
+    assert (found["kappa_margin"], found["kappa_category"]) == (1, 1)
+    assert (found["pairs_of_kappa_margin"], found["pairs_of_kappa_category"]) == (6, 8)
+    assert "leaves out 2 masses of b/masses.csv" in evidence.cautions[0]
+    assert any("'glatt'" in note for note in evidence.notes)
+
+
+def test_a_box_with_nothing_to_outline_is_a_disagreement(tmp_path):
+    pixels = picture(disc(25, SHAPE, LEFT))
+    pixels[:, 130:] = 0
+    mass = {"image": save(tmp_path / "i.png", pixels), "x0": 28, "y0": 28, "x1": 92, "y1": 92}
+    for name, rows in (("a", [mass]), ("b", [mass, mass | {"x0": 170, "x1": 200}])):
+        pd.DataFrame(rows).to_csv(tmp_path / f"{name}.csv", index=False)
+    evidence = ms.agree(tmp_path / "a.csv", tmp_path / "b.csv", jobs=0)
+    assert [figures(evidence)[x] for x in ("pairs", "only_second", "matched_of_second")] == [
+        1,
+        1,
+        0.5,
+    ]
+    assert evidence.tables["flow"].masses.tolist() == [1, 2, 0, 1, 1]
+
+
+def test_a_copy_of_a_runs_table_speaks_with_the_models_calls(readers, tmp_path):
+    pd.read_csv(readers[1]).assign(label=[0, 1] * 4).to_csv(readers[1], index=False)
+    ms.analyze_cohort(readers[1], tmp_path / "run", jobs=0)
+    copy = shutil.copy(tmp_path / "run/results.csv", tmp_path / "b/copy.csv")
+    original, copied = (figures(ms.agree(readers[1], x, jobs=0)) for x in (tmp_path / "run", copy))
+    assert copied["kappa_call"] == original["kappa_call"] < 1

@@ -144,6 +144,8 @@ def test_what_is_not_assessable_is_counted(tmp_path, models):
         ({"scores": "site"}, "Column site: 'north' is not a number"),
         ({"scores": "BI-RADS:9"}, "no BI-RADS category"),
         ({"scores": "age", "by": "patient"}, "too many for subgroups"),
+        ({"scores": "stray_birads"}, "'9' is no BI-RADS category"),
+        ({"scores": "risk:50"}, "between 0 and 1"),
         ({"scores": "age", "threshold": 0.2}, "NAME:THRESHOLD"),
         ({"scores": "age", "resamples": 3}, "between 100"),
         ({"models": []}, "nothing to evaluate"),
@@ -151,8 +153,41 @@ def test_what_is_not_assessable_is_counted(tmp_path, models):
     ],
 )
 def test_a_wrong_comparison_names_its_cause(tmp_path, options, message):
+    table = cohort().assign(stray_birads=lambda x: ["9", *x["BI-RADS"][1:]], risk=0.25)
     with pytest.raises(ms.InputError, match=message):
-        ms.evaluate(written(tmp_path, cohort()), **options)
+        ms.evaluate(written(tmp_path, table), **options)
+
+
+def test_calls_in_words_and_two_thresholds_of_one_column_are_compared(tmp_path):
+    table = cohort()
+    table["call"] = np.where(table["BI-RADS"].isin(["4C", "5"]), "Malignant", "benign")
+    evidence = ms.evaluate(written(tmp_path, table), scores=["call", "BI-RADS:4b", "BI-RADS:5"])
+    call, lower, higher = (
+        by_metric(evidence.metrics, x) for x in ("call", "BI-RADS:4b", "BI-RADS:5")
+    )
+    assert call["sensitivity"] == lower["sensitivity"] > higher["sensitivity"]
+    assert "category 4B and up" in evidence.methods
+
+
+def test_saved_predictions_give_their_figures_again(tmp_path, models):
+    path = written(tmp_path, cohort(40))
+    trained = ms.train(path, tmp_path / "m.onnx", features="region", classifier="lda")
+    again = ms.evaluate(tmp_path / "m-report/predictions.csv", scores="p_malignant")
+    assert by_metric(again.metrics, "p_malignant") == approx(by_metric(trained.metrics, "m"))
+    ms.evaluate(path, models, out=tmp_path / "two")
+    with pytest.raises(ms.InputError, match="mixes the models"):
+        ms.evaluate(tmp_path / "two/predictions.csv", scores="p_malignant")
+
+
+def test_a_table_of_few_columns_is_known_as_a_whole(tmp_path):
+    table = cohort(30).assign(a_1=lambda x: x.nrv, a_2=lambda x: x.age, answer=lambda x: x.label)
+    model = ms.train(written(tmp_path, table), features="a_*", classifier="lda").model
+    assert model.features == ("a_1", "a_2")
+    with pytest.raises(ms.InputError, match="All these patients"):
+        ms.evaluate(written(tmp_path, table[::-1]), model)
+    for features, message in (("la*", "lacks 1 feature"), ("Label", "cannot be a feature")):
+        with pytest.raises(ms.InputError, match=message):
+            ms.train(written(tmp_path, table), features=features)
 
 
 def test_calibration_undoes_a_shift_and_saves_an_ordinary_model(command, tmp_path, models):
@@ -161,6 +196,9 @@ def test_calibration_undoes_a_shift_and_saves_an_ordinary_model(command, tmp_pat
         "calibrate", local, "--model", models[0], "--out", tmp_path / "c.onnx"
     )
     assert (status, "the Brier score goes from" in printed) == (0, True)
+    gain = pd.read_csv(tmp_path / "c-report/metrics.csv")
+    for metric in ("auc", "lesion_auc"):  # pooling the folds' lines must not blur the order
+        assert by_metric(gain, "c")[metric] == by_metric(gain, "a.onnx")[metric]
     evidence = ms.evaluate(later, [tmp_path / "c.onnx", models[0]])
     after, before = (by_metric(evidence.metrics, name) for name in ("c.onnx", "a.onnx"))
     assert after["auc"] == approx(before["auc"])
@@ -184,6 +222,7 @@ def test_a_prevalence_alone_is_bayes_rule_and_hides_no_mass(command, tmp_path, s
     rare = ms.calibrate(
         None, tmp_path / "p.onnx", model=tmp_path / "first.onnx", prevalence=0.01
     ).model
+    assert "prevalence of 0.01" in (tmp_path / "p-report/methods.txt").read_text()
     usual = ms.load_model()
     for box in sample.boxes.values():
         before, after = (ms.analyze(sample.image, box, model) for model in (usual, rare))
@@ -273,6 +312,22 @@ def test_leaving_out_a_site_shows_what_only_held_within_sites(tmp_path):
     table.loc[0, "Site"] = "south"
     with pytest.raises(ms.InputError, match="two values"):
         ms.train(written(tmp_path, table), site="site", **options)
+
+
+def test_sites_with_other_shares_of_cancers_are_judged_within_each(tmp_path):
+    random, site = np.random.default_rng(0), np.repeat(np.arange(1, 10), 30)
+    label = (random.random(len(site)) < site / 10).astype(int)
+    table = pd.DataFrame({"centre": site, "label": label, "patient": np.arange(len(site))})
+    path = written(tmp_path, table.assign(own=label + random.normal(size=len(site))))
+    evidence = ms.train(path, features="own", classifier="logistic", site="centre")
+    sites = evidence.tables["predictions"].assign(label=label).groupby("fold")
+    areas = [roc_auc_score(x.label, x.p_malignant) for _, x in sites]
+    expected, card = np.average(areas, weights=sites.label.sum()), evidence.model.card
+    assert by_metric(evidence.metrics, "model")["auc_within_sites"] == approx(expected)
+    assert card.validation[0].auc == approx(expected)
+    assert set(evidence.tables["subgroups"].subgroup) == set("123456789")
+    with pytest.raises(ms.InputError, match="has one patient"):
+        ms.train(written(tmp_path, cohort(20)), features="region", site="patient")
 
 
 def test_a_models_output_is_no_feature(command, tmp_path):

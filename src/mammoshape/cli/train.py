@@ -33,8 +33,9 @@ def train(
         ),
     ] = "auto",
     sensitivity: Annotated[
-        float, typer.Option(metavar="SHARE", help="What the threshold aims at.")
-    ] = 0.9,
+        float | None,
+        typer.Option(metavar="SHARE", help="What the threshold aims at, by default 0.9."),
+    ] = None,
     threshold: Annotated[
         float | None, typer.Option(metavar="P", help="A fixed threshold instead.")
     ] = None,

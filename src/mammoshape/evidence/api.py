@@ -10,10 +10,11 @@ from pathlib import Path
 
 from mammoshape.checks import as_jobs, as_path, as_share, as_whole_number
 from mammoshape.cohort.batches import Progress
+from mammoshape.cohort.layout import MARKS_FILE, RESULTS_FILE, RUN_FILE, results_folder
 from mammoshape.diagnosis import Model, load_model
 from mammoshape.diagnosis.model import model_in
 from mammoshape.errors import InputError
-from mammoshape.evidence import diagnostic, outlines
+from mammoshape.evidence import diagnostic, outlines, tables
 from mammoshape.evidence.document import REPORT, Evidence
 from mammoshape.exam.view import Marks
 from mammoshape.features.catalogue import Selection, has_texture, names_in
@@ -42,7 +43,7 @@ def train(
     *,
     features: Selection = default_features.AUTO,
     classifier: str | None = None,
-    sensitivity: float = SENSITIVITY,
+    sensitivity: float | None = None,
     threshold: float | None = None,
     drop_redundant: float | None = None,
     drop_unstable: float | None = None,
@@ -57,9 +58,13 @@ def train(
 ) -> Evidence:
     """Fit a classifier on labelled masses. Every choice is repeated within each validation fold.
 
-    The new model is the result's `.model`. With `out`, it is saved in that file, and the evidence
-    in the folder `<name>-report` beside it.
+    The threshold aims at a `sensitivity` of 0.9, unless either is given. The new model is the
+    result's `.model`. With `out`, it is saved in that file, and the evidence in the folder
+    `<name>-report` beside it.
     """
+    if sensitivity is not None and threshold is not None:
+        raise InputError("Give either a threshold or the sensitivity that one should aim at.")
+    sensitivity = SENSITIVITY if sensitivity is None else sensitivity
     choices = sensitivity, threshold, drop_redundant, drop_unstable, select, tune, site
     recipe, masses = Recipe(classifier, *choices).checked(), _source(source)
     check_inputs(map(column_key, names_in(features)))
@@ -75,9 +80,12 @@ def train(
     if texture and not has_texture(data.columns):
         raise InputError("Texture settings need texture features, such as the set `texture`.")
     name = file.stem if file else "model"
-    trained = training.train(data, recipe, name, "the training masses", progress)
+    subgroups = _names([*_names(by), site] if site else by)
+    for column in subgroups:  # which fails before the long work
+        tables.subgroups_of(data, column, site)
+    trained = training.train(data, recipe, name, "the user's own masses", progress)
     model = model_in(trained.to_bytes(), str(file.absolute()) if file else name)
-    evidence = diagnostic.of_training(trained, model, _names(by))
+    evidence = diagnostic.of_training(trained, model, subgroups)
     return _saved_with_its_model(evidence, file, masses, progress)
 
 
@@ -210,7 +218,10 @@ def _told_apart(paths: Sequence[Path]) -> list[str]:
 
 
 def _files(sources: Iterable[object]) -> set[Path]:
-    return {source.resolve() for source in sources if isinstance(source, Path)}
+    paths = [source for source in sources if isinstance(source, Path)]
+    runs = filter(None, map(results_folder, paths))
+    paths += [run / name for run in runs for name in (RESULTS_FILE, RUN_FILE, MARKS_FILE)]
+    return {path.resolve() for path in paths}
 
 
 def _prepare(folder: AnyPath | None, sources: Iterable[object]) -> None:
@@ -244,4 +255,4 @@ def _saved_with_its_model(
     if file:
         evidence.folders.append(folder := OutputFolder(file.parent))
         folder.write(file.name, evidence.model.content)
-    return _saved(evidence, report_folder(file) if file and evidence.rows else None, [source])
+    return _saved(evidence, report_folder(file) if file else None, [source])

@@ -11,7 +11,7 @@ from mammoshape.evidence import figures, methods, tables
 from mammoshape.evidence.document import METRICS, Evidence, Section, Shown, metric_rows
 from mammoshape.io.tables import Row
 from mammoshape.learning.calibration import Calibrated
-from mammoshape.learning.evaluation import Evaluation
+from mammoshape.learning.evaluation import WITHIN_SITES, Evaluation
 from mammoshape.learning.performance import PAIRED, Figures
 from mammoshape.learning.training import Trained
 from mammoshape.stats.intervals import Estimate
@@ -21,6 +21,7 @@ _SHOWN = {
     "malignant": ("malignant", "d"),
     "not_assessable": ("not assessable", "d"),
     "auc": ("AUC", ".3f"),
+    WITHIN_SITES: ("AUC within sites", ".3f"),
     "sensitivity": ("sensitivity", ".1%"),
     "specificity": ("specificity", ".1%"),
     "ppv": ("PPV", ".1%"),
@@ -42,6 +43,8 @@ def of_evaluation(
         methods.model(x.name, models[x.name], x) if x.name in models else methods.column(x)
         for x in evaluation.scores
     ]
+    textures = (evaluation.data.texture, *(model.texture for model in models.values()))
+    done += map(methods.texture, dict.fromkeys(textures))
     names = ", ".join(each.name for each in evaluation.scores)
     evidence = _evidence(f"Evaluation of {names}", evaluation, done, by, dict(models))
     for scores in (each for each in evaluation.scores if each.name in models):
@@ -53,16 +56,8 @@ def of_evaluation(
 
 
 def of_training(trained: Trained, model: Model, by: Sequence[str]) -> Evidence:
-    site, name = trained.recipe.site, trained.card.name
-    by = list(dict.fromkeys([*by, site] if site else by))
-    evidence = _evidence(
-        f"Training of {name}",
-        trained.evaluation,
-        [methods.training(trained)],
-        by,
-        {},
-        trained.folds,
-    )
+    title, done = f"Training of {trained.card.name}", [methods.training(trained)]
+    evidence = _evidence(title, trained.evaluation, done, by, {}, trained.folds)
     rows = evidence.rows["reliance"] = _reliance_rows(trained)
     used = {str(x["feature"]): float(x["brier_rise"]) for x in rows if x["final_model"] == "used"}
     strongest = dict(list(used.items())[:_MOST_BARS])
@@ -77,21 +72,25 @@ def of_training(trained: Trained, model: Model, by: Sequence[str]) -> Evidence:
     text = f"Features that say the same can hide each other's part. {_first_of(rows)}"
     evidence.sections.append(Section("What the model relies on", text, shown, ["reliance"]))
     evidence.summary += f"\nThe saved threshold is {trained.card.threshold:.3g}."
-    evidence.summary += f" It relies most on {', '.join(list(used)[:3])}."
+    if helpful := [name for name, rise in used.items() if rise > 0][:3]:
+        evidence.summary += f" It relies most on {', '.join(helpful)}."
     return replace(evidence, model=model, cautions=[*trained.cautions, *evidence.cautions])
 
 
 def of_calibration(
     done: Calibrated, old: Model, new: Model, sensitivity: float | None, prevalence: float | None
 ) -> Evidence:
-    how = methods.calibrating(old.name, done, sensitivity, prevalence)
+    how = methods.calibrating(old, new, done, sensitivity, prevalence)
     title, card = f"Calibration of {old.name}", new.card
     result = (
         f"The saved threshold is {card.threshold:.3g}, for a prevalence of {card.prevalence:.3g}."
     )
     if done.evaluation is None:
-        return Evidence(title, result, methods.paragraph(how), model=new)
-    evidence = _evidence(title, done.evaluation, [how], (), {}, done.folds)
+        sections = [Section("The new model", result)]
+        return Evidence(title, result, methods.paragraph(how), sections=sections, model=new)
+    evidence = _evidence(
+        title, done.evaluation, [how, methods.texture(old.texture)], (), {}, done.folds
+    )
     (after, before), (change,) = (
         x["mass"].values() for x in (done.evaluation.metrics, done.evaluation.paired)
     )
@@ -102,7 +101,7 @@ def of_calibration(
     cautions = [*old.changes, *done.cautions]
     if after["brier"].value >= before["brier"].value:
         cautions.append("The probabilities are no better for it. The threshold may still be.")
-    order = "Calibration keeps the order of the masses. The AUCs differ only as folds are pooled."
+    order = "Calibration keeps the order of the masses, and so the AUC."
     evidence.sections.insert(0, Section("The gain", f"{gain} {result} {order}"))
     summary = "\n".join([evidence.summary, gain, result])
     return replace(evidence, summary=summary, model=new, cautions=cautions)
@@ -123,7 +122,7 @@ def _evidence(
     rows = {
         METRICS: metrics,
         "flow": tables.flow_rows(evaluation),
-        "cohort": tables.cohort_rows(data, by),
+        "cohort": tables.cohort_rows(data, by, evaluation.site),
         "subgroups": tables.subgroup_rows(subgroups),
         "features": tables.feature_rows(data),
         "decision-curve": tables.decision_rows(evaluation),

@@ -85,6 +85,7 @@ def bars(values: Mapping[str, float], label: str) -> Figure:
     axes.set_yticks(places, list(map(_shortened, values)), parse_math=False)
     axes.axvline(0, color="black", linewidth=0.8)
     axes.set(xlabel=label)
+    axes.locator_params("x", nbins=4)
     axes.spines[["top", "right"]].set_visible(False)
     return figure
 
@@ -126,7 +127,7 @@ def _draw_roc(axes: Axes, evaluation: Evaluation) -> None:
     lines = {}
     for scores, look in _with_looks(evaluation):
         own = evaluation.metrics["mass"][scores.name]
-        (line,) = axes.plot(*roc_curve(evaluation.data.malignant, scores.values)[:2], **look)
+        (line,) = axes.plot(*roc_curve(evaluation.data.malignant, scores.ranking)[:2], **look)
         lines[f"{_shortened(scores.name)}: {own['auc'].value:.2f}"] = line
         if "sensitivity" in own:
             place = 1 - own["specificity"].value, own["sensitivity"].value

@@ -9,6 +9,8 @@ import numpy as np
 from mammoshape.diagnosis import Model
 from mammoshape.export.sharing import file_name
 from mammoshape.export.style import counted
+from mammoshape.features import learned
+from mammoshape.features.catalogue import needs_the_network
 from mammoshape.learning import calibration, stability
 from mammoshape.learning.classifiers import TUNED
 from mammoshape.learning.dataset import Dataset, Example
@@ -83,17 +85,31 @@ def texture(settings: TextureSettings | None) -> str:
 
 
 def model(name: str, used: Model, scores: Scores) -> str:
-    card, training = used.card, used.card.training_data.rstrip(".")
-    unseen = "No analysed patient was recognised in its training data, by fingerprints of "
-    return " ".join(
-        [
-            f"The model {name} ({card.classifier} on {counted(len(card.features), 'feature')}; "
-            f"SHA-256 {used.sha256[:12]}; training data: {training}) was applied unchanged, at "
-            f"{threshold_in_words(scores)}.",
-            unseen + ("the images." if scores.method == UNSEEN else "the features alone."),
-            texture(used.texture),
-        ]
-    ).strip()
+    overlap = "No analysed patient was recognised in its training data, by image fingerprints."
+    if scores.method != UNSEEN:
+        overlap = "Without image fingerprints, overlap with its training data was not ruled out."
+    return (
+        f"The model {name} ({_identity(used)}) was applied unchanged, at "
+        f"{threshold_in_words(scores)}. {overlap}"
+    )
+
+
+def _identity(used: Model) -> str:
+    card = used.card
+    return (
+        f"{card.classifier} on {counted(len(card.features), 'feature')}; SHA-256 "
+        f"{used.sha256[:12]}; training data: {card.training_data.rstrip('.')}"
+    )
+
+
+def _network(columns: Sequence[str]) -> str:
+    if not needs_the_network(columns):
+        return ""
+    training_data = learned.bundled_network()[1].training_data.rstrip(".")
+    return (
+        "Learned features came from the bundled convolutional network, which was not retrained "
+        f"(training data: {training_data})."
+    )
 
 
 def column(scores: Scores) -> str:
@@ -129,26 +145,33 @@ def training(trained: Trained) -> str:
             "that inner folds by patient had held out"
         )
     setting = "".join(f", {k.rpartition('__')[2]} {x}" for k, x in trained.final.setting.items())
-    return " ".join(
-        [
-            f"{_CLASSIFIERS[recipe.classifier]} was offered {counted(len(offered), 'feature')}"
-            f"{named} and validated by {trained.evaluation.scores[0].method}.",
-            f"Within each fold's training patients alone, {'; '.join(steps)}.",
-            f"The same steps on all patients gave the final model "
-            f"({counted(len(trained.final.columns), 'feature')}{setting}, threshold "
-            f"{trained.card.threshold:.3g}).",
-            "Figures are of the pooled held-out predictions, and their intervals leave out the "
-            "variation of training itself. Reliance on a feature is the rise in the held-out Brier "
-            "score when its values are shuffled.",
-            texture(trained.data.texture),
-        ]
-    ).strip()
+    within = "Within sites, each cancer was held against the benign masses of its own site alone."
+    sentences = (
+        f"{_CLASSIFIERS[recipe.classifier]} was offered {counted(len(offered), 'feature')}"
+        f"{named} and validated by {trained.evaluation.scores[0].method}.",
+        f"Within each fold's training patients alone, {'; '.join(steps)}.",
+        f"The same steps on all patients gave the final model "
+        f"({counted(len(trained.final.columns), 'feature')}{setting}, threshold "
+        f"{trained.card.threshold:.3g}).",
+        "Figures are of the pooled held-out predictions, and their intervals leave out the "
+        "variation of training itself. Reliance on a feature is the rise in the held-out Brier "
+        "score when its values are shuffled.",
+        within if recipe.site else "",
+        _network(offered),
+        texture(trained.data.texture),
+    )
+    return " ".join(filter(None, sentences))
 
 
 def calibrating(
-    name: str, done: calibration.Calibrated, sensitivity: float | None, prevalence: float | None
+    old: Model,
+    new: Model,
+    done: calibration.Calibrated,
+    sensitivity: float | None,
+    prevalence: float | None,
 ) -> str:
-    line, sentences = done.line, []
+    line, name = done.line, old.name
+    sentences = [f"We started from the model {name} ({_identity(old)})."]
     if done.evaluation:
         sentences.append(
             f"The log odds of {name} were recalibrated by a logistic regression with normal priors "
@@ -162,7 +185,8 @@ def calibrating(
             + (", after the validation." if done.evaluation else ".")
         )
     sentences.append(
-        f"The final slope was {line.slope:.3g}, and the intercept {line.intercept:.3g}."
+        f"The final slope was {line.slope:.3g}, the intercept {line.intercept:.3g}, and the "
+        f"threshold {new.card.threshold:.3g}."
     )
     return " ".join(sentences)
 
@@ -206,15 +230,15 @@ def statistics(evaluation: Evaluation, subgroups: Sequence[str], has_features: b
     return " ".join(sentences)
 
 
-def agreeing(has_words: bool) -> str:
-    words = (
-        "Words were compared by Cohen's kappa, and BI-RADS categories 1 to 5 also with linear "
-        "weights; 4A to 4C counted as 4. "
-    )
+def agreeing(kinds: Sequence[str]) -> str:
+    """`kinds` are those of the words that both parties gave."""
+    words = f"Cohen's kappa compared the {', '.join(kinds)}, where both gave one. " if kinds else ""
+    if "category" in kinds:
+        words += "Categories 1 to 5 were also compared with linear weights; 4A to 4C counted as 4. "
     return (
         f"Masses on one image were matched one to one for the highest sum of Dice, from a Dice of "
         f"{LEAST_DICE:g} up. Boundary distances are the mean and the 95th percentile of those from "
         "each outline to the other. For each feature we give the ICC(2,1) of absolute agreement, "
         "with McGraw and Wong's interval, and Bland and Altman's bias and limits. "
-        f"{words if has_words else ''}All intervals are 95% and count patients, not masses."
+        f"{words}All intervals are 95% and count patients, not masses."
     )

@@ -41,9 +41,20 @@ def of_agreement(agreement: Agreement, texture: TextureSettings) -> Evidence:
     about = f"{counted(matching.images, 'image')} in common, with masses of {patients}."
     left_out = [f"Left out {counted(n, 'mass')} {why}." for why, n in matching.left_out.items()]
     found = _masses_and_outlines(agreement)
-    kappas = {name.replace("_", " "): own[name].text(".2f") for name in own if "kappa_" in name}
+    kappas = {
+        name.replace("_", " "): f"{own[name].text('.2f')}, on {counted(int(pairs.value), 'pair')}"
+        for name in own
+        if (pairs := own.get(f"pairs_of_{name}"))
+    }
+    unknown = [
+        f"Kappa leaves out {counted(count, 'mass')} of {party.name}, whose {kind} is no known word."
+        for party in (agreement.first, agreement.second)
+        for kind, count in party.unknown.items()
+    ]
+    flow = _flow_rows(agreement)
     lines = [about, *(f"{words}: {figure}" for words, figure in (found | kappas).items())]
-    sections = [Section("Masses and outlines", about, _figure_table(found))]
+    sections = [Section("Flow of cases", rows=flow)]
+    sections.append(Section("Masses and outlines", about, _figure_table(found)))
     if kappas:
         sections.append(Section("Words", rows=_figure_table(kappas)))
     for kind in WORDS:
@@ -62,17 +73,18 @@ def of_agreement(agreement: Agreement, texture: TextureSettings) -> Evidence:
         *left_out,
         methods.outlines((x.first for x in matching.matches if x.first), f"Outlines of {first}"),
         methods.outlines((x.second for x in matching.matches if x.second), f"Those of {second}"),
-        methods.agreeing(bool(kappas)),
+        methods.agreeing([kind for kind in WORDS if agreement.words(kind)]),
+        *unknown,
         methods.texture(texture if has_texture(values) else None),
     )
     return Evidence(
         f"Agreement of {first} and {second}",
         "\n".join(lines),
         paragraph,
-        {METRICS: metric_rows({agreement.name: own})},
+        {METRICS: metric_rows({agreement.name: own}), "flow": flow},
         sections,
         {"bland-altman": plot} if plot else {},
-        left_out,
+        [*left_out, *unknown],
         matching.notes,
         placed={"pairs": functools.partial(_pair_rows, agreement)},
         headline=plot,
@@ -106,6 +118,17 @@ def of_segmenters(rows: list[Row], data: Dataset) -> Evidence:
     sections = [Section("Against the reference masks", f"{about}.", table)]
     tables = {METRICS: metric_rows(by_name), "outline-scores": rows}
     return Evidence("Evaluation of outlines", about, paragraph, tables, sections)
+
+
+def _flow_rows(agreement: Agreement) -> list[Row]:
+    own, parties = agreement.metrics, {"first": agreement.first, "second": agreement.second}
+    steps: list[tuple[str, float]] = [
+        (f"listed by {x.name}", sum(len(view.marks) for view in x.views)) for x in parties.values()
+    ]
+    steps += [(f"left out: {why}", count) for why, count in agreement.matching.left_out.items()]
+    steps += [(f"of {x.name} alone", own[f"only_{side}"].value) for side, x in parties.items()]
+    steps.append(("matched, of each", own["pairs"].value))
+    return [{"step": step, "masses": int(count)} for step, count in steps]
 
 
 def _masses_and_outlines(agreement: Agreement) -> dict[str, str]:

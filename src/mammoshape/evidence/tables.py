@@ -43,12 +43,10 @@ def flow_steps(evaluation: Evaluation) -> list[tuple[str, str]]:
     analysed = f"{counted(count, 'mass')} of {counted(patients, 'patient')} analysed"
     steps.append((f"{analysed}\n{cancers:,} malignant, {count - cancers:,} benign", ""))
     declined = sorted({int(each.declined.sum()) for each in evaluation.scores})
-    number = f"{declined[0]:,} to {declined[-1]:,}" if declined[1:] else f"{declined[0]:,}"
-    return (
-        [*steps, (f"{number} of these not assessable,\nand counted by their score", "")]
-        if declined[-1]
-        else steps
-    )
+    if declined[-1]:
+        some = f"{declined[0]:,} to {declined[-1]:,}" if declined[1:] else f"{declined[0]:,}"
+        steps.append((f"{some} of these not assessable,\nand counted by their score", ""))
+    return steps
 
 
 def flow_rows(evaluation: Evaluation) -> list[Row]:
@@ -62,7 +60,7 @@ def flow_rows(evaluation: Evaluation) -> list[Row]:
     return [{"step": step, "masses": int(count)} for step, count in steps]
 
 
-def cohort_rows(data: Dataset, columns: Sequence[str]) -> list[Row]:
+def cohort_rows(data: Dataset, columns: Sequence[str], site: str | None) -> list[Row]:
     """Counts of masses, or the median with the quartiles."""
     classes = {"all": np.ones(len(data.examples), bool)}
     classes |= {"benign": ~data.malignant, "malignant": data.malignant}
@@ -74,7 +72,7 @@ def cohort_rows(data: Dataset, columns: Sequence[str]) -> list[Row]:
     usual = [x for x in ("max_diameter_mm", *_DESCRIBING) if any(e.cell(x) for e in data.examples)]
     for column in {column_key(name): name for name in (*usual, *columns)}.values():
         cells = data.categories(column)
-        if (numbers := _measurements(cells)) is not None:
+        if not _is_site(column, site) and (numbers := _measurements(cells)) is not None:
             summaries = {name: _quartiles(numbers[own]) for name, own in classes.items()}
             rows.append({"characteristic": column, **summaries})
         elif len(set(cells)) <= MOST_GROUPS:
@@ -109,9 +107,9 @@ def feature_rows(data: Dataset) -> list[Row]:
     return [row | {"p_corrected": q} for row, q in zip(rows, corrected, strict=True)]
 
 
-def subgroups_of(data: Dataset, column: str) -> dict[str, Array]:
+def subgroups_of(data: Dataset, column: str, site: str | None) -> dict[str, Array]:
     cells = data.categories(column)
-    if (numbers := _measurements(cells)) is not None:
+    if not _is_site(column, site) and (numbers := _measurements(cells)) is not None:
         low, high = np.nanquantile(numbers, [1 / 3, 2 / 3], method="lower")
         thirds = {
             f"up to {low:.4g}": numbers <= low,
@@ -122,13 +120,16 @@ def subgroups_of(data: Dataset, column: str) -> dict[str, Array]:
         return {name: rows for name, rows in thirds.items() if rows.any()}
     if len(set(cells)) > MOST_GROUPS:
         raise InputError(f"'{column}' has over {MOST_GROUPS} values, too many for subgroups.")
-    return _by_value(cells)
+    groups = _by_value(cells)
+    if all(len(np.unique(data.groups[rows])) == 1 for rows in groups.values()):
+        raise InputError(f"Each value of '{column}' has one patient, too few for subgroups.")
+    return groups
 
 
 def by_subgroup(evaluation: Evaluation, columns: Sequence[str]) -> Subgroups:
     found = {}
     for column in columns:
-        for name, members in subgroups_of(evaluation.data, column).items():
+        for name, members in subgroups_of(evaluation.data, column, evaluation.site).items():
             cases = evaluation.levels[0].rows(members)
             found[column, name] = {each.name: performance(cases, each) for each in cases.scores}
     return found
@@ -191,6 +192,11 @@ def prediction_rows(
             first = {"id": e.mark.id, "label": e.mark.best_label, column: value, "prediction": call}
             rows.append(first | own | ours | {"threshold": threshold})
     return rows
+
+
+def _is_site(column: str, site: str | None) -> bool:
+    """Sites may be numbered, but their numbers measure nothing."""
+    return column_key(column) in ("site", column_key(site or "site"))
 
 
 def _measurements(cells: Sequence[str]) -> Array | None:

@@ -110,6 +110,7 @@ class Agreement:
             if own:
                 first, second, patients = zip(*own, strict=True)
                 figures[f"{name}_{kind}"] = kappa(first, second, np.array(patients), order)
+                figures[f"pairs_of_{name}_{kind}"] = Estimate(len(own))
         return figures
 
 

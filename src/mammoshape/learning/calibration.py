@@ -13,6 +13,7 @@ from mammoshape.errors import InputError
 from mammoshape.learning.cards import profiles_of
 from mammoshape.learning.dataset import Dataset
 from mammoshape.learning.evaluation import UNSEEN, Evaluation, how_unseen, model_scores
+from mammoshape.learning.scores import Scores
 from mammoshape.learning.validation import check_patients, patient_folds, threshold_for
 from mammoshape.mammogram import Array
 from mammoshape.modelfile import THRESHOLDS, Calibration, Card, Profile, model_bytes
@@ -89,7 +90,7 @@ def calibrate(
         line, thresholds[folds == fold] = fit(folds != fold)
         new[folds == fold] = line.apply(old[folds == fold])
     method = f"{folds.max() + 1}-fold cross-validation by {data.grouped_by}"
-    after = replace(before, name=name, values=new, thresholds=thresholds, method=method)
+    after = Scores(name, new, thresholds, before.declined, method=method, ranked_by=before)
     line, threshold = fit(folds >= 0)
     if prevalence is not None:
         shift = Line().for_prevalence(malignant.mean(), prevalence)
@@ -102,7 +103,6 @@ def calibrate(
         Evaluation(data, [each]).figures("the masses that it was calibrated on")[0]
         for each in (after if prevalence is None else after_shift, before)
     )
-    # A line keeps the order of the masses, which pooling the folds' lines would only blur.
     kept = {"auc": ranking.auc, "auc_interval": ranking.auc_interval, "threshold": threshold}
     cautions = _cautions(data, ranking.auc_interval[0], sensitivity)
     changes = {

@@ -20,11 +20,14 @@ _OUTPUTS = ("p_malignant", "p_lesion", "threshold")
 
 
 def check_inputs(columns: Iterable[str]) -> None:
-    if outputs := [name for name in columns if name in _OUTPUTS]:
-        raise InputError(
-            f"{outputs[0]} is a model's output, so a model that needs it could not run. "
-            "To fit probabilities to your own masses, use calibrate."
-        )
+    for name in columns:
+        if name == "label":
+            raise InputError("The label is what a model must find, so it cannot be a feature.")
+        if name in _OUTPUTS:
+            raise InputError(
+                f"{name} is a model's output, so a model that needs it could not run. "
+                "To fit probabilities to your own masses, use calibrate."
+            )
 
 
 def describe(

@@ -146,8 +146,14 @@ class Dataset:
         return groups
 
     def fingerprints(self, columns: Sequence[str] | None = None) -> list[set[str]]:
+        """Rows that are too plain to be known alone are known by their whole table."""
         columns = self.columns if columns is None else columns
-        return [row_fingerprints(e.row, columns) | e.row.fingerprints for e in self.examples]
+        prints = [row_fingerprints(e.row, columns) | e.row.fingerprints for e in self.examples]
+        if all(prints):
+            return prints
+        rows = sorted(_rounded(e.row, columns).tolist() for e in self.examples)
+        whole = {fingerprints.digest(np.array(rows, "S12"))}
+        return [own or whole for own in prints]
 
     def subset(self, kept: Array) -> Dataset:
         return replace(
@@ -196,12 +202,16 @@ class Dataset:
         return data
 
 
+def _rounded(row: Mapping[str, float], columns: Sequence[str]) -> Array:
+    """As a saved table may round them."""
+    return np.array([f"{row.get(name, math.nan):.4g}" for name in sorted(columns)], "S12")
+
+
 def row_fingerprints(row: Mapping[str, float], columns: Sequence[str]) -> set[str]:
-    """One for these columns and one for the network's, rounded as a saved table may round them."""
-    values = np.array([row.get(name, np.nan) for name in sorted(columns)])
+    """One for these columns and one for the network's."""
     prints = set()
-    if np.count_nonzero(values % 1 > 0) >= _MIN_FRACTIONS:
-        prints.add(fingerprints.digest(np.array([f"{value:.4g}" for value in values], "S12")))
+    if sum(row.get(name, math.nan) % 1 > 0 for name in columns) >= _MIN_FRACTIONS:
+        prints.add(fingerprints.digest(_rounded(row, columns)))
     outputs = [row.get(feature.name, math.nan) for feature in learned.FEATURES]
     if not any(map(math.isnan, outputs)):
         prints.add(fingerprints.digest(np.round(np.array(outputs) * 100).astype("<i4")))

@@ -12,28 +12,42 @@ from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.io.tables import column_key
 from mammoshape.learning.dataset import Dataset
 from mammoshape.learning.performance import Figures, differences, performance
-from mammoshape.learning.scores import Cases, Scores, at_each_level, column_in, column_scores
+from mammoshape.learning.scores import (
+    Cases,
+    Scores,
+    at_each_level,
+    categories_from,
+    column_in,
+    column_scores,
+)
 from mammoshape.learning.sources import AnySource, Measuring, read_dataset
 from mammoshape.learning.validation import check_patients, validation
+from mammoshape.mammogram import Array
 from mammoshape.modelfile import Validation
 from mammoshape.stats.differences import RESAMPLES
 from mammoshape.stats.intervals import Estimate
+from mammoshape.stats.roc import auc, auc_within
 
+WITHIN_SITES = "auc_within_sites"
 UNSEEN, UNRECOGNISED = "never trained on", "not recognised as training data"
 _SIZE = "max_diameter_mm"
 _NO_PRINTS = (
-    "The model or these masses lack fingerprints of their images, so a training image with another "
-    "box would go unnoticed."
+    "The model or these masses lack fingerprints of their images, so patients whom it learnt from "
+    "may go unnoticed. Make sure that there are none."
 )
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """`metrics` and `paired` are by level, and then by a score's name or by `A - B`."""
+    """`metrics` and `paired` are by level, and then by a score's name or by `A - B`.
+
+    Where each `site` was left out in turn, the sites' scores come from different models.
+    """
 
     data: Dataset
     scores: Sequence[Scores]
     resamples: int = RESAMPLES
+    site: str | None = None
 
     @functools.cached_property
     def levels(self) -> list[Cases]:
@@ -41,7 +55,15 @@ class Evaluation:
 
     @functools.cached_property
     def metrics(self) -> dict[str, dict[str, Figures]]:
-        return {x.level: {s.name: performance(x, s) for s in x.scores} for x in self.levels}
+        metrics = {x.level: {s.name: performance(x, s) for s in x.scores} for x in self.levels}
+        for each in self.scores if self.site else ():
+            about = self.data.malignant, self.data.groups, self._sites
+            metrics["mass"][each.name][WITHIN_SITES] = auc_within(each.values, *about)
+        return metrics
+
+    @functools.cached_property
+    def _sites(self) -> Array:
+        return np.array(self.data.categories(self.site) if self.site else [])
 
     @functools.cached_property
     def paired(self) -> dict[str, dict[str, Figures]]:
@@ -80,7 +102,7 @@ class Evaluation:
         for each in self.scores:
             lines += [f"{each.name}, {each.method}:" if each.method else f"{each.name}:"]
             lines += [f"  {line}" for line in self._lines(each)]
-        for pair, own in self.paired["mass"].items():
+        for pair, own in () if self.scores[0].ranked_by else self.paired["mass"].items():
             p = own.get("delong_p")
             test = f"DeLong's p {p.value:.2g}" if p else f"p {own['auc_difference_p'].value:.2g}"
             lines.append(f"{pair}: AUC {own['auc_difference'].text('+.3f')}, {test}")
@@ -88,7 +110,14 @@ class Evaluation:
 
     def _lines(self, scores: Scores) -> list[str]:
         own = self.metrics["mass"][scores.name]
-        lines = [f"AUC {own['auc'].text()}"]
+        lines, data = [f"AUC {own['auc'].text()}"], self.data
+        if self.site:
+            lines = [f"AUC within sites {own[WITHIN_SITES].text()}"]
+            for site in np.unique(self._sites):
+                rows = self._sites == site
+                area = auc(scores.values[rows], data.malignant[rows], data.groups[rows])
+                lines.append(f"  {site}: {area.text()}")
+            lines.append(f"AUC of all sites pooled {own['auc'].text()}")
         for level, words in (("lesion", "with views joined"), ("patient", "by patient")):
             if level in self.metrics:
                 lines.append(f"AUC {words} {self.metrics[level][scores.name]['auc'].text()}")
@@ -102,6 +131,9 @@ class Evaluation:
                 f"  sensitivity {own['sensitivity'].text('.1%')}, {found} of {cancers}",
                 f"  specificity {own['specificity'].text('.1%')}, {cleared} of {cases - cancers}",
             ]
+        else:
+            span = f"from {scores.values.min():g} to {scores.values.max():g}"
+            lines.append(f"taken as a plain score {span}; {scores.name}:THRESHOLD gives it calls")
         declined = own["not_assessable"].value
         lines.append(f"{declined} not assessable")
         if declined:
@@ -115,9 +147,7 @@ class Evaluation:
 def threshold_in_words(scores: Scores) -> str:
     low, high = scores.thresholds.min(), scores.thresholds.max()
     if scores.kind == "category":
-        return f"category {np.ceil(low) if low == 3.5 else low:g} and up" + (
-            ", or 0" if low <= 3.5 else ""
-        )
+        return categories_from(low)
     return (
         f"threshold {low:.3g}" if low == high else f"each fold's threshold, {low:.2g} to {high:.2g}"
     )
@@ -154,7 +184,10 @@ def evaluate(
         rows = {example.mark.id: example for example in again.examples}
         measured[texture] = replace(again, examples=tuple(rows[x.mark.id] for x in data.examples))
     scores = [model_scores(measured[x.texture], x, name) for name, x in models.items()]
-    scores += [column_scores(data, typed) for typed in columns]
+    names = [column_key(column_in(typed)[0]) for typed in columns]
+    for typed, name in zip(columns, names, strict=True):
+        own = column_scores(data, typed)
+        scores.append(replace(own, name=typed) if names.count(name) > 1 else own)
     if len({each.name for each in scores}) < len(scores):
         raise InputError("A model or a column is named twice.")
     return Evaluation(data, scores)

@@ -10,11 +10,13 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from mammoshape.cohort.batches import Failure, run_marks
+from mammoshape.doubts import Doubt
 from mammoshape.errors import InputError
-from mammoshape.exam.assessing import finding_of
+from mammoshape.exam.assessing import finding_of, image_of
 from mammoshape.exam.edits import overlap as shared_pixels
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import View
+from mammoshape.features import FeatureRow
 from mammoshape.features.catalogue import Selection, names_in
 from mammoshape.finding import Finding
 from mammoshape.learning.dataset import Example
@@ -25,6 +27,7 @@ from mammoshape.pipeline import Pipeline
 
 LEAST_DICE = 0.1
 SIDES = "a", "b"
+_NO_OUTLINE = Doubt("no_outline", "There is nothing to outline.", blocks=True)
 
 
 class Match(NamedTuple):
@@ -130,14 +133,13 @@ def _as_one_view(*parties: list[View]) -> View:
 
 def _match(pipeline: Pipeline, view: View, _: Mark) -> list[Match]:
     """One to one, so that the sum of Dice is the highest."""
-    ours, theirs = (
-        [(mark, finding_of(view, mark, pipeline)) for mark in view.marks if mark.group == side]
-        for side in SIDES
-    )
+    found = [(mark, _finding(view, mark, pipeline)) for mark in view.marks]
+    ours, theirs = ([(m, x) for m, x in found if x and m.group == side] for side in SIDES)
+    bare = replace(view, pixels=None, marks=())
 
     def example(mark: Mark, finding: Finding) -> Example:
         mark = replace(mark, prompt=finding.box, mass=None, stored=None)
-        return Example(replace(view, pixels=None, marks=()), mark, finding.features)
+        return Example(bare, mark, finding.features)
 
     dice = np.reshape([[_dice(a, b) for _, b in theirs] for _, a in ours], (len(ours), len(theirs)))
     best = np.transpose(linear_sum_assignment(dice * (dice >= LEAST_DICE), maximize=True))
@@ -151,7 +153,23 @@ def _match(pipeline: Pipeline, view: View, _: Mark) -> list[Match]:
         else:
             matches.append(Match(example(mark, finding), None))
     alone = (each for j, each in enumerate(theirs) if j not in pairs.values())
-    return matches + [Match(None, example(*each)) for each in alone]
+    matches += [Match(None, example(*each)) for each in alone]
+    for mark in (mark for mark, finding in found if finding is None):
+        empty = Example(bare, mark, FeatureRow())
+        empty.row.doubts.append(_NO_OUTLINE)
+        matches.append(Match(empty, None) if mark.group == SIDES[0] else Match(None, empty))
+    return matches
+
+
+def _finding(view: View, mark: Mark, pipeline: Pipeline) -> Finding | None:
+    """None for a box or a click with nothing to outline, which is a mark all the same."""
+    is_only_a_place = mark.prompt and not (mark.mask or mark.mass or mark.stored or mark.problem)
+    if not (is_only_a_place and image_of(view, mark)):
+        return finding_of(view, mark, pipeline)
+    try:
+        return finding_of(view, mark, pipeline)
+    except InputError:
+        return None
 
 
 def _dice(one: Finding, other: Finding) -> float:

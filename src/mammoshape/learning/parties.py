@@ -1,18 +1,20 @@
 """One side of a comparison of readers: its masses by image, and what it says of each."""
 
+import itertools
 import re
-from collections.abc import Mapping
+from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mammoshape.cohort.finished import read_run
 from mammoshape.cohort.layout import MANIFEST, is_review, results_folder
 from mammoshape.cohort.sources import read_source
+from mammoshape.diagnosis import NOT_ASSESSABLE
 from mammoshape.exam.manifest import is_unsure
 from mammoshape.exam.mark import CATEGORIES, MARGINS, SHAPES, Mark
 from mammoshape.exam.view import View
 from mammoshape.io.cells import known_label
-from mammoshape.io.tables import Row, column_key
+from mammoshape.io.tables import Row, column_key, is_missing
 
 WORDS = {
     "shape": SHAPES,
@@ -28,20 +30,26 @@ _COLUMNS = {
     "call": ("reader_label", "label"),
 }
 _COLUMNS["category"] += ("category", "assessment")
+_OF_A_READER = {names[0] for names in _COLUMNS.values()}
 _OF_THE_TOOL = {"shape": "birads5_shape", "margin": "birads5_margin", "call": "prediction"}
-_FIFTH_EDITION = {"lobulated": "oval", "lobular": "oval", "ill": "indistinct"}
+# By the first word, as BI-RADS's fifth edition has them.
+_SYNONYMS = {"lobulated": "oval", "lobular": "oval", "micro": "microlobulated"}
+_SYNONYMS |= {"ill": "indistinct", "well": "circumscribed"}
+_ROMAN = {"I": "1", "II": "2", "III": "3", "IV": "4", "V": "5", "VI": "6"}
 
 
 @dataclass(frozen=True)
 class Party:
     """`views` include images on which they found nothing. `words` are by mark id, then by kind.
 
-    Where its `calls_are_labels`, they may as well be pathology.
+    `unknown` counts by kind the cells that are no word of ours. Where its `calls_are_labels`, they
+    may as well be pathology.
     """
 
     name: str
     views: list[View]
     words: dict[str, dict[str, str]]
+    unknown: Counter[str]
     notes: list[str]
     calls_are_labels: bool
 
@@ -66,8 +74,19 @@ def read_party(path: Path, name: str) -> Party:
         }
         if is_review(path):
             columns = {kind: names[0] for kind, names in _COLUMNS.items()}
-    words = {mark.id: _words(rows[mark.id], columns) for mark in marks}
-    return Party(name, views, words, list(source.notes), columns["call"] == "label")
+        elif present >= {"prediction", "p_malignant"} and not present & _OF_A_READER:
+            columns = _OF_THE_TOOL  # a run's table, away from its folder
+    words: dict[str, dict[str, str]] = {mark.id: {} for mark in marks}
+    strange = []
+    for mark, (kind, column) in itertools.product(marks, columns.items()):
+        text = str(rows[mark.id].get(column, "")).strip()
+        if word := _word(kind, text):
+            words[mark.id][kind] = word
+        elif not (is_missing(text) or text == NOT_ASSESSABLE):
+            strange.append((kind, text))
+    notes = [f"In {name}, '{text}' is no known {kind}." for kind, text in dict.fromkeys(strange)]
+    unknown = Counter(kind for kind, _ in strange)
+    return Party(name, views, words, unknown, [*source.notes, *notes], columns["call"] == "label")
 
 
 def _cells(mark: Mark) -> Row:
@@ -77,16 +96,14 @@ def _cells(mark: Mark) -> Row:
     return {name: cell for name, cell in both if cell}
 
 
-def _words(row: Row, columns: Mapping[str, str]) -> dict[str, str]:
+def _word(kind: str, text: str) -> str:
     """Of several words in a cell, such as `ILL_DEFINED-SPICULATED`, the first counts."""
-    words = {}
-    for kind, column in columns.items():
-        text = str(row.get(column, "")).strip()
-        if kind == "category":
-            word = re.sub(r"(?i)bi-?rads|\s|[.,]0$", "", text).upper()
-        else:
-            first = column_key(text).split("_")[0]
-            word = known_label(text) if kind == "call" else _FIFTH_EDITION.get(first, first)
-        if word in WORDS[kind]:
-            words[kind] = word
-    return words
+    if kind == "call":
+        word = known_label(text)
+    elif kind == "category":
+        word = re.sub(r"(?i)bi-?rads|\s|[.,]0$", "", text).upper()
+        word = re.sub(r"^[IV]+", lambda roman: _ROMAN.get(roman[0], roman[0]), word)
+    else:
+        word = column_key(text).split("_")[0]
+    word = _SYNONYMS.get(word, word)
+    return word if word in WORDS[kind] else ""

@@ -24,7 +24,7 @@ def performance(cases: Cases, scores: Scores) -> Figures:
     def among(values: Array, rows: Array) -> Estimate:
         return share(values[rows], patients[rows])
 
-    figures = {"auc": auc(scores.values, malignant, patients)}
+    figures = {"auc": auc(scores.ranking, malignant, patients)}
     if (called := scores.called) is not None:
         is_right, kinds = called == malignant, {"sensitivity": malignant, "specificity": ~malignant}
         for name, rows in (kinds | {"ppv": called, "npv": ~called}).items():
@@ -56,7 +56,7 @@ def differences(cases: Cases, resamples: int) -> dict[str, Figures]:
     def figures(weights: Array) -> Array:
         totals = weights @ counted
         means = [weights @ each / np.where(totals, totals, np.nan) for each in terms]
-        areas = [weighted_aucs(each.values, malignant, weights) for each in cases.scores]
+        areas = [weighted_aucs(each.ranking, malignant, weights) for each in cases.scores]
         return np.stack([np.column_stack(x) for x in zip(areas, means, strict=True)], axis=1)
 
     drawn = resampled(figures, patients, resamples)
@@ -74,7 +74,7 @@ def differences(cases: Cases, resamples: int) -> dict[str, Figures]:
                 own[f"{name}_difference"], p = difference(values, *about)
                 own[f"{name}_difference_p"] = Estimate(p)
         if len(np.unique(patients)) == len(patients):
-            own["delong_p"] = Estimate(delong_p(first.values, second.values, malignant))
+            own["delong_p"] = Estimate(delong_p(first.ranking, second.ranking, malignant))
     return pairs
 
 

@@ -7,9 +7,11 @@ from typing import Self
 
 import numpy as np
 
+from mammoshape.diagnosis import NOT_ASSESSABLE
 from mammoshape.diagnosis.views import joint_probability
 from mammoshape.errors import InputError
 from mammoshape.exam.lesions import joined_views
+from mammoshape.io.cells import known_label
 from mammoshape.io.tables import column_key, parse_number
 from mammoshape.learning.dataset import Dataset
 from mammoshape.mammogram import Array
@@ -18,6 +20,7 @@ _CATEGORY = re.compile(r"(?:bi-?rads)?\s*([0-6](?:[.,]0)?|4 ?[abc])", re.IGNOREC
 _OF_CATEGORIES = re.compile("bi_?rads|category|assessment")
 # Category 0 asks for more images. It is a recall, and less than a call for biopsy.
 _RANKS = {"0": 3.5, "4a": 4, "4b": 4.3, "4c": 4.6}
+_OURS = "p_malignant", "p_lesion"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +28,8 @@ class Scores:
     """A value counts as malignant from its threshold up, which is NaN if there is none.
 
     Those that are `declined` are not assessable. `method` says why these masses are new to a
-    model. `kind` is `probability`, `category` or `number`.
+    model. `kind` is `probability`, `category` or `number`. Values that were calibrated fold by
+    fold are `ranked_by` those from before, since calibration keeps the order that pooling blurs.
     """
 
     name: str
@@ -34,6 +38,7 @@ class Scores:
     declined: Array
     kind: str = "probability"
     method: str = ""
+    ranked_by: Scores | None = None
 
     @classmethod
     def of_model(
@@ -47,12 +52,16 @@ class Scores:
         return self.kind == "probability"
 
     @property
+    def ranking(self) -> Array:
+        return (self.ranked_by or self).values
+
+    @property
     def called(self) -> Array | None:
         return None if np.isnan(self.thresholds).any() else self.values >= self.thresholds
 
     def rows(self, kept: Array) -> Scores:
         parts = {name: getattr(self, name)[kept] for name in ("values", "thresholds", "declined")}
-        return replace(self, **parts)
+        return replace(self, **parts, ranked_by=self.ranked_by and self.ranked_by.rows(kept))
 
     def joined(
         self, groups: Sequence[Sequence[int]], join: Callable[[list[float]], float]
@@ -63,7 +72,9 @@ class Scores:
         joint = [
             join([values[r] for r in rows]) if rows[1:] else values[rows[0]] for rows in counted
         ]
-        return replace(self.rows(np.array([rows[0] for rows in counted])), values=np.array(joint))
+        firsts = self.rows(np.array([rows[0] for rows in counted]))
+        ranked_by = self.ranked_by and self.ranked_by.joined(groups, join)
+        return replace(firsts, values=np.array(joint), ranked_by=ranked_by)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,29 +125,48 @@ def column_in(typed: str) -> tuple[str, str]:
 def column_scores(data: Dataset, typed: str) -> Scores:
     """A higher value is more suspicious. No cell may be empty."""
     name, least = column_in(typed)
-    cells, key = data.column(name), column_key(name)
-    declined = np.zeros(len(cells), bool)
-    is_category = _OF_CATEGORIES.search(key) and all(map(_CATEGORY.fullmatch, cells))
-    parse = _rank if is_category else parse_number
     try:
-        values = np.array(list(map(parse, cells)))
-        thresholds = np.full(len(values), parse(least) if least else np.nan)
+        scores = _as_scores(data, name)
+        if not least:
+            return scores
+        threshold = _rank(least) if scores.kind == "category" else parse_number(least)
+        if scores.is_probability and not 0 <= threshold <= 1:
+            raise InputError("it holds probabilities, so its threshold lies between 0 and 1")
     except InputError as error:
         raise InputError(f"Column {name}: {error}.") from None
-    if is_category:
-        kind, usual, declined = "category", _RANKS["0"], values == _RANKS["0"]
-    elif values.min() >= 0 and values.max() <= 1:
-        kind, usual = "probability" if (values % 1).any() else "number", 0.5
-    else:
-        kind, usual = "number", np.nan
-    if key in ("p_malignant", "p_lesion"):  # ours come with their threshold and their doubts
-        declined, own = data.declined, data.examples[0].cell("threshold")
-        kind, usual = "probability", parse_number(own) if own else usual
-    return Scores(name, values, np.where(np.isnan(thresholds), usual, thresholds), declined, kind)
+    return replace(scores, thresholds=np.full(len(scores.values), threshold))
+
+
+def categories_from(rank: float) -> str:
+    """In words, those that count as positive from this rank."""
+    lowest = {_RANKS["0"]: "4", _RANKS["4b"]: "4B", _RANKS["4c"]: "4C"}.get(rank, f"{rank:g}")
+    return f"category {lowest} and up" + (", or 0" if rank <= _RANKS["0"] else "")
+
+
+def _as_scores(data: Dataset, name: str) -> Scores:
+    cells, key = data.column(name), column_key(name)
+    halves, none = np.full(len(cells), 0.5), np.zeros(len(cells), bool)
+    # One stray cell among categories is a slip, and must not change how the others are read.
+    if _OF_CATEGORIES.search(key) and np.mean([bool(_CATEGORY.fullmatch(x)) for x in cells]) > 0.5:
+        values, recall = np.array(list(map(_rank, cells))), _RANKS["0"]
+        return Scores(name, values, np.full(len(cells), recall), values == recall, "category")
+    calls = [NOT_ASSESSABLE if x == NOT_ASSESSABLE else known_label(x) for x in cells]
+    if all(calls) and key not in _OURS:
+        values = np.array([{"benign": 0, "malignant": 1}.get(call, 0.5) for call in calls], float)
+        return Scores(name, values, halves, np.equal(calls, NOT_ASSESSABLE), "number")
+    values = np.array(list(map(parse_number, cells)))
+    if key in _OURS:  # they come with their thresholds and their doubts
+        if len(models := {e.cell("model") or "" for e in data.examples} - {""}) > 1:
+            raise InputError(f"it mixes the models {', '.join(sorted(models))}. Keep one's rows")
+        thresholds = [parse_number(e.cell("threshold") or "0.5") for e in data.examples]
+        return Scores(name, values, np.array(thresholds), data.declined)
+    if values.min() >= 0 and values.max() <= 1:
+        return Scores(name, values, halves, none, "probability" if (values % 1).any() else "number")
+    return Scores(name, values, np.full(len(cells), np.nan), none, "number")
 
 
 def _rank(text: str) -> float:
     if not (match := _CATEGORY.fullmatch(text)):
-        raise InputError(f"'{text}' is no BI-RADS category")
+        raise InputError(f"'{text}' is no BI-RADS category. For another scale, rename the column")
     category = re.sub(r" |[.,]0$", "", match[1].lower())
     return _RANKS.get(category) or float(category)

@@ -26,7 +26,7 @@ from mammoshape.features.catalogue import (
     names_in,
     with_whole_network,
 )
-from mammoshape.io.columns import has_columns
+from mammoshape.io.columns import NAMES, has_columns
 from mammoshape.io.tables import Table, column_key, parse_number, read_table
 from mammoshape.learning.dataset import Dataset, Example
 from mammoshape.learning.stability import nudged
@@ -39,6 +39,7 @@ from mammoshape.texture_settings import TextureSettings
 type AnySource = Path | Sequence[Marked]
 
 _ONLY_IN_RESULTS = {"p_malignant", "pixel_size"}
+_NO_FEATURES = {*CORNERS, *NAMES, *" ".join(NAMES.values()).split()}  # such as the label
 
 
 @dataclass(frozen=True)
@@ -193,7 +194,9 @@ def _columns(features: Selection, keys: Sequence[str]) -> tuple[str, ...]:
         name = column_key(typed)
         known = SETS.get(name) or ([BY_COLUMN[name]] if name in BY_COLUMN else [])
         if typed.strip().endswith("*"):
-            columns += [key for key in keys if key.startswith(name)] or [typed]
+            start = name if typed.strip()[-2:-1].isalnum() else f"{name}_"
+            alike = [key for key in keys if key.startswith(start) and key not in _NO_FEATURES]
+            columns += alike or [typed]
         else:
             columns += [feature.name for feature in known] or [name]
     return tuple(dict.fromkeys(columns))

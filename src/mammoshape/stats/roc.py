@@ -20,6 +20,21 @@ def auc(scores: Array, malignant: Array, patients: Array) -> Estimate:
     return bounded(float(places[malignant].mean()), variance, fewest, _UNSEEN)
 
 
+def auc_within(scores: Array, malignant: Array, patients: Array, sites: Array) -> Estimate:
+    """Each cancer is held only against the benign masses of its own site (Janes and Pepe)."""
+    by_site = [sites == site for site in np.unique(sites)]
+    if not (mixed := [rows for rows in by_site if len(set(malignant[rows])) == 2]):
+        return Estimate()
+    used, value, variance = np.any(mixed, axis=0), 0.0, 0.0
+    for rows in mixed:
+        cancers, weight = malignant[rows], malignant[rows].sum() / malignant[used].sum()
+        places = _placements(scores[rows], cancers)
+        value += weight * places[cancers].mean()
+        variance += weight**2 * _variance(places, cancers, patients[rows])
+    fewest = min(effective(patients[used & rows]) for rows in (malignant, ~malignant))
+    return bounded(min(float(value), 1), variance, fewest, _UNSEEN)
+
+
 def delong_p(first: Array, second: Array, malignant: Array) -> float:
     """Two-sided, for two scores' AUCs on the same independent rows."""
     differences = _placements(first, malignant) - _placements(second, malignant)

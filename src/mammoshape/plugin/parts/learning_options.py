@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from mammoshape.features.catalogue import SETS
 from mammoshape.learning import CLASSIFIER_NAMES
-from mammoshape.texture_settings import TextureSettings
+from mammoshape.texture_settings import BINS, MAX_LEVEL, TextureSettings
 
 _AUTO = "auto"
 _SETS = {"label": "Features", "tooltip": "A set of features. auto suits the outlines' origin."}
@@ -81,14 +81,15 @@ def texture(
         float, {"label": "Resample", "max": 10, "step": 0.01, "tooltip": "To this pixel size."}
     ] = 0,
     bins: Annotated[
-        int, {"label": "Bins", "min": 1, "max": 1024, "tooltip": "Over each mass's range."}
-    ] = 1,
+        int, {"label": "Bins", "min": 2, "max": MAX_LEVEL, "tooltip": "Over each mass's range."}
+    ] = BINS,
     width: Annotated[
         float, {"label": "Bin width", "max": 1e5, "step": 0.1, "tooltip": "In place of Bins."}
     ] = 0,
 ) -> dict[str, Any]:
-    """A field's lowest value says nothing."""
-    given = round(spacing, 2) or None, bins if bins > 1 else None, round(width, 1) or None
+    """A field that is left as it was says nothing."""
+    own_bins = None if width or bins == BINS else bins
+    given = round(spacing, 2) or None, own_bins, round(width, 1) or None
     return {"texture": TextureSettings.given(*given)}
 
 

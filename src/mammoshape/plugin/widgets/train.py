@@ -71,8 +71,7 @@ class TrainWidget(Panel):
         self.save = self.button("Save report", tooltip, self._save_report)
 
     def _lay_out(self) -> None:
-        unsaid = {"spacing": "no", "bins": "32", "width": "none"}
-        for name, text in unsaid.items():
+        for name, text in {"spacing": "no", "width": "none"}.items():
             self.texture[name].native.setSpecialValueText(text)
         self.texture["spacing"].native.setSuffix(" mm")
         self.calibrating["prevalence"].native.setSpecialValueText("that of the masses")
@@ -93,15 +92,17 @@ class TrainWidget(Panel):
         for name, (own, *below) in self._pages.items():
             self.tabs.addTab(page(own, *below), name)
         self.tabs.setCurrentIndex(1)
-        self.tabs.setFixedHeight(15 * self.native.fontMetrics().height())
+        self.tabs.setFixedHeight(17 * self.native.fontMetrics().height())
         self.lay_out([row(self.source, self.open, label="Data"), *self.choice.fields])
         self.body.addWidget(self.tabs)
         self.lay_out([], row(self.choice.link, self.save), self.spinner, self.work.cancel)
         self.lay_out([], self.status, self.plot)
+        self.body.addStretch(1)
 
     def _sources(self) -> list[tuple[str, Path | str]]:
         names = [_MARKED, _COHORT] if self.session.cohort.review else [_MARKED]
-        return [*((name, name) for name in names), *((str(path), path) for path in self._files)]
+        files = [(f"{path.name} in {path.parent}", path) for path in self._files]
+        return [*((name, name) for name in names), *files]
 
     def _offer_rivals(self) -> None:
         if [source for _, source in self.choice.names()] != list(self.rivals.choices):
@@ -199,7 +200,8 @@ class TrainWidget(Panel):
         self.say(*lines)
         picture, ratio = QPixmap(), self.native.devicePixelRatioF()
         if png and picture.loadFromData(png):
-            width = round(ratio * max(self.status.native.width(), 320))
+            # With room for the scroll bar, which the picture may bring.
+            width = round(ratio * max(self.native.width() - 36, 320))
             picture = picture.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
             picture.setDevicePixelRatio(ratio)
         self.plot.native.setPixmap(picture)
