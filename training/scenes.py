@@ -29,6 +29,7 @@ from mammoshape.segmentation.glance import Place
 
 _TURNING_ROOM = 1.42
 _CANDIDATES = 10  # of each film
+_TRIES = 200
 # Public-domain and CC0 pictures in scikit-image. The others stay unseen, for the tests.
 _PHOTOGRAPHS = ("chelsea", "coffee", "rocket", "brick", "grass", "gravel", "text")
 
@@ -164,8 +165,9 @@ class Scenes:
         return spots
 
     def _anywhere(self, kind: int, diameters_mm: tuple[float, float]) -> Spot:
+        """On plain tissue if the films lack this kind, as those of unnamed views lack muscle."""
         random = self.random
-        while True:
+        for _ in range(_TRIES):
             parts = self.parts[film := self.pick(self.films)]
             cells = np.argwhere(parts == kind)
             if kind == anatomy.LABEL and len(cells):  # rather on something than on bare air
@@ -181,6 +183,9 @@ class Scenes:
             is_on_film = (centre < film.grey.shape).all()
             if is_on_film and film.is_normal_at(centre, 0.6 * across):
                 return Spot(film, centre, across, kind)
+        if kind == anatomy.TISSUE:
+            raise SystemExit("These images show no tissue beside their masses. Give whole images.")
+        return self._anywhere(anatomy.TISSUE, diameters_mm)
 
     def _placed(self, aim: Aim) -> tuple[Array, Array]:
         cover, shadow, centre, across = self.pick(self.generated)
