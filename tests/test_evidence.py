@@ -113,6 +113,17 @@ def test_models_and_a_reader_are_compared_on_the_same_masses(command, tmp_path, 
         assert (out / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_a_subgroup_is_one_however_it_is_typed(tmp_path):
+    typed = ["Köln", "Ko\u0308ln", "KÖLN.", "\uff2böln ", "A+", "A+", "A-", "A-"]
+    path = written(tmp_path, cohort(8).assign(Site=np.repeat(typed, 2)))
+    groups = ms.evaluate(path, scores="nrv", by="site").tables["subgroups"]
+    assert by_metric(groups.assign(metric=groups.subgroup)[groups.metric == "cases"], "nrv") == {
+        "A+": 4,
+        "A-": 4,
+        "Köln": 8,
+    }
+
+
 def test_a_second_report_keeps_the_first_apart(tmp_path, models):
     path, out = written(tmp_path, cohort(20)), tmp_path / "out"
     for _ in range(2):

@@ -3,6 +3,7 @@
 import functools
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -98,10 +99,10 @@ class Dataset:
         return [cell or "" for cell in cells]
 
     def categories(self, name: str) -> list[str]:
-        """The same, where cells that differ only in case or spaces are spelt as the first is."""
+        """The same, where cells that differ only in how they are typed are spelt as the first."""
         spelling: dict[str, str] = {}
-        cells = (" ".join(cell.split()) for cell in self.column(name))
-        return [spelling.setdefault(re.sub(r"\.0$", "", x.casefold()), x) for x in cells]
+        cells = (" ".join(unicodedata.normalize("NFKC", x).split()) for x in self.column(name))
+        return [spelling.setdefault(re.sub(r"\.0?$", "", x.casefold()), x) for x in cells]
 
     @property
     def declined(self) -> Array:
