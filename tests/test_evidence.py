@@ -382,6 +382,7 @@ def test_default_features_suit_the_outlines_origin(images):
 def test_unstable_features_are_those_that_another_outline_changes(images, tmp_path):
     evidence = ms.train(images(), features="area_mm2,stat_minimum", drop_unstable=0.75, jobs=0)
     assert evidence.model.features == ("area_mm2",)
+    assert "max_diameter_mm" in evidence.tables["cohort"].characteristic.tolist()
     with pytest.raises(ms.InputError, match="no outlines"):
         ms.train(written(tmp_path, cohort()), features="region", drop_unstable=0.75)
 

@@ -14,7 +14,7 @@ from mammoshape.exam.rows import place_columns
 from mammoshape.export.style import counted, rounded
 from mammoshape.finding import model_columns
 from mammoshape.io.tables import Row, column_key, parse_number
-from mammoshape.learning.dataset import Dataset
+from mammoshape.learning.dataset import SIZE, Dataset
 from mammoshape.learning.evaluation import Evaluation
 from mammoshape.learning.performance import Figures, performance
 from mammoshape.mammogram import Array, describe_spacing
@@ -69,7 +69,7 @@ def cohort_rows(data: Dataset, columns: Sequence[str], site: str | None) -> list
         | {k: len(np.unique(data.groups[x])) for k, x in classes.items()},
         {"characteristic": "masses"} | {k: int(x.sum()) for k, x in classes.items()},
     ]
-    usual = [x for x in ("max_diameter_mm", *_DESCRIBING) if any(e.cell(x) for e in data.examples)]
+    usual = [x for x in (SIZE, *_DESCRIBING) if any(e.cell(x) for e in data.examples)]
     for column in {column_key(name): name for name in (*usual, *columns)}.values():
         cells = data.categories(column)
         if not _is_site(column, site) and (numbers := _measurements(cells)) is not None:

@@ -24,6 +24,7 @@ from mammoshape.texture_settings import USUAL, TextureSettings
 
 # Fewer values than this could be shared by two patients, so they identify nothing.
 _MIN_FRACTIONS = 3
+SIZE = "max_diameter_mm"
 MODEL = "the model or of the network behind its features"
 
 

@@ -30,7 +30,6 @@ from mammoshape.stats.roc import auc, auc_within
 
 WITHIN_SITES = "auc_within_sites"
 UNSEEN, UNRECOGNISED = "never trained on", "not recognised as training data"
-_SIZE = "max_diameter_mm"
 _NO_PRINTS = (
     "The model or these masses lack fingerprints of their images, so patients whom it learnt from "
     "may go unnoticed. Make sure that there are none."
@@ -169,7 +168,7 @@ def evaluate(
     textures = list(dict.fromkeys(x.texture for x in models.values() if x.texture))
     first = replace(how, texture=textures[0]) if textures else how
     optional = [key for key in map(column_key, by) if key in BY_COLUMN]
-    data = read_dataset(source, (*needed, *also), first, [*optional, _SIZE] if needed else optional)
+    data = read_dataset(source, (*needed, *also), first, optional)
     if models:
         seen = [data.seen(x.card.fingerprints, x.features) for x in models.values()]
         data = data.without_seen(np.any(seen, axis=0))

@@ -17,7 +17,7 @@ from mammoshape.exam.assessing import finding_of
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.study import SUFFIX
 from mammoshape.exam.view import Marked, View, marks_in
-from mammoshape.features import FeatureRow
+from mammoshape.features import FeatureRow, measure
 from mammoshape.features.catalogue import (
     BY_COLUMN,
     SETS,
@@ -28,7 +28,7 @@ from mammoshape.features.catalogue import (
 )
 from mammoshape.io.columns import NAMES, has_columns
 from mammoshape.io.tables import Table, column_key, parse_number, read_table
-from mammoshape.learning.dataset import Dataset, Example
+from mammoshape.learning.dataset import SIZE, Dataset, Example
 from mammoshape.learning.stability import nudged
 from mammoshape.learning.tables import NO_LABEL, NOT_MEASURED, lacking, table_dataset
 from mammoshape.mass import CORNERS
@@ -149,6 +149,8 @@ def example_of(pipeline: Pipeline, nudge: bool, view: View, mark: Mark) -> Examp
     finding, again = finding_of(view, mark, pipeline), None
     if len(finding.features.reasons) == len(finding.features):
         raise InputError(" ".join(finding.warnings))
+    if finding.spacing and SIZE not in finding.features:  # for the table of the cohort
+        finding.features[SIZE] = measure(None, finding.mass, SIZE, spacing=finding.spacing)[SIZE]
     if nudge:
         again = finding_of(view, replace(mark, mass=nudged(finding.mass)), pipeline).features
     mark = replace(mark, prompt=finding.box, mass=None, stored=None)
