@@ -68,6 +68,14 @@ def test_views_hang_apart_and_at_their_true_size(geometries, flips, canvas):
         assert left.top + left.bottom == pytest.approx(right.top + right.bottom)
 
 
+def test_with_a_view_missing_each_side_stays_on_its_side():
+    views = {x.id: x for x in (view("R", "CC"), view("L", "CC"), view("L", "MLO"))}
+    flips, wide = dict.fromkeys(views, (False, False)), (100, 5000)
+    grids = hang(pages_of(list(views.values()))[0], views, flips, wide)
+    right, upper, lower = (grids[view_id]["translate"][1] for view_id in views)
+    assert right < upper == pytest.approx(lower)
+
+
 @pytest.mark.parametrize("side", "LR")
 @pytest.mark.parametrize("stored_facing_right", [True, False])
 def test_a_breast_points_away_from_the_middle(sample, tmp_path, side, stored_facing_right):

@@ -45,12 +45,13 @@ def hang(
     canvas: tuple[float, float],
 ) -> dict[str, dict[str, Any]]:
     """Each view's grid. The pairs stand in a row or in a column, whichever makes them larger on a
-    canvas of this (height, width)."""
+    canvas of this (height, width). With a view missing, a column keeps each side on its side."""
     ids = [view_id for pair in page for view_id in pair]
     pixels = _pixel_sizes([views[view_id] for view_id in ids])
     sizes = {view_id: pixels[view_id] * views[view_id].shape[-2:] for view_id in ids}
+    ways = (True,) if len(set(map(len, page))) > 1 else (True, False)
     corners = max(
-        (_corners(page, sizes, views, is_column) for is_column in (True, False)),
+        (_corners(page, sizes, views, is_column) for is_column in ways),
         key=lambda corners: _zoom(corners, sizes, canvas),
     )
     unit = "millimeter" if all(views[view_id].spacing for view_id in ids) else "pixel"
