@@ -69,7 +69,8 @@ def test_views_hang_apart_and_at_their_true_size(geometries, flips, canvas):
 
 
 def test_with_a_view_missing_each_side_stays_on_its_side():
-    views = {x.id: x for x in (view("R", "CC"), view("L", "CC"), view("L", "MLO"))}
+    three = (view(*name.split(), shape=(400, 300)) for name in ("R CC", "L CC", "L MLO"))
+    views = {each.id: each for each in three}
     flips, wide = dict.fromkeys(views, (False, False)), (100, 5000)
     grids = hang(pages_of(list(views.values()))[0], views, flips, wide)
     right, upper, lower = (grids[view_id]["translate"][1] for view_id in views)
