@@ -75,11 +75,8 @@ def calibrate(
     data = replace(data, columns=model.features).unseen(model.card.fingerprints)
     check_patients(data, LEAST_PATIENTS, "Calibration")
     before = model_scores(data, model, model.name if model.name != name else f"{name} before")
-    old, malignant, folds = (
-        before.values,
-        data.malignant,
-        patient_folds(data.malignant, data.groups),
-    )
+    old, malignant = before.values, data.malignant
+    folds = patient_folds(malignant, data.groups)
 
     def fit(rows: Array) -> tuple[Line, float]:
         line = _fitted(_unchanged(model), old[rows], malignant[rows], data.groups[rows])
@@ -92,21 +89,17 @@ def calibrate(
     method = f"{folds.max() + 1}-fold cross-validation by {data.grouped_by}"
     after = Scores(name, new, thresholds, before.declined, method=method, ranked_by=before)
     line, threshold = fit(folds >= 0)
+    as_saved = evaluation = Evaluation(data, [after, before])
     if prevalence is not None:
         shift = Line().for_prevalence(malignant.mean(), prevalence)
-        line, threshold = (
-            line.for_prevalence(malignant.mean(), prevalence),
-            _moved(shift, threshold),
-        )
-        after_shift = replace(after, values=shift.apply(new), thresholds=shift.apply(thresholds))
-    figures, ranking = (
-        Evaluation(data, [each]).figures("the masses that it was calibrated on")[0]
-        for each in (after if prevalence is None else after_shift, before)
-    )
-    kept = {"auc": ranking.auc, "auc_interval": ranking.auc_interval, "threshold": threshold}
-    cautions = _cautions(data, ranking.auc_interval[0], sensitivity)
+        line = line.for_prevalence(malignant.mean(), prevalence)
+        threshold = _moved(shift, threshold)
+        shifted = replace(after, values=shift.apply(new), thresholds=shift.apply(thresholds))
+        as_saved = Evaluation(data, [shifted])
+    figures = as_saved.figures("the masses that it was calibrated on")[0]
+    cautions = _cautions(data, figures.auc_interval[0], sensitivity)
     changes = {
-        "validation": (figures.model_copy(update=kept),),
+        "validation": (figures.model_copy(update={"threshold": threshold}),),
         "prevalence": float(prevalence or malignant.mean()),
         "fingerprints": tuple(sorted(set(model.card.fingerprints).union(*data.fingerprints()))),
         "knows_images": how_unseen(data, model) == UNSEEN,
@@ -118,7 +111,7 @@ def calibrate(
     assert card.calibration is not None
     local = card.calibration.model_copy(update={"profiles": profiles_of(data, line.apply(old))})
     card = card.model_copy(update=changes | {"calibration": local})
-    evaluation, named = Evaluation(data, [after, before]), (folds + 1).astype(str).tolist()
+    named = (folds + 1).astype(str).tolist()
     return Calibrated(_with_line(model, line, card), line, evaluation, named, cautions)
 
 

@@ -90,7 +90,16 @@ class Evaluation:
             found = validation(
                 own.values, cases.malignant, cases.patients, own.thresholds, about, own.method
             )
-            figures.append(found.model_copy(update={"not_assessable": int(own.declined.sum())}))
+            metrics, method = self.metrics[cases.level][own.name], own.method
+            area = metrics.get(WITHIN_SITES, Estimate())
+            # Pooled, a site with many cancers gets the low scores of models that saw few of them.
+            if np.isnan(area.value):
+                area = metrics["auc"]
+            else:
+                method += ", AUC within sites"
+            update = {"auc": area.value, "auc_interval": area[1:], "method": method}
+            update["not_assessable"] = metrics["not_assessable"].value
+            figures.append(found.model_copy(update=update))
         return figures
 
     def __str__(self) -> str:

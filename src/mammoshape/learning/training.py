@@ -13,7 +13,7 @@ from mammoshape.learning.cards import check_inputs, describe
 from mammoshape.learning.classifiers import one_thread
 from mammoshape.learning.conversion import pipeline_bytes
 from mammoshape.learning.dataset import Dataset
-from mammoshape.learning.evaluation import WITHIN_SITES, Evaluation
+from mammoshape.learning.evaluation import Evaluation
 from mammoshape.learning.fitting import Fit, Masses, Recipe, fitted
 from mammoshape.learning.scores import Scores
 from mammoshape.learning.validation import FOLDS, check_patients, fewest_patients, patient_folds
@@ -74,12 +74,6 @@ def train(
     scores = Scores.of_model(name, probabilities, thresholds, data, method)
     evaluation = Evaluation(data, [scores], site=recipe.site)
     figures = evaluation.figures(description)[0].model_copy(update={"threshold": final.threshold})
-    # Pooled, a site with many cancers gets the low scores of models that saw few of them.
-    if (within := evaluation.metrics["mass"][name].get(WITHIN_SITES)) and not np.isnan(
-        within.value
-    ):
-        update = {"auc": within.value, "auc_interval": within[1:]}
-        figures = figures.model_copy(update=update | {"method": f"{method}, AUC within sites"})
     card = describe(final.pipeline, used, probabilities, name, description)
     cautions = _cautions(used)
     if figures.auc_interval[0] <= 0.5:

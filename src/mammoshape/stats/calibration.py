@@ -13,19 +13,10 @@ _SURE = 1e-6
 _SEPARATED = 50  # no coefficient is this large unless the fit has run away
 
 
-def calibration_bins(probabilities: Array, malignant: Array) -> tuple[Array, Array, Array]:
-    """For each tenth of the probability range that has masses: count, mean, share malignant."""
-    bins = np.minimum(probabilities * _BINS, _BINS - 1).astype(int)
-    count, claimed, found = (
-        np.bincount(bins, weights) for weights in (None, probabilities, malignant)
-    )
-    used = count > 0
-    return count[used], claimed[used] / count[used], found[used] / count[used]
-
-
 def calibration_error(probabilities: Array, malignant: Array) -> float:
-    count, claimed, found = calibration_bins(probabilities, malignant)
-    return float(np.average(np.abs(claimed - found), weights=count))
+    """The mean gap between what is claimed and what is found, by tenths of the range."""
+    bins = np.minimum(probabilities * _BINS, _BINS - 1).astype(int)
+    return float(np.abs(np.bincount(bins, probabilities - malignant)).sum() / len(bins))
 
 
 def slope_and_intercept(
