@@ -33,17 +33,12 @@ from mammoshape.io.files import write_atomically
 from mammoshape.learning.cards import describe
 from mammoshape.learning.conversion import pipeline_bytes
 from mammoshape.learning.dataset import Dataset, Example, row_fingerprints
+from mammoshape.learning.default_features import MEASURED
 from mammoshape.learning.evaluation import UNSEEN, Evaluation
 from mammoshape.learning.scores import Scores
 from mammoshape.mammogram import Array
 from mammoshape.modelfile import BUNDLED, Graph, NetworkCard, model_bytes, read_model
 
-# Features that change little with resolution.
-MEASURED = (
-    *("convexity", "iec", "radial_angle", "ring_contrast", "acutance"),
-    *(f"radial_energy_{band}_medium" for band in ("inner", "edge", "outer")),
-    *(f"inward_gradient_{band}_coarse" for band in ("edge", "outer")),
-)
 COLUMNS = ("learned_malignancy", *MEASURED)
 MEASURED_WEIGHT = 0.25
 SENSITIVITY = 0.9

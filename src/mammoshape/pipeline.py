@@ -16,8 +16,9 @@ from mammoshape.arguments import (
     as_mass,
     as_where,
 )
-from mammoshape.diagnosis import NOT_ASSESSABLE, Diagnosis, Model, load_model
+from mammoshape.diagnosis import NOT_ASSESSABLE, Diagnosis, Model
 from mammoshape.diagnosis.image_doubts import image_doubts
+from mammoshape.diagnosis.model import as_model
 from mammoshape.diagnosis.words import suggested_words
 from mammoshape.doubts import (
     NO_MASS,
@@ -79,9 +80,7 @@ class Pipeline:
         texture: TextureSettings | None = None,
     ) -> Self:
         """Wrong settings fail here, before any long work."""
-        if model is not None:
-            model = model if isinstance(model, Model) else load_model(model)
-            model = model if threshold is None else model.with_threshold(threshold)
+        model = None if model is None else as_model(model, threshold)
         shown = None if features is None else names_in(features)
         pipeline = cls(model, as_segmenter(segmenter), shown, as_texture(texture))
         if model and (own := [name for name in model.features if name not in BY_COLUMN]):

@@ -172,6 +172,11 @@ def load_model(model: str | PathLike[str] = "default", threshold: float | None =
     return loaded if threshold is None else loaded.with_threshold(threshold)
 
 
+def as_model(model: Model | str | PathLike[str], threshold: float | None = None) -> Model:
+    model = model if isinstance(model, Model) else load_model(model)
+    return model if threshold is None else model.with_threshold(threshold)
+
+
 @functools.lru_cache(maxsize=8)
 def _load(path: Path, revision: tuple[int, ...], source: str) -> Model:
     """Cached until the file changes, so that naming a model for each mass costs nothing."""

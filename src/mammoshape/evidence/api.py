@@ -11,8 +11,8 @@ from pathlib import Path
 from mammoshape.checks import as_jobs, as_path, as_share, as_whole_number
 from mammoshape.cohort.batches import Progress
 from mammoshape.cohort.layout import MARKS_FILE, RESULTS_FILE, RUN_FILE, results_folder
-from mammoshape.diagnosis import Model, load_model
-from mammoshape.diagnosis.model import model_in
+from mammoshape.diagnosis import Model
+from mammoshape.diagnosis.model import as_model, model_in
 from mammoshape.errors import InputError
 from mammoshape.evidence import diagnostic, outlines, tables
 from mammoshape.evidence.document import REPORT, Evidence
@@ -105,7 +105,7 @@ def calibrate(
     With masses, the threshold aims at a `sensitivity` of 0.9 unless another is given. The new model
     is the result's `.model`, and `out` saves it as `train` does.
     """
-    old, masses = _model(model, None), None if source is None else _source(source)
+    old, masses = as_model(model), None if source is None else _source(source)
     sensitivity = None if sensitivity is None else as_share(sensitivity, "The sensitivity")
     prevalence = None if prevalence is None else as_share(prevalence, "The prevalence")
     file = _model_file(out, [masses, Path(old.source)])
@@ -146,7 +146,7 @@ def evaluate(
     if models is None:
         models = () if columns else "default"
     is_one = isinstance(models, Model | str | PathLike) or not isinstance(models, Iterable)
-    loaded = [_model(each, threshold) for each in ([models] if is_one else models)]  # type: ignore
+    loaded = [as_model(each, threshold) for each in ([models] if is_one else models)]  # type: ignore
     if not (loaded or columns):
         raise InputError("There is nothing to evaluate. Give a model or a column of scores.")
     if threshold is not None and not loaded:
@@ -189,11 +189,6 @@ def report_folder(model_file: Path) -> Path:
 
 def _source(source: AnyPath | Marks) -> AnySource:
     return source if isinstance(source, Marks) else as_path(source)
-
-
-def _model(model: AnyModel, threshold: float | None) -> Model:
-    model = model if isinstance(model, Model) else load_model(model)
-    return model if threshold is None else model.with_threshold(threshold)
 
 
 def _names(names: str | Iterable[str]) -> list[str]:

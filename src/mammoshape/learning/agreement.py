@@ -49,8 +49,7 @@ class Agreement:
             rows = np.array([example is not None for example in own], bool)
             figures[f"matched_of_{side}"] = share(self._is_pair[rows], self._patients[rows])
             figures[f"only_{side}"] = Estimate(int(np.sum(rows & ~self._is_pair)))
-            declined = (any(doubt.blocks for doubt in x.row.doubts) for x in own if x)
-            figures[f"not_assessable_{side}"] = Estimate(sum(declined))
+            figures[f"not_assessable_{side}"] = Estimate(sum(x.declined for x in own if x))
         figures |= {"pairs": Estimate(len(self.pairs)), "images": Estimate(self.matching.images)}
         figures["patients"] = Estimate(len(np.unique(self._patients)))
         for kind in WORDS:

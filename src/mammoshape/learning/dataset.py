@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -18,6 +19,7 @@ from mammoshape.exam.rows import image_cells, mark_columns
 from mammoshape.exam.view import Marked, View
 from mammoshape.features import FeatureRow, learned
 from mammoshape.features.catalogue import has_texture, needs_the_network
+from mammoshape.finding import Finding
 from mammoshape.io.tables import column_key, is_missing
 from mammoshape.mammogram import Array
 from mammoshape.texture_settings import USUAL, TextureSettings
@@ -40,6 +42,12 @@ class Example:
     row: FeatureRow
     nudged: FeatureRow | None = None
 
+    @classmethod
+    def of_finding(cls, view: View, mark: Mark, finding: Finding) -> Self:
+        """It holds neither pixels nor outline, so that a large cohort fits in memory."""
+        mark = replace(mark, prompt=finding.box, mass=None, stored=None)
+        return cls(replace(view, pixels=None, marks=()), mark, finding.features)
+
     def cell(self, key: str) -> str | None:
         """What its row says under this column key, or what is known of it. None if nothing."""
         for name, text in self.mark.cells.items():
@@ -54,6 +62,11 @@ class Example:
     @property
     def malignant(self) -> bool:
         return self.mark.best_label == "malignant"
+
+    @property
+    def declined(self) -> bool:
+        """Whether it is not assessable, whatever the model."""
+        return any(doubt.blocks for doubt in self.row.doubts)
 
 
 @dataclass(frozen=True)
@@ -107,8 +120,7 @@ class Dataset:
 
     @property
     def declined(self) -> Array:
-        """Which are not assessable, whatever the model."""
-        return np.array([any(x.blocks for x in e.row.doubts) for e in self.examples], bool)
+        return np.array([example.declined for example in self.examples], bool)
 
     @functools.cached_property
     def malignant(self) -> Array:

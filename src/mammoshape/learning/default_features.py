@@ -15,12 +15,13 @@ AUTO = "auto"
 _PAPER = tuple(feature.name for feature in SETS["paper"])
 # A segmenter's outline has little fine detail, so the margin's grey values must tell.
 _AUTOMATIC = (SCORE, "convexity", "radial_angle", "acutance")
-_MARGIN = (
+# These change little with resolution. The bundled `default` takes them too.
+MEASURED = (
     *("convexity", "iec", "radial_angle", "ring_contrast", "acutance"),
     *(f"radial_energy_{band}_medium" for band in ("inner", "edge", "outer")),
     *(f"inward_gradient_{band}_coarse" for band in ("edge", "outer")),
 )
-CANDIDATES = tuple(dict.fromkeys((*_AUTOMATIC, *_PAPER, *_MARGIN)))
+CANDIDATES = tuple(dict.fromkeys((*_AUTOMATIC, *_PAPER, *MEASURED)))
 
 
 def with_default_features(data: Dataset) -> tuple[Dataset, str]:
@@ -34,8 +35,8 @@ def with_default_features(data: Dataset) -> tuple[Dataset, str]:
         columns, what = (SCORE, *_PAPER), "the network's score and the paper's, for traced outlines"
     elif has_score and known >= set(_AUTOMATIC):
         columns, what = _AUTOMATIC, "the network's score and three of the outline and its margin"
-    elif known >= set(_MARGIN):
-        columns, what = _MARGIN, "ten of the outline and its margin, without the network"
+    elif known >= set(MEASURED):
+        columns, what = MEASURED, "ten of the outline and its margin, without the network"
     elif known >= set(_PAPER):
         columns, what = _PAPER, "the paper's eight, which need finely traced outlines"
     else:

@@ -135,12 +135,7 @@ def _match(pipeline: Pipeline, view: View, _: Mark) -> list[Match]:
     """One to one, so that the sum of Dice is the highest."""
     found = [(mark, _finding(view, mark, pipeline)) for mark in view.marks]
     ours, theirs = ([(m, x) for m, x in found if x and m.group == side] for side in SIDES)
-    bare = replace(view, pixels=None, marks=())
-
-    def example(mark: Mark, finding: Finding) -> Example:
-        mark = replace(mark, prompt=finding.box, mass=None, stored=None)
-        return Example(bare, mark, finding.features)
-
+    example = functools.partial(Example.of_finding, view)
     dice = np.reshape([[_dice(a, b) for _, b in theirs] for _, a in ours], (len(ours), len(theirs)))
     best = np.transpose(linear_sum_assignment(dice * (dice >= LEAST_DICE), maximize=True))
     pairs = {int(i): int(j) for i, j in best if dice[i, j] >= LEAST_DICE}
@@ -155,7 +150,7 @@ def _match(pipeline: Pipeline, view: View, _: Mark) -> list[Match]:
     alone = (each for j, each in enumerate(theirs) if j not in pairs.values())
     matches += [Match(None, example(*each)) for each in alone]
     for mark in (mark for mark, finding in found if finding is None):
-        empty = Example(bare, mark, FeatureRow())
+        empty = Example(replace(view, pixels=None, marks=()), mark, FeatureRow())
         empty.row.doubts.append(_NO_OUTLINE)
         matches.append(Match(empty, None) if mark.group == SIDES[0] else Match(None, empty))
     return matches

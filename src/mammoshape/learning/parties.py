@@ -67,12 +67,11 @@ def read_party(path: Path, name: str) -> Party:
         rows, columns = run.rows, _OF_THE_TOOL
     else:
         rows = {mark.id: _cells(mark) for mark in marks}
-        # A review's pathology is the cohort's, and nothing that its reader said.
         present = set[str]().union(*rows.values())
         columns = {
             kind: next((x for x in names if x in present), "") for kind, names in _COLUMNS.items()
         }
-        if is_review(path):
+        if is_review(path):  # its pathology is the cohort's, and nothing that its reader said
             columns = {kind: names[0] for kind, names in _COLUMNS.items()}
         elif present >= {"prediction", "p_malignant"} and not present & _OF_A_READER:
             columns = _OF_THE_TOOL  # a run's table, away from its folder

@@ -145,7 +145,6 @@ def measure_marks(marks: Sequence[Marked], features: Selection, how: Measuring) 
 
 
 def example_of(pipeline: Pipeline, nudge: bool, view: View, mark: Mark) -> Example:
-    """It holds neither pixels nor outline, so that a large cohort fits in memory."""
     finding, again = finding_of(view, mark, pipeline), None
     if len(finding.features.reasons) == len(finding.features):
         raise InputError(" ".join(finding.warnings))
@@ -153,8 +152,7 @@ def example_of(pipeline: Pipeline, nudge: bool, view: View, mark: Mark) -> Examp
         finding.features[SIZE] = measure(None, finding.mass, SIZE, spacing=finding.spacing)[SIZE]
     if nudge:
         again = finding_of(view, replace(mark, mass=nudged(finding.mass)), pipeline).features
-    mark = replace(mark, prompt=finding.box, mass=None, stored=None)
-    return Example(replace(view, pixels=None, marks=()), mark, finding.features, again)
+    return replace(Example.of_finding(view, mark, finding), nudged=again)
 
 
 def _with_own_columns(example: Example, columns: Sequence[str]) -> Example:
