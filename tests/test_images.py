@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import imagecodecs
 import numpy as np
 import pydicom
@@ -218,3 +221,15 @@ def test_shapes_and_types_of_array_give_one_result():
     expected = ms.analyze(SHALLOW, box).features
     for twin in twins:
         assert ms.analyze(twin, box).features == pytest.approx(expected, abs=1e-3)
+
+
+def test_reading_an_image_loads_no_library_that_it_does_not_need(tmp_path):
+    files = [save_dicom(tmp_path / "a.dcm", dicom(DEEP, StudyDate="20240312"))]
+    files += [save(tmp_path / name, DEEP) for name in ("a.png", "a.tif")]
+    code = (
+        "import sys; from mammoshape.arguments import as_image; "
+        "[as_image(file) for file in sys.argv[1:]]; print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code, *files], text=True).split()
+    assert "tifffile" in loaded
+    assert not {"scipy", "numba", "pandas", "dateutil", "nibabel", "highdicom"} & set(loaded)

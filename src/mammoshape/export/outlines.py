@@ -7,7 +7,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from mammoshape.errors import InputError
 from mammoshape.export.formats import Findings
@@ -30,6 +29,8 @@ def mask_png(findings: Findings) -> bytes:
 
 def masses_png(masses: list[Mass]) -> bytes:
     """One mass is 255; several are numbered from 1."""
+    from PIL import Image
+
     labels = np.zeros(common_shape(masses), np.uint8 if len(masses) < 256 else np.uint16)
     for number, mass in enumerate(masses, 1):
         if not paint(labels, mass, number if len(masses) > 1 else 255):

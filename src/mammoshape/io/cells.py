@@ -7,8 +7,6 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from dateutil import parser as dates
-
 from mammoshape.errors import InputError
 from mammoshape.io.tables import parse_number
 from mammoshape.mammogram import Spacing, as_spacing
@@ -99,6 +97,8 @@ def is_day_first(texts: Iterable[str]) -> bool | None:
 @functools.lru_cache(maxsize=4096)
 def parse_date(text: str, day_first: bool = True) -> datetime.date | None:
     """None unless the text states a year, a month and a day."""
+    from dateutil import parser as dates
+
     day_first = day_first and bool(_YEAR_LAST.match(text))
     try:
         # Whatever the text leaves out comes from the default, and so differs between these two.
@@ -109,3 +109,11 @@ def parse_date(text: str, day_first: bool = True) -> datetime.date | None:
     except ValueError, OverflowError:
         return None
     return first if first == second else None
+
+
+def calendar_day(year: str, month: str, day: str) -> datetime.date | None:
+    """From digits. None if there is no such day."""
+    try:
+        return datetime.date(int(year), int(month), int(day))
+    except ValueError:
+        return None

@@ -9,7 +9,6 @@ from collections.abc import Callable
 
 import numpy as np
 from pydicom import Dataset
-from scipy.special import expit
 
 from mammoshape.errors import InputError
 from mammoshape.io.dicom_header import code, number, numbers
@@ -94,6 +93,8 @@ def _values_of_interest(
         return values, None
     centre = centres[0]
     if code(header, "VOILUTFunction") == "SIGMOID":
+        from scipy.special import expit  # slow to import
+
         top = (1 << header.BitsStored) - 1
         return top * expit(4 * (values - centre) / width), (0, top)
     return values, (centre - abs(width) / 2, centre + abs(width) / 2)

@@ -8,7 +8,7 @@ from pydicom import Dataset
 from pydicom.dataelem import RawDataElement, convert_raw_data_element
 from pydicom.tag import BaseTag, Tag
 
-from mammoshape.io.cells import parse_date, parse_side
+from mammoshape.io.cells import calendar_day, parse_date, parse_side
 from mammoshape.io.dicom_header import frame_groups, number
 from mammoshape.io.view_names import MAGNIFIED, SPOT, view_in
 from mammoshape.mammogram import Tags
@@ -145,7 +145,11 @@ def _meanings(items: Iterable[Dataset], modifiers: str) -> tuple[Tags, ...]:
 
 
 def _day(text: str) -> str:
-    day = parse_date(text[:8] if text[:8].isdecimal() else text) if text else None
+    """DICOM writes `20240312`, perhaps before a time. Some exporters write dates as people do."""
+    if re.match(r"\d{8}", text):
+        day = calendar_day(text[:4], text[4:6], text[6:8])
+    else:
+        day = parse_date(text) if text else None
     return str(day) if day and day.year >= _FIRST_YEAR else ""
 
 

@@ -7,7 +7,6 @@ import contextlib
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
 
 from mammoshape.errors import InputError, reading
 from mammoshape.io.images import is_dicom, is_tiff, open_image
@@ -47,6 +46,8 @@ def tiff_layout(path: Path) -> tuple[Shape, int, int] | None:
 
 
 def _picture(path: Path) -> Array:
+    from PIL import Image, ImageOps
+
     with Image.open(path) as picture:
         return np.array(ImageOps.exif_transpose(picture))
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from mammoshape.checks import as_path, as_whole_number
 from mammoshape.errors import reading
 from mammoshape.io.image_file import ImageFile
-from mammoshape.io.pictures import open_picture
 from mammoshape.mammogram import Array, Mammogram, Spacing
 
 __all__ = [
@@ -53,7 +52,7 @@ def as_image(image: AnyImage) -> Mammogram:
 def open_image(path: Path) -> ImageFile:
     """Read the header, and no pixels yet."""
     with reading(path):
-        # pydicom and tifffile are slow to import.
+        # Each format's library is slow to import, so only the one that is needed loads.
         if is_dicom(path):
             from mammoshape.io.dicom import open_dicom
 
@@ -62,6 +61,8 @@ def open_image(path: Path) -> ImageFile:
             from mammoshape.io.tiff import open_tiff
 
             return open_tiff(path)
+        from mammoshape.io.pictures import open_picture
+
         return open_picture(path)
 
 

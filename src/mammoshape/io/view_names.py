@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from pathlib import PurePath
 
-from mammoshape.io.cells import parse_date
+from mammoshape.io.cells import calendar_day
 from mammoshape.mammogram import Tags
 
 SPOT, MAGNIFIED = "spot", "magnified"
@@ -92,8 +92,8 @@ def _patient(name: str, folders: list[str], rest: str) -> str:
 
 
 def _days_in(text: str) -> list[str]:
-    days = (f"{year}-{month}-{day}" for year, _, month, day in _DAY.findall(text))
-    return [day for day in days if parse_date(day)]
+    days = (calendar_day(year, month, day) for year, _, month, day in _DAY.findall(text))
+    return [str(day) for day in days if day]
 
 
 def _without_days(text: str) -> str:

@@ -15,7 +15,6 @@ from mammoshape.io.images import AnyImage, as_image
 from mammoshape.io.outlines import detection
 from mammoshape.io.outlines.choosing import Choices
 from mammoshape.io.outlines.outline import Outline
-from mammoshape.io.outlines.pictures import mask_size
 from mammoshape.io.outlines.target import Target
 from mammoshape.mammogram import Mammogram
 from mammoshape.mass import Box, Mass
@@ -131,6 +130,8 @@ def frame_of(path: Path, image: Mammogram | None, outline: str | None) -> int | 
 
 def looks_like_mask(path: str | PathLike[str]) -> bool:
     """Whether it is a picture or a stack whose stored values are plainly a mask or labels."""
+    from mammoshape.io.outlines.pictures import mask_size
+
     return mask_size(Path(path)) > 0
 
 

@@ -10,7 +10,6 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from mammoshape.compiled import compiled
 from mammoshape.errors import InputError
 from mammoshape.imaging import filled
 from mammoshape.io.limits import MAX_PIXELS, check_size
@@ -23,6 +22,7 @@ MAX_DRAWN_PIXELS = 10 * MAX_PIXELS
 _MAX_COORDINATE = 100_000
 # A traced line is an outline when its ends are closer than this share of its length.
 _MAX_GAP = 0.05
+_SIDES_AT_ONCE = 256  # which bounds the memory, since each side may cross every row
 
 
 class Figure(Protocol):
@@ -50,10 +50,8 @@ class Polygons:
         inside = np.zeros(box.shape, bool)
         for part, own in zip(parts, boxes, strict=True):
             if own.area:
-                crossings = np.zeros((own.shape[0], own.shape[1] + 1), bool)
-                for ring in part:
-                    _mark_crossings(_within(ring, own), crossings)
-                inside[own.slices_within(box)] |= np.logical_xor.accumulate(crossings, 1)[:, :-1]
+                rings = [_within(ring, own) for ring in part]
+                inside[own.slices_within(box)] |= _centres_inside(rings, own.shape)
         return Mass.from_crop(inside, (box.y0, box.x0), shape)
 
 
@@ -210,16 +208,26 @@ def _within(ring: Array, box: Box) -> Array:
     return np.asarray(ring[:, ::-1] - (box.y0 + 0.5, box.x0 + 0.5))
 
 
-@compiled
-def _mark_crossings(ring: Array, crossings: Array) -> None:
-    """In each row, flip the first pixel whose centre lies to the right of a side.
+def _centres_inside(rings: list[Array], shape: tuple[int, int]) -> Array:
+    """The pixels whose centres have an odd number of sides to their left.
 
     OpenCV's fill also takes the pixels that a side touches, which inflates a mass.
     """
-    for i in range(len(ring)):
-        y0, x0, y1, x1 = ring[i - 1, 0], ring[i - 1, 1], ring[i, 0], ring[i, 1]
-        for row in range(
-            max(math.ceil(min(y0, y1)), 0), min(math.ceil(max(y0, y1)), len(crossings))
-        ):
-            column = math.ceil(x0 + (row - y0) * (x1 - x0) / (y1 - y0))
-            crossings[row, min(max(column, 0), crossings.shape[1] - 1)] ^= True
+    starts = np.concatenate([np.roll(ring, 1, axis=0) for ring in rings])
+    ends = np.concatenate(rings)
+    flips = np.zeros((shape[0], shape[1] + 1), bool)
+    for first in range(0, len(ends), _SIDES_AT_ONCE):
+        some = slice(first, first + _SIDES_AT_ONCE)
+        np.logical_xor.at(flips, _crossings(starts[some], ends[some], shape), True)
+    return np.asarray(np.logical_xor.accumulate(flips, axis=1)[:, :-1])
+
+
+def _crossings(starts: Array, ends: Array, shape: tuple[int, int]) -> tuple[Array, Array]:
+    """In each row that a side crosses, the first pixel whose centre is not left of the side."""
+    top, bottom = np.ceil(np.sort([starts[:, 0], ends[:, 0]], axis=0)).clip(0, shape[0]).astype(int)
+    heights = bottom - top
+    side = np.repeat(np.arange(len(heights)), heights)
+    rows = top[side] + np.arange(len(side)) - (heights.cumsum() - heights)[side]
+    (y0, x0), (y1, x1) = starts[side].T, ends[side].T
+    columns = np.ceil(x0 + (rows - y0) * (x1 - x0) / (y1 - y0))
+    return rows, columns.clip(0, shape[1]).astype(int)
