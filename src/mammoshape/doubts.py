@@ -6,7 +6,17 @@ from dataclasses import dataclass, replace
 
 @dataclass(frozen=True)
 class Doubt:
-    """One that `blocks` makes the mass `not assessable`."""
+    """Something that may be wrong with an outline or a diagnosis.
+
+    Attributes
+    ----------
+    code : str
+        A fixed word for programs to compare, such as `at-edge` or `no-mass`.
+    message : str
+        A sentence for people. Its wording may change between releases.
+    blocks : bool
+        Whether it makes the mass `not assessable`.
+    """
 
     code: str
     message: str
@@ -61,7 +71,7 @@ OUTLINE_DOUBTS = (
     BOX_OFF_IMAGE,
     COVERED,
 )
-# These are a network's opinion, which yields to a person's.
+# These are a network's opinion, which a person can overrule.
 _OPINIONS = {doubt.code for doubt in (NO_MASS, *LOOKS_LIKE.values(), UNLIKE_TRAINING)}
 
 
@@ -70,7 +80,7 @@ def can_be_overruled(doubt: Doubt) -> bool:
 
 
 def yielding(doubts: Iterable[Doubt]) -> list[Doubt]:
-    """For a mass that a person vouches for: the same doubts, of which no opinion blocks."""
+    """For a mass that a person vouches for: the networks' doubts stay, but no longer block."""
     return [replace(doubt, blocks=False) if can_be_overruled(doubt) else doubt for doubt in doubts]
 
 

@@ -7,7 +7,19 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """Input that cannot be used. The message says why, in the user's terms."""
+    """Input that cannot be used. It is a `ValueError`, and its message names the cause.
+
+    Every public function raises it for a wrong argument, an unreadable file or a failed write.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> try:
+    ...     ms.Box(50, 10, 20, 40)
+    ... except ms.InputError as error:
+    ...     print(error)
+    The box 50,10,20,40 is reversed. Give it as x0,y0,x1,y1 from top left.
+    """
 
 
 class ColourImage(InputError):

@@ -37,12 +37,48 @@ MEANINGS = {
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """`prediction` is `benign`, `malignant` or `not assessable`, and empty without a model.
+    """One analysed mass: its outline, features and diagnosis. `ms.analyze` makes it.
 
-    `words` has the probability of each BI-RADS `shape` and `margin` word, likeliest first.
-    `box` is the one that was outlined, or else the outline's bounds. `spacing` is the one that was
-    used, and `pixel_size` says it in words, with its source. `p_mass` is the detector's, if one
-    found the mass.
+    Attributes
+    ----------
+    mass : Mass
+        The outline.
+    features : FeatureRow
+        The measurements, by column.
+    p_malignant : float
+        The model's probability that the mass is malignant. NaN without a model.
+    prediction : str
+        `benign`, `malignant` or `not assessable`. Empty without a model. Do not use the
+        probability of a mass that is not assessable.
+    doubts : tuple of Doubt
+        What may be wrong with this result.
+    warnings : tuple of str
+        The doubts' messages.
+    words : dict
+        Under `shape` and `margin`, the probability of each BI-RADS word, likeliest first.
+        Empty without a diagnosis.
+    p_mass : float or None
+        The detector's probability that this is a mass at all, if a detector found it.
+    image : Mammogram or None
+        The image that was analysed.
+    box : Box
+        The box that was outlined. For a click or a given outline, the outline's bounds.
+    spacing : (float, float) or None
+        The (row, column) pixel size in mm that was used.
+    pixel_size : str
+        The same in words, with its source.
+    model : Model or None
+        The model that gave the diagnosis.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> sample = ms.synthetic_mammogram()
+    >>> finding = ms.analyze(sample.image, sample.boxes["spiculated"])
+    >>> finding.prediction, finding.describe().margin
+    ('malignant', 'spiculated')
+    >>> finding.row()["pixel_size"]
+    '0.12 mm (given)'
     """
 
     mass: Mass = field(repr=False)
@@ -63,17 +99,41 @@ class Finding:
         return tuple(doubt.message for doubt in self.doubts)
 
     def explain(self) -> Explanation:
-        """What moved the probability, where the mass lies among the training masses, and where."""
+        """Say why the mass got its probability. See docs/models.md#explanations.
+
+        Returns
+        -------
+        Explanation
+            What moved the probability, how the mass compares with the training masses, and a heat
+            map of the network's evidence.
+
+        Raises
+        ------
+        InputError
+            If the mass was measured without a model.
+        """
         if self.model is None:
             raise InputError("This mass was measured without a model, so it has no probability.")
         return explain_mass(self.image, self.mass, self.model, self.spacing)
 
     def describe(self) -> Description:
-        """Its axes, place, density, shape and margin, as a radiologist writes them down."""
+        """Describe the mass as a radiologist writes it down.
+
+        Returns
+        -------
+        Description
+            Its axes, place, density, shape and margin.
+        """
         return describe(self.image, self.mass, self.spacing, self.words)
 
     def row(self) -> Row:
-        """The finding as a row of a table."""
+        """Give the finding as a row of a table.
+
+        Returns
+        -------
+        dict
+            The features, the diagnosis and what they were computed from, by column.
+        """
         row: Row = dict(self.features)
         if self.model:
             row |= {"p_malignant": self.p_malignant, "prediction": self.prediction}

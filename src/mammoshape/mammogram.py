@@ -22,11 +22,24 @@ _MAX_COLOURED_SHARE = 0.05
 
 @dataclass(frozen=True)
 class Tags:
-    """What a header or a file's name says of whose image this is. What it does not say is empty.
+    """Whose image this is and which view, by its header or file name. What is unknown is empty.
 
-    `date` is year-month-day, and `side` is `L` or `R`. `modifier` names a special view, such as
-    `spot`. `downward` has the patient's directions towards the image's foot, in DICOM's letters.
-    `visit` is the same for the images of one exam, and may differ for those of two.
+    Attributes
+    ----------
+    patient : str
+        The patient's id.
+    date : str
+        As year-month-day.
+    side : str
+        `L` or `R`.
+    projection : str
+        Such as `CC` or `MLO`.
+    modifier : str
+        Names a special view, such as `spot` or `magnified`.
+    downward : str
+        The patient's direction towards the image's lower edge, in DICOM's letters.
+    visit : str
+        The same for all images of one exam, such as DICOM's study UID.
     """
 
     patient: str = ""
@@ -40,14 +53,53 @@ class Tags:
 
 @dataclass(frozen=True, eq=False)
 class Mammogram:
-    """A 2D image in which dense tissue is bright.
+    """A 2D grey image in which dense tissue is bright, with the size of its pixels.
 
-    `spacing` is the (row, column) distance between pixel centres in millimetres, or None.
-    `aspect` is a pixel's height over its width, for pixels of known shape but unknown size.
-    A reader also gives the spacing's source, the grey range that the file asks to be shown, the
-    file, the frame if the file is a stack, the `name` by which tables call it, and its tags.
-    A spacing that no mammogram can have becomes the `absurd_spacing`, and `spacing` is then None.
-    `coloured` is true where an image that is otherwise grey had a coloured marker.
+    Make one of an array to give it a spacing. `ms.read_image` makes one of a file, and fills in the
+    other parameters. Each parameter is also an attribute.
+
+    Parameters
+    ----------
+    pixels : array
+        Real numbers of any type and range, as (row, column). Grey that is stored as RGB or RGBA is
+        reduced to one plane.
+    spacing : float or (float, float), optional
+        The distance between pixel centres in mm: one number, or (row, column). The attribute is
+        always a pair, or None. Without a spacing, sizes are measured in pixels.
+
+    Other Parameters
+    ----------------
+    aspect : float, default 1
+        A pixel's height over its width, for pixels of known shape but unknown size.
+    spacing_source : str, optional
+        Where the spacing came from, such as `PixelSpacing` or `given`.
+    window : (float, float), optional
+        The range of grey values that the file asks to be shown.
+    path : Path, optional
+        The file that it was read from.
+    frame : int, optional
+        Its number in that file, from 0, if the file is a stack.
+    name : str, optional
+        What tables and reports call it.
+    tags : Tags, optional
+        The patient, date, side and projection.
+    absurd_spacing : (float, float), optional
+        A spacing that no mammogram can have is moved here, and `spacing` is then None.
+    coloured : array, optional
+        True where an image that is otherwise grey had a coloured marker.
+
+    Raises
+    ------
+    InputError
+        If the pixels are not one 2D grey image, or the spacing is not positive.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> import numpy as np
+    >>> image = ms.Mammogram(np.zeros((300, 200, 3), np.uint8), spacing=0.07)
+    >>> image.pixels.shape, image.spacing
+    ((300, 200), (0.07, 0.07))
     """
 
     pixels: Array

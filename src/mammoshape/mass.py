@@ -25,7 +25,38 @@ _CBIS_MASK_RATIO = 0.87
 
 @dataclass(frozen=True)
 class Box:
-    """Pixels from the top left, x across; x1 and y1 are exclusive. Fractions are rounded."""
+    """An upright rectangle, in pixels from the image's top left corner, with x across.
+
+    It covers `pixels[y0:y1, x0:x1]`. Fractions are rounded to the nearest whole number.
+
+    Parameters
+    ----------
+    x0, y0 : int
+        Its first column and row.
+    x1, y1 : int
+        The column and row just past its last ones.
+
+    Attributes
+    ----------
+    corners : tuple of int
+        `(x0, y0, x1, y1)`.
+    shape : (int, int)
+        Its rows and columns.
+    slices : (slice, slice)
+        For cutting it out of an array that it lies within.
+
+    Raises
+    ------
+    InputError
+        If a corner is no number, or the second lies left of or above the first.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> box = ms.Box(x0=320, y0=390, x1=480, y1=500.4)
+    >>> box.corners, box.shape
+    ((320, 390, 480, 500), (110, 160))
+    """
 
     x0: int
     y0: int
@@ -99,10 +130,37 @@ class Box:
 
 @dataclass(frozen=True, eq=False)
 class Mass:
-    """A boolean mask cropped to the mass, so that cost follows the mass and not the image.
+    """The pixels of one mass. `ms.segment`, `ms.read_mask` and `Mass.from_mask` make one.
 
-    `box` places the crop in an image of `image_shape`. `origin` says who made the outline, and
-    `doubts` what may be wrong with it.
+    It keeps only the part of the mask around the mass, so it is small however large the image is.
+
+    Attributes
+    ----------
+    box : Box
+        The smallest box around the mass.
+    crop : array
+        Booleans of the box's shape, true in the mass.
+    image_shape : (int, int)
+        The rows and columns of its image.
+    area : int
+        Its number of pixels.
+    origin : Origin
+        Who made the outline. Its `kind` is `automatic` (a segmenter), `corrected` (a person after a
+        segmenter) or `traced` (a person alone, or a mask or an outline file).
+    doubts : tuple of Doubt
+        What may be wrong with the outline.
+    warnings : tuple of str
+        The doubts' messages.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> import numpy as np
+    >>> mask = np.zeros((60, 80), bool)
+    >>> mask[20:35, 10:30] = True
+    >>> mass = ms.Mass.from_mask(mask)
+    >>> mass.box, mass.area, mass.origin.kind
+    (Box(x0=10, y0=20, x1=30, y1=35), 300, 'traced')
     """
 
     crop: Array
@@ -113,7 +171,23 @@ class Mass:
 
     @classmethod
     def from_mask(cls, mask: Array) -> Self:
-        """Take an image-sized mask: bool, 0/1, 0/255, or with soft or JPEG-damaged edges."""
+        """Make a mass of an image-sized mask.
+
+        Parameters
+        ----------
+        mask : array
+            Booleans, 0 and 1, or 0 and 255. Soft or JPEG-damaged edges are cut at half the maximum.
+
+        Returns
+        -------
+        Mass
+            Its origin is `traced`.
+
+        Raises
+        ------
+        InputError
+            If the mask is empty, or holds several labels.
+        """
         labels, _ = labels_in(mask)
         mass = cls.from_crop(labels.astype(bool, copy=False), (0, 0), labels.shape)
         if labels.dtype != bool and np.ptp(labels[mass.box.slices][mass.crop]):
@@ -131,7 +205,13 @@ class Mass:
         return cls(crop[rows, columns].copy(), box, tuple(image_shape))
 
     def to_mask(self) -> Array:
-        """The mass as a boolean array of the image's size."""
+        """Give the mass as a mask.
+
+        Returns
+        -------
+        array
+            Booleans, of the image's size.
+        """
         return self.within(Box(0, 0, self.image_shape[1], self.image_shape[0]))
 
     def limited_to(self, allowed: Array) -> Mass:
@@ -145,7 +225,7 @@ class Mass:
     def changed_to(self, pixels: Mass) -> Mass:
         """This mass after a person gave it other pixels.
 
-        A doubt that blocks a diagnosis is about the place, so it stays.
+        A doubt that blocks a diagnosis stays: it is about what lies there, not about the outline.
         """
         if pixels.fingerprint == self.fingerprint:
             return self

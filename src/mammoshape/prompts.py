@@ -40,7 +40,25 @@ class Region:
 
 @dataclass(frozen=True)
 class Detection:
-    """A box that a detector suggests, and its probability that a mass is there."""
+    """A place where `ms.detect` suspects a mass. It serves wherever a box does.
+
+    Parameters
+    ----------
+    box : Box
+        Around the suspected mass. Also an attribute.
+    p_mass : float
+        The detector's probability, from 0 to 1, that there is a mass here at all, whether benign or
+        malignant. Also an attribute.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> sample = ms.synthetic_mammogram()
+    >>> found = ms.Detection(sample.boxes["round"], p_mass=0.8)
+    >>> finding = ms.analyze(sample.image, found)
+    >>> finding.p_mass, finding.prediction
+    (0.8, 'benign')
+    """
 
     box: Box
     p_mass: float
@@ -52,7 +70,22 @@ class Detection:
 
 @dataclass(frozen=True)
 class Point:
-    """A click on a mass, in pixels from the top left, x across. Whole numbers are pixel centres."""
+    """A click on a mass. It serves wherever a box does.
+
+    Parameters
+    ----------
+    x, y : float
+        The column and the row, in pixels from the image's top left. Whole numbers are pixel
+        centres. Both are also attributes.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> sample = ms.synthetic_mammogram()
+    >>> mass = ms.segment(sample.image, ms.Point(x=400, y=470))
+    >>> round(mass.area / sample.masses["round"].area)
+    1
+    """
 
     x: float
     y: float

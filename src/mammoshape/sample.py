@@ -21,7 +21,17 @@ MASSES = {"round": (470, 400, 62), "lobulated": (1010, 330, 72), "spiculated": (
 
 @dataclass(frozen=True)
 class Sample:
-    """The image and, by kind of mass, a loose box and the true outline."""
+    """A generated mammogram with its three masses: `round`, `lobulated` and `spiculated`.
+
+    Attributes
+    ----------
+    image : Mammogram
+        1440 x 1080 pixels of 0.12 mm.
+    boxes : dict of Box
+        A loose box around each mass, by its kind.
+    masses : dict of Mass
+        The true outline of each mass, by its kind.
+    """
 
     image: Mammogram
     boxes: dict[str, Box]
@@ -29,7 +39,25 @@ class Sample:
 
 
 def synthetic_mammogram(seed: int = 0) -> Sample:
-    """A 12-bit craniocaudal view with a round, a lobulated and a spiculated mass."""
+    """Generate a 12-bit craniocaudal view with three masses whose true outlines are known.
+
+    Parameters
+    ----------
+    seed : int, default 0
+        Another seed gives other tissue and other outlines, in the same places.
+
+    Returns
+    -------
+    Sample
+        The `image`, and the masses' `boxes` and true `masses` by kind.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> sample = ms.synthetic_mammogram()
+    >>> sample.image.pixels.shape, list(sample.boxes)
+    ((1440, 1080), ['round', 'lobulated', 'spiculated'])
+    """
     random = np.random.default_rng(abs(as_whole_number(seed, "The seed")))
     return exposed(breast(random), MASSES, random)
 

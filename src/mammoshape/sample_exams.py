@@ -23,10 +23,29 @@ _VIEWS = {"CC": ("399162004", "cranio-caudal"), "MLO": ("399368009", "medio-late
 
 
 def synthetic_exams(folder: str | PathLike[str], seed: int = 0) -> Path:
-    """Write eight DICOM files of a patient who does not exist, and return the folder.
+    """Write a four-view exam of a patient who does not exist, and her exam of a year before.
 
-    The left breast has a round, a lobulated and a spiculated mass, and the last one has grown.
-    The latest left CC view is `synthetic_mammogram(seed)`.
+    The left breast has a round, a lobulated and a spiculated mass, and the spiculated one has
+    grown. The latest left CC view is the image of `ms.synthetic_mammogram(seed)`.
+
+    Parameters
+    ----------
+    folder : str or Path
+        Where to write the eight DICOM files, in a subfolder for each date. It is made if needed.
+    seed : int, default 0
+        Another seed gives other tissue and other outlines.
+
+    Returns
+    -------
+    Path
+        The folder.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> folder = ms.synthetic_exams("exams")
+    >>> sorted(file.name for file in (folder / "20240312").iterdir())
+    ['L-CC.dcm', 'L-MLO.dcm', 'R-CC.dcm', 'R-MLO.dcm']
     """
     out, seed = OutputFolder(as_path(folder)), abs(as_whole_number(seed, "The seed"))
     for side in "LR":

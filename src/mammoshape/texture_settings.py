@@ -14,10 +14,34 @@ _TEXT = re.compile(r"(?:(\d+) bins|bins of width ([^,;]+))(?:; resampled to (\S+
 
 @dataclass(frozen=True)
 class TextureSettings:
-    """`spacing` is the side in mm of the square pixels to resample to, or None for the image's own.
+    """How grey values are resampled and binned for texture features.
 
-    Grey values go into `bins` equal bins over the mass's range, by default 32, or else into bins
-    of `bin_width`, whose edges are the multiples of that width.
+    Pass it as the `texture` argument of `ms.measure`, `ms.analyze` and others. See
+    docs/features.md#texture-features.
+
+    Parameters
+    ----------
+    spacing : float, optional
+        Resample to square pixels of this side, in mm. By default the image's own pixels are used.
+    bins : int, optional
+        The number of equal bins over the mass's range of grey values, from 2 to 1024. It is 32
+        unless `bin_width` is given.
+    bin_width : float, optional
+        In place of `bins`: bins of this width, whose edges are the multiples of the width.
+
+    Raises
+    ------
+    InputError
+        If a value is out of range, or both `bins` and `bin_width` are given.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> sample = ms.synthetic_mammogram()
+    >>> settings = ms.TextureSettings(spacing=0.2, bin_width=25)
+    >>> row = ms.measure(sample.image, sample.masses["round"], "texture", texture=settings)
+    >>> print(row.texture)
+    bins of width 25.0; resampled to 0.2 mm
     """
 
     spacing: float | None = None

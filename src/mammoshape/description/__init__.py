@@ -32,9 +32,27 @@ COLUMNS = (
 
 @dataclass(frozen=True)
 class Description:
-    """Lengths are in `unit`, which is `mm` or `px`. What cannot be told is NaN, empty or None.
+    """A mass's size, place, density, shape and margin. `str()` gives them in one line.
 
-    `mean_diameter` is that of a disc of the same area.
+    What cannot be told is NaN, empty or None. docs/exams.md#what-is-written defines each.
+
+    Attributes
+    ----------
+    unit : str
+        That of the three lengths: `mm`, or `px` if the spacing is unknown.
+    long_axis, short_axis : float
+        The largest distance across the outline, and its width at right angles to that.
+    mean_diameter : float
+        That of a disc of the same area.
+    side : str
+        `L`, `R` or empty.
+    position : Position or None
+        Its `distance` from the nipple in mm, its `depth` and the `half` of the breast that it lies
+        in. None on a crop or a special view.
+    density_rank : float
+        The share of the tissue around the mass that is darker than it.
+    density, shape, margin : str
+        In the words of BI-RADS' fifth edition. Empty without a diagnosis.
     """
 
     unit: str
@@ -49,7 +67,13 @@ class Description:
     margin: str
 
     def row(self) -> Row:
-        """The columns that have a value."""
+        """Give the description as a row of a table.
+
+        Returns
+        -------
+        dict
+            The columns that have a value, named as in `results.csv`.
+        """
         row: Row = {
             f"long_axis_{self.unit}": self.long_axis,
             f"short_axis_{self.unit}": self.short_axis,
@@ -79,7 +103,7 @@ def describe(
     spacing: Spacing | None,
     words: Mapping[str, Mapping[str, float]],
 ) -> Description:
-    """`words` are a finding's. It has none where it is not assessable."""
+    """`words` are `Finding.words`, which are empty for a mass without a diagnosis."""
     subject, is_calibrated = subject_of(image, mass, spacing)
     try:
         long_axis, short_axis = axes(subject)

@@ -65,7 +65,35 @@ def format_of(path: Path) -> Format:
 
 
 def save(findings: Finding | Sequence[Finding] | Findings, path: str | PathLike[str]) -> None:
-    """Save the findings of one image, in the format that the path's ending names."""
+    """Save findings as a table, outlines, DICOM or a report, as the path's ending says.
+
+    A different file at that path is not lost: it is kept in a folder `earlier-<n>` beside it.
+    docs/exports.md describes each format.
+
+    Parameters
+    ----------
+    findings : Finding, list of Finding, or dict of Finding
+        A dict's keys name the masses. Otherwise they are numbered from 1. A table takes findings of
+        any images, and the other formats those of one image.
+    path : str or Path
+        Ending in `.csv`, `.xlsx`, `.png` (a mask), `.zip` (ImageJ ROIs), `.seg.nrrd`, `.nii.gz`,
+        `.seg.dcm`, `.sr.dcm` or `.html` (a report).
+
+    Raises
+    ------
+    InputError
+        If the ending is unknown, the format cannot hold these findings, or the path is that of
+        their image or cannot be written.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> sample = ms.synthetic_mammogram()
+    >>> finding = ms.analyze(sample.image, sample.boxes["round"])
+    >>> ms.save({"upper mass": finding}, "masses.seg.nrrd")
+    >>> ms.read_mask("masses.seg.nrrd", sample.image, "upper mass").area == finding.mass.area
+    True
+    """
     path, findings = as_path(path), _by_name(findings)
     whole = format_of(path)
     if whole.suffix not in (".csv", ".xlsx"):

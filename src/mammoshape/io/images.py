@@ -34,10 +34,40 @@ _TABLE_START = re.compile(rb"BM[ -~]{6}|P5\S")
 def read_image(
     path: str | PathLike[str], *, frame: int | None = None, spacing: float | Spacing | None = None
 ) -> Mammogram:
-    """Read a PNG, TIFF, PGM, JPEG or DICOM file, whatever its extension.
+    """Read a DICOM, PNG, TIFF, PGM, BMP or JPEG image, whatever the file's ending.
 
-    A stack, such as tomosynthesis, needs a `frame`, from 0. `spacing`, in mm, overrides the file's.
-    Only DICOM gives one: the resolution tags of other formats are rarely true.
+    docs/image-files.md says how grey values and pixel sizes are read.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file.
+    frame : int, optional
+        Which slice of a stack, such as tomosynthesis, to read, counted from 0. A stack needs it.
+    spacing : float or (float, float), optional
+        The pixel size in mm: one number, or (row, column). By default it is that of the DICOM
+        header. Other formats give none, since their resolution tags are rarely true.
+
+    Returns
+    -------
+    Mammogram
+        With dense tissue bright, whichever way the file stores it.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, blank, in colour or too large, or is a raw "for
+        processing" image.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> folder = ms.synthetic_exams("exams")
+    >>> image = ms.read_image(folder / "20240312" / "L-CC.dcm")
+    >>> image.pixels.shape, image.spacing, image.spacing_source
+    ((1440, 1080), (0.12, 0.12), 'ImagerPixelSpacing')
+    >>> image.tags.side, image.tags.projection
+    ('L', 'CC')
     """
     frame = None if frame is None else as_whole_number(frame, "The frame")
     return open_image(as_path(path)).mammogram(frame, spacing)

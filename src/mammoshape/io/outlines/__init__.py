@@ -49,11 +49,42 @@ class Annotation:
 def read_mask(
     path: str | PathLike[str], image: AnyImage | None = None, outline: str | int | None = None
 ) -> Mass:
-    """Read one mass from a mask image or an outline file.
+    """Read one mass from a mask, a segmentation or an annotation file.
 
-    `image` gives the size that most outline files lack, and says which image and slice is meant.
-    Where the file has several masses for it, `outline` picks one: by its value in a label image,
-    by its name, or else by its position, from 1.
+    docs/outline-files.md lists the formats.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file. Its format is known by its content.
+    image : Mammogram, array, str or Path, optional
+        The image that it was drawn on. It gives the size that most outline files lack, and says
+        which image and slice is meant where a file covers several.
+    outline : str or int, optional
+        Which one to read, where the file has several for this image: its value in a label image,
+        its name, or else its position, from 1.
+
+    Returns
+    -------
+    Mass
+        On the image's pixels, if an image was given.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, belongs to another image, or has a box and no outline, or if it has
+        several outlines and `outline` picks none.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> import numpy as np
+    >>> from PIL import Image
+    >>> labels = np.zeros((60, 80), np.uint8)
+    >>> labels[5:15, 5:15], labels[20:35, 40:70] = 1, 2
+    >>> Image.fromarray(labels).save("labels.png")
+    >>> ms.read_mask("labels.png", outline=2).box
+    Box(x0=40, y0=20, x1=70, y1=35)
     """
     where = read_annotation(path, image, outline)
     if isinstance(where, Box):
@@ -67,7 +98,39 @@ def read_mask(
 def read_annotation(
     path: str | PathLike[str], image: AnyImage | None = None, outline: str | int | None = None
 ) -> Mass | Box:
-    """As `read_mask`, but where the file has a box, that is returned, to be used as a prompt."""
+    """Read an outline as `ms.read_mask` does, or a box where the file has a box.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file. Its format is known by its content.
+    image : Mammogram, array, str or Path, optional
+        The image that it was drawn on. It gives the size that most outline files lack, and says
+        which image and slice is meant where a file covers several.
+    outline : str or int, optional
+        Which one to read, where the file has several for this image: its value in a label image,
+        its name, or else its position, from 1.
+
+    Returns
+    -------
+    Mass or Box
+        `ms.analyze` takes either: it keeps an outline, and outlines the mass in a box.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged or belongs to another image, or if it has several annotations and
+        `outline` picks none.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> import numpy as np
+    >>> from pathlib import Path
+    >>> _ = Path("yolo.txt").write_text("0 0.5 0.25 0.2 0.1")
+    >>> ms.read_annotation("yolo.txt", np.zeros((400, 300)))
+    Box(x0=120, y0=80, x1=180, y1=120)
+    """
     path, image = as_path(path), None if image is None else as_image(image)
     with _reading(path):
         choices = Choices(_outlines(path, image), image.frame if image else None)
