@@ -11,7 +11,7 @@ from skimage.measure import regionprops
 from skimage.transform import rotate
 
 import mammoshape as ms
-from mammoshape.features.descriptors import CLOSING_RADIUS
+from mammoshape.features.closing import CLOSING_RADIUS
 
 from drawing import ANGLES, blobs, disc, ellipse_curve, flower_curve, raster, rotated, star_curve
 

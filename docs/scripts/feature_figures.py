@@ -8,6 +8,7 @@ from matplotlib.patches import Circle
 
 import mammoshape as ms
 from mammoshape.features import descriptors, fractal, subject_of
+from mammoshape.features.closing import closing
 from mammoshape.features.lobes import lobes
 from mammoshape.features.margin import gradients
 from mammoshape.features.outline import hull, outline
@@ -54,7 +55,7 @@ axes = panel("index_angle: internal and external", points)
 for step, colour in ((1, BLUE), (2, ORANGE)):
     axes.plot(*xy(points[found.extrema[[2 - step, 2, 2 + step]]]), "o-", color=colour, zorder=3)
 
-drawn, _, closed = descriptors.closing(spiky)
+drawn, _, closed = closing(spiky)
 panel("closing_ratio: what a disc cannot reach", drawn).contourf(closed, [0.5, 2], colors=ORANGE)
 axes = panel("fractional_concavity: concave parts", points)
 axes.plot(*xy(points[descriptors.concave_points(lobed)]), ".", color=BLUE, zorder=3)
@@ -70,7 +71,7 @@ spectrum = np.fft.fft(outline(spiky).points.view(complex).ravel())
 for highest, colour in ((1, BLUE), (20, ORANGE)):
     z = np.fft.ifft(spectrum * (np.abs(np.fft.fftfreq(len(spectrum))) * len(spectrum) <= highest))
     axes.plot(z.imag, z.real, color=colour, zorder=3)
-unit = fractal.unit_contours(spiky)[0]
+unit = fractal.unit_contour(spiky)
 axes = panel("fractal: boxes met, and one ruler", unit)
 axes.hist2d(*xy(unit), bins=16, range=[(0, 1)] * 2, cmin=1, cmap="Blues", vmin=-1e3, vmax=2e3)
 axes.plot([0.05, 0.25], [0.05, 0.05], color=ORANGE, linewidth=3)

@@ -10,20 +10,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Self
 
 import numpy as np
-import onnxruntime
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
 from mammoshape.checks import as_path, checked_threshold
 from mammoshape.errors import InputError, check_format, reading
 from mammoshape.mammogram import Array
 from mammoshape.origins import Traced
+from mammoshape.runtime import LoadedGraph
 from mammoshape.texture_settings import TextureSettings
 
 if TYPE_CHECKING:
     import onnx
-
-# In case another package loaded ONNX Runtime before we could set its variable.
-onnxruntime.disable_telemetry_events()
 
 FORMAT_VERSION = 2  # only a card with texture settings of its own needs it; the rest stay at 1
 MAX_MODEL_BYTES = 500_000_000
@@ -32,7 +29,6 @@ THRESHOLDS = np.arange(101) / 100
 PERCENTILES = np.arange(0, 101, 5)
 _CARD_KEY = "mammoshape.card"
 _BLANK_CARD = json.dumps({"format_version": 1, "name": "", "training_data": ""})
-_threads = 1  # cohorts are spread over processes instead
 
 type Share = Annotated[float, Field(ge=0, le=1)]
 type Graph = Callable[[Array], list[Array]]
@@ -216,36 +212,17 @@ class NetworkFile:
 
 @functools.lru_cache(maxsize=4)
 def _parse_network(content: bytes) -> tuple[Graph, NetworkCard]:
-    graph, text = _parse_graph(content)
-    return graph, _parse_card(text or _BLANK_CARD, NetworkCard)
+    graph = LoadedGraph(content)
+    return graph, _parse_card(graph.metadata.get(_CARD_KEY) or _BLANK_CARD, NetworkCard)
 
 
 def parse_model[AnyCard: NetworkCard](content: bytes, kind: type[AnyCard]) -> tuple[Graph, AnyCard]:
-    graph, text = _parse_graph(content)
-    return graph, _parse_card(text, kind)
+    graph = LoadedGraph(content)
+    return graph, _parse_card(graph.metadata.get(_CARD_KEY), kind)
 
 
 def share_among_threads(count: int) -> None:
-    """For the networks that are loaded from now on. Their results stay the same."""
-    global _threads
-    _threads = count
-
-
-def _parse_graph(content: bytes) -> tuple[Graph, str | None]:
-    """The graph, and the text of its card."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = _threads
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.log_severity_level = 4
-    try:
-        session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
-    except Exception:
-        raise InputError("it is damaged, or not an ONNX model.") from None
-
-    def run(batch: Array) -> list[Array]:
-        return list(session.run(None, {session.get_inputs()[0].name: batch.astype(np.float32)}))
-
-    return run, session.get_modelmeta().custom_metadata_map.get(_CARD_KEY)
+    """The networks now choose their own threads."""
 
 
 def _parse_card[AnyCard: NetworkCard](text: str | None, kind: type[AnyCard]) -> AnyCard:

@@ -6,7 +6,7 @@ from mammoshape.compiled import compiled
 from mammoshape.features.declaration import Feature, Subject, declare
 from mammoshape.features.lobes import lobe_angles, lobes
 from mammoshape.features.outline import BASE_POINTS, hull, outline
-from mammoshape.features.sources import PAPER
+from mammoshape.features.references import PAPER
 from mammoshape.mammogram import Array
 
 _D = "d, the distance from the centroid over its maximum"

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from mammoshape.features import learned, sources
+from mammoshape.features import learned, references
 from mammoshape.features.declaration import Feature, Subject, declare
 from mammoshape.modelfile import BUNDLED, Graph, NetworkCard, parse_model
 from mammoshape.segmentation.framing import mirrored
@@ -32,7 +32,7 @@ def _network() -> Graph:
     return parse_model(model.SerializeToString(), NetworkCard)[0]
 
 
-@declare("embedding", sources.OURS, *FEATURES)
+@declare("embedding", references.OURS, *FEATURES)
 def embedding(subject: Subject) -> list[float]:
     maps = _network()(mirrored(learned.seen_by_the_network(subject)[None]))
     return list(np.concatenate([each.mean(axis=(0, 2, 3), dtype=float) for each in maps]))

@@ -13,7 +13,7 @@ from mammoshape.features.declaration import Undefined
 from mammoshape.features.descriptors import INFLECTION_SMOOTHING
 from mammoshape.features.lobes import lobe_angles, lobes
 from mammoshape.features.margin import radial_angles
-from mammoshape.features.outline import BASE_POINTS, hull, in_image, outline
+from mammoshape.features.outline import BASE_POINTS, curvature, hull, in_image, outline
 from mammoshape.features.region import circles
 from mammoshape.mammogram import Array, Spacing
 
@@ -43,8 +43,7 @@ def contour_points(
         "arc": np.arange(count) / count,
         f"radius_{'mm' if calibrated else 'px'}": curve.radii,
         "radial_distance": curve.radii / curve.radii[0],
-        "curvature": curve.radius
-        * polygons.curvature(curve.points, INFLECTION_SMOOTHING * curve.radius),
+        "curvature": curve.radius * curvature(subject, INFLECTION_SMOOTHING * curve.radius),
         "radial_angle_deg": radial,
         "internal_angle_deg": internal,
         "external_angle_deg": external,
@@ -73,13 +72,15 @@ def constructions(
         for i in np.argsort(-skipped)[:_MAX_POCKETS]
         if skipped[i] >= _POCKET_POINTS / 2
     ]
-    lobed = len(found.convex) >= 3
     lines = {
         "centroid": [np.array([(-arm, 0), (arm, 0)]), np.array([(0, -arm), (0, arm)])],
         "circles": [_CIRCLE * radius + centre for radius, *centre in circles(subject)],
         "hull": [np.r_[convex.points, convex.points[:1]]],
         "residual": [p for p in pockets if polygons.area_and_centroid(p)[0] > 0.002 * curve.area],
-        "internal": [points[np.r_[found.extrema, found.extrema[:1]]]] * lobed,
-        "external": [points[np.r_[found.convex, found.convex[:1]]]] * lobed,
+        "internal": [],
+        "external": [],
     }
+    if len(found.convex) >= 3:
+        lines["internal"] = [points[np.r_[found.extrema, found.extrema[:1]]]]
+        lines["external"] = [points[np.r_[found.convex, found.convex[:1]]]]
     return {name: [in_image(subject, line) for line in group] for name, group in lines.items()}

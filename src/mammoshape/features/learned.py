@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from mammoshape.doubts import UNLIKE_TRAINING
-from mammoshape.features import sources
+from mammoshape.features import references
 from mammoshape.features.declaration import Feature, Subject, Undefined, declare, shared
 from mammoshape.imaging import framed
 from mammoshape.mammogram import Array, Spacing
@@ -91,6 +91,6 @@ def reading(subject: Subject) -> Reading:
     return result
 
 
-@declare("learned", sources.OURS, *FEATURES)
+@declare("learned", references.OURS, *FEATURES)
 def learned(subject: Subject) -> list[float]:
     return as_features(reading(subject).logits)

@@ -18,7 +18,7 @@ _SMOOTHING = 2.0  # pixel edges along the border
 
 
 @dataclass(frozen=True)
-class Outline:
+class Contour:
     """A closed curve in physical units, with the centroid at the origin.
 
     `points` are (row, column), clockwise on screen, evenly spaced from the farthest one, and
@@ -46,7 +46,7 @@ class Hull:
 
 
 @shared
-def outline(subject: Subject) -> Outline:
+def outline(subject: Subject) -> Contour:
     traced = border(subject)
     if 2 * traced.pixel_count <= len(traced.points):
         raise Undefined("the mask is a point or a line, too thin to have an outline")
@@ -57,7 +57,7 @@ def outline(subject: Subject) -> Outline:
     count = BASE_POINTS * math.ceil(0.75 * len(curve) / BASE_POINTS)
     points = polygons.resampled(curve, count, int(_radii(curve).argmax()))
     area = polygons.area_and_centroid(points)[0]
-    return Outline(points, _radii(points), np.array(centroid), area, polygons.perimeter(points))
+    return Contour(points, _radii(points), np.array(centroid), area, polygons.perimeter(points))
 
 
 @shared
@@ -71,6 +71,25 @@ def hull(subject: Subject) -> Hull:
         polygons.area_and_centroid(corners)[0],
         polygons.perimeter(corners),
     )
+
+
+@shared
+def spectrum(subject: Subject) -> Array:
+    """The Fourier transform of the contour's points, each taken as a complex number."""
+    return np.fft.fft(outline(subject).points.view(complex).ravel())
+
+
+def curvature(subject: Subject, sigma: float) -> Array:
+    """At each point of the contour, after smoothing by this length. Positive where convex."""
+    curve = outline(subject)
+    count = len(curve.points)
+    frequency = 2 * np.pi * np.fft.fftfreq(count, curve.perimeter / count)
+    # The floor keeps the weights from becoming subnormal numbers, which are slow.
+    weights = np.exp(np.maximum(-((sigma * frequency) ** 2) / 2, -100))
+    slope = spectrum(subject) * (1j * frequency * weights)
+    first, second = np.fft.ifft(slope), np.fft.ifft(slope * (1j * frequency))
+    speed = np.abs(first)
+    return np.asarray((first * second.conj()).imag / (speed * speed * speed + 1e-12))
 
 
 def in_image(subject: Subject, points: Array) -> Array:

@@ -1,5 +1,6 @@
 """Geometry of closed polygons, each an (n, 2) array of float64."""
 
+import cmath
 import math
 
 import numpy as np
@@ -25,6 +26,27 @@ def area_and_centroid(points: Array) -> tuple[float, float, float]:
         row += (points[i - 1, 0] + points[i, 0]) * cross
         column += (points[i - 1, 1] + points[i, 1]) * cross
     return abs(twice_area) / 2, row / (3 * twice_area), column / (3 * twice_area)
+
+
+@compiled
+def bounds(points: Array) -> tuple[float, float, float, float]:
+    """Top, left, bottom and right."""
+    top = bottom = points[0, 0]
+    left = right = points[0, 1]
+    for i in range(len(points)):
+        top, bottom = min(top, points[i, 0]), max(bottom, points[i, 0])
+        left, right = min(left, points[i, 1]), max(right, points[i, 1])
+    return top, left, bottom, right
+
+
+@compiled
+def placed(points: Array, scale: Array, shift: Array) -> Array:
+    """`points * scale + shift`, at which NumPy is slow for rows of two."""
+    result = np.empty((len(points), 2))
+    for i in range(len(points)):
+        for axis in range(2):
+            result[i, axis] = points[i, axis] * scale[axis] + shift[axis]
+    return result
 
 
 @compiled
@@ -72,8 +94,14 @@ def angles(before: Array, at: Array, after: Array) -> Array:
     for i in range(len(at)):
         ay, ax = before[i, 0] - at[i, 0], before[i, 1] - at[i, 1]
         by, bx = after[i, 0] - at[i, 0], after[i, 1] - at[i, 1]
-        result[i] = math.atan2(abs(ay * bx - ax * by), ay * by + ax * bx)
+        result[i] = angle_between(ay, ax, by, bx)
     return result
+
+
+@compiled
+def angle_between(ay: float, ax: float, by: float, bx: float) -> float:
+    """Of two vectors, from 0 to pi."""
+    return math.atan2(abs(ay * bx - ax * by), ay * by + ax * bx)
 
 
 @compiled
@@ -84,14 +112,5 @@ def _side(points: Array, end: int) -> float:
 
 def upright(points: Array) -> Array:
     """Turn about the origin until the first point lies on an axis, which removes the pose."""
-    turned = points.view(complex) * np.exp(-1j * math.atan2(points[0, 1], points[0, 0]))
-    return np.asarray(turned.view(float))
-
-
-def curvature(points: Array, sigma: float) -> Array:
-    """At evenly spaced, clockwise points, after smoothing by a length. Positive where convex."""
-    step = perimeter(points) / len(points)
-    frequency = 2j * np.pi * np.fft.fftfreq(len(points), step)
-    spectrum = np.fft.fft(points.view(complex).ravel()) * np.exp((sigma * frequency) ** 2 / 2)
-    first, second = np.fft.ifft([spectrum * frequency, spectrum * frequency**2])
-    return np.asarray((first * second.conj()).imag / (np.abs(first) ** 3 + 1e-12))
+    turn = cmath.rect(1, -math.atan2(points[0, 1], points[0, 0]))
+    return np.asarray((points.view(complex) * turn).view(float))

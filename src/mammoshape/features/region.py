@@ -8,7 +8,7 @@ import numpy as np
 from mammoshape.features.declaration import Feature, Subject, declare
 from mammoshape.features.inscribed import inscribed_circle
 from mammoshape.features.outline import hull, outline
-from mammoshape.features.sources import PAPER
+from mammoshape.features.references import PAPER
 
 Circle = tuple[float, float, float]  # radius, row, column
 

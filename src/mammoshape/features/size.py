@@ -7,8 +7,8 @@ import numpy as np
 from mammoshape.compiled import compiled
 from mammoshape.features.declaration import Feature, Subject, declare
 from mammoshape.features.outline import hull, in_image, outline
+from mammoshape.features.references import GEOMETRY, PAPER
 from mammoshape.features.region import residual
-from mammoshape.features.sources import GEOMETRY, PAPER
 from mammoshape.features.tracing import border
 from mammoshape.mammogram import Array
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mammoshape.features import polygons
 from mammoshape.features.declaration import Subject, Undefined, shared
 from mammoshape.features.outline import in_image, outline
-from mammoshape.imaging import filled, resized, signed_distance, unit_range
+from mammoshape.imaging import filled, resized_to_unit_range, signed_distance
 from mammoshape.mammogram import Array
 
 RADIUS = 40  # the mass's equivalent radius after resampling, in pixels
@@ -31,20 +32,20 @@ class Surroundings:
 @shared
 def surroundings(subject: Subject) -> Surroundings:
     image, curve = subject.pixels, outline(subject)
-    radius = curve.radius / np.array(subject.pixel)
-    box = subject.mass.box.grown(*np.ceil(_REACH * radius)).clipped(image.shape)
-    rows, columns = (max(round(side), 2) for side in box.shape / radius * RADIUS)
+    radii = [curve.radius / side for side in subject.pixel]  # in rows, and in columns
+    box = subject.mass.box.grown(*(math.ceil(_REACH * r) for r in radii)).clipped(image.shape)
+    rows, columns = (
+        max(round(side / radius * RADIUS), 2) for side, radius in zip(box.shape, radii, strict=True)
+    )
     if max(rows, columns) > _MAX_SIDE:
         raise Undefined("the mask is too thin to have a margin")
-    window = unit_range(image[box.slices])
+    window = resized_to_unit_range(image[box.slices], (rows, columns))
     if math.isnan(window[0, 0]):
         raise Undefined("the image around the mass is constant, or not all numbers")
 
     zoom = np.array([rows, columns]) / box.shape
-    points, centroid = (
-        (in_image(subject, place) - (box.y0, box.x0) + 0.5) * zoom - 0.5
-        for place in (curve.points, np.zeros(2))
-    )
+    centroid = (in_image(subject, np.zeros(2)) - (box.y0, box.x0) + 0.5) * zoom - 0.5
+    points = polygons.placed(curve.points, zoom / subject.pixel, centroid)
     # The outermost filled pixels lie on the outline, not half a pixel inside it.
     distance = (signed_distance(filled(points, (rows, columns))) + 0.5) / RADIUS
-    return Surroundings(resized(window, (rows, columns)), points, centroid, distance)
+    return Surroundings(window, points, centroid, distance)

@@ -11,7 +11,7 @@ from mammoshape.mass import Box
 from mammoshape.modelfile import BUNDLED, Graph, NetworkCard, read_model
 from mammoshape.segmentation.framing import FLIPS, facing_flip, standardised
 from mammoshape.segmentation.glance import SIDE, Glance, Place
-from mammoshape.segmentation.spicules import sharpened
+from mammoshape.segmentation.sharpening import sharpened
 
 SIDE_MULTIPLE, MAX_SIDE = 16, 384
 _LOGIT_LIMIT = 6

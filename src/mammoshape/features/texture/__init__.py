@@ -6,7 +6,7 @@ mask. `mammoshape.measure` quantises an image first.
 
 from mammoshape.features.texture.cooccurrence import glcm
 from mammoshape.features.texture.neighbours import ngldm, ngtdm
-from mammoshape.features.texture.runs import glrlm
+from mammoshape.features.texture.run_lengths import glrlm
 from mammoshape.features.texture.statistics import intensity_statistics
 from mammoshape.features.texture.zones import glszm
 

@@ -11,7 +11,7 @@ import numpy as np
 from mammoshape.checks import as_array
 from mammoshape.compiled import compiled
 from mammoshape.errors import InputError
-from mammoshape.features import sources
+from mammoshape.features import references
 from mammoshape.features.declaration import Feature, Subject, Undefined, declare, shared
 from mammoshape.features.texture.resampling import resampled
 from mammoshape.mammogram import Array
@@ -88,7 +88,7 @@ def declare_family(
     """Declare the features of `compute(level image, top level)`; return its public function."""
     features = features_of(prefix, definitions)
 
-    @declare(prefix, sources.IBSI, *features, undefined=UNDEFINED)
+    @declare(prefix, references.IBSI, *features, undefined=UNDEFINED)
     def measure_family(subject: Subject) -> list[float]:
         values: list[float] = compute(*grey_levels(subject)).tolist()
         return values

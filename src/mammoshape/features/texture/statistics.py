@@ -7,7 +7,7 @@ import numpy as np
 from mammoshape.checks import as_array
 from mammoshape.compiled import compiled
 from mammoshape.errors import InputError
-from mammoshape.features import sources
+from mammoshape.features import references
 from mammoshape.features.declaration import Subject, declare
 from mammoshape.features.texture.levels import features_of, grey_values
 from mammoshape.mammogram import Array
@@ -50,7 +50,7 @@ def intensity_statistics(values: Array, mask: Array | None = None) -> dict[str, 
     return dict(zip((f.name for f in _FEATURES), _statistics(values), strict=True))
 
 
-@declare("stat", sources.IBSI, *_FEATURES, undefined="the grey values are constant or sum to 0")
+@declare("stat", references.IBSI, *_FEATURES, undefined="the grey values are constant or sum to 0")
 def measure_statistics(subject: Subject) -> tuple[float, ...]:
     return _statistics(grey_values(subject))
 

@@ -25,6 +25,8 @@ def sharpened(logits: Array) -> Array:
         return logits
     strength = np.sqrt(np.mean(blurred(ridges, _GRAIN * len(logits))[margin] ** 2))
     share = float(np.interp(strength, (_SMOOTH, _SPICULATED), (0, 1)))
+    if not share:
+        return logits
     return np.asarray(logits + share * (_STRAIGHTENING * (along - logits) + _GAIN * ridges))
 
 

@@ -32,7 +32,7 @@ FEATURES = definitions(
 
 
 @compiled
-def by_direction(levels: Array, top: int) -> Array:
+def _by_direction(levels: Array, top: int) -> Array:
     flat, longest = levels.ravel(), max(levels.shape)
     values, lengths = np.empty((len(DIRECTIONS), COUNT)), np.arange(1, longest + 1)
     starts = np.empty(len(flat), np.uint32)
@@ -59,6 +59,16 @@ def by_direction(levels: Array, top: int) -> Array:
     return values
 
 
-glrlm = declare_family(
-    "glrlm", FEATURES, lambda levels, top: by_direction(levels, top).sum(axis=0) / len(DIRECTIONS)
-)
+def _averaged(levels: Array, top: int) -> Array:
+    return np.asarray(_by_direction(levels, top).sum(axis=0) / len(DIRECTIONS))
+
+
+def run_percentage(levels: Array, direction: int) -> float:
+    """Runs per pixel in one of `DIRECTIONS`, which needs no matrix."""
+    down, across = DIRECTIONS[direction]
+    flat, step = levels.ravel(), down * levels.shape[1] + across
+    inside = flat[step:] != 0
+    return np.count_nonzero(inside & (flat[step:] != flat[:-step])) / np.count_nonzero(inside)
+
+
+glrlm = declare_family("glrlm", FEATURES, _averaged)
