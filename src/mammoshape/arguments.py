@@ -30,7 +30,7 @@ def as_prompt(box: object) -> Prompt:
 
 
 def as_mass(mass: object, image: Mammogram | None = None) -> Mass:
-    """On the image, if there is one."""
+    """A mask's array or path as a `Mass`, checked against the image's size if there is an image."""
     if isinstance(mass, str | PathLike):
         return read_mask(mass, image)
     if isinstance(mass, Prompt) or _is_four_values(mass):

@@ -1,4 +1,4 @@
-"""Plain arguments of the API: each is given back in its type, or refused by name."""
+"""Plain arguments of the API: each is converted, or refused with an error that names it."""
 
 import math
 import os
@@ -54,7 +54,7 @@ def as_share(value: object, what: str) -> float:
 
 
 def as_array(values: object, expected: str) -> NDArray[Any]:
-    """An array of real numbers. `expected` is the sentence that says what else is wrong."""
+    """An array of real numbers. For anything else, the error starts with `expected`."""
     with suppress(TypeError, ValueError):
         if (array := np.asarray(values)).dtype.kind in "buif":
             return array

@@ -157,7 +157,7 @@ class Finding:
 
 
 def chance_in(row: Row) -> float | None:
-    """That of the mass's lesion once its views are joined, and None if it is not assessable."""
+    """The probability of malignancy, of all views once they are joined. None if not assessable."""
     if row.get("prediction", NOT_ASSESSABLE) == NOT_ASSESSABLE:
         return None
     return float(row.get("p_lesion", row["p_malignant"]))
@@ -173,11 +173,12 @@ def for_the_screen(row: Row) -> Row:
 
 def word_columns(words: dict[str, dict[str, float]]) -> Row:
     """The likeliest word of each kind."""
-    return {
-        f"suggested_{kind}": "{} ({:.2f})".format(*next(iter(chances.items())))
-        for kind, chances in words.items()
-        if chances
-    }
+    row: Row = {}
+    for kind, chances in words.items():
+        if chances:
+            word = max(chances, key=chances.__getitem__)
+            row[f"suggested_{kind}"] = f"{word} ({chances[word]:.2f})"
+    return row
 
 
 def model_columns(model: Model | None) -> Row:

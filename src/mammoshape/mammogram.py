@@ -184,16 +184,16 @@ def as_grey(pixels: Array) -> Array:
 
 def split_colour(pixels: Array) -> tuple[Array, Array | None]:
     """The grey plane, and where it has a coloured marker, if it has one."""
-    pixels, coloured = as_array(pixels, "An image must be an array of real numbers."), None
+    pixels = as_array(pixels, "An image must be an array of real numbers.")
+    coloured = None
     if pixels.ndim > 2:
         pixels = pixels.squeeze()
     if pixels.ndim == 3 and pixels.shape[2] <= 4:
-        if pixels.shape[2] > 2 and not all(
-            np.array_equal(pixels[..., 0], pixels[..., channel]) for channel in (1, 2)
-        ):
-            pixels, coloured = _without_marker(pixels)
-        else:
+        green_and_blue = (1, 2) if pixels.shape[2] > 2 else ()
+        if all(np.array_equal(pixels[..., 0], pixels[..., channel]) for channel in green_and_blue):
             pixels = pixels[..., 0]
+        else:
+            pixels, coloured = _without_marker(pixels)
     if pixels.ndim != 2 or pixels.size == 0:
         raise InputError(
             f"This is a {pixels.ndim}D image of shape {pixels.shape}. One 2D image is needed."

@@ -37,6 +37,9 @@ def labels_in(mask: Array) -> tuple[Array, dict[int, str]]:
 
 def window_of(inside: Array) -> tuple[slice, slice]:
     """The rows and columns that hold all true pixels."""
+    if inside.flags.f_contiguous and not inside.flags.c_contiguous:  # slow to copy for OpenCV
+        columns, rows = window_of(inside.T)
+        return rows, columns
     x, y, width, height = cv2.boundingRect(np.ascontiguousarray(inside).view(np.uint8))
     return slice(y, y + height), slice(x, x + width)
 
@@ -73,7 +76,7 @@ def _grey_labels(mask: Array) -> tuple[Array, dict[int, str]]:
 
 
 def _are_labels(crop: Array, values: Array, is_whole: bool) -> bool:
-    """False for one mass with soft edges."""
+    """Whether each value is a mass, or all are one mass with soft edges. Other images raise."""
     top, is_few = float(values[-1]), len(values) <= _FEW_VALUES
     if is_whole and top < _LABEL_LIMIT and is_few:
         return True
@@ -137,10 +140,9 @@ def _numbered(mask: Array, values: Array, names: list[str]) -> tuple[Array, dict
 
 def _colour_labels(mask: Array) -> tuple[Array, dict[int, str]]:
     """Alpha is the mask only where the colours say nothing."""
-    has_alpha = mask.shape[2] % 2 == 0
-    channels = [mask[..., i] for i in range(mask.shape[2] - has_alpha)]
-    alpha = mask[..., -1]
-    has_cutout = has_alpha and alpha.min() != alpha.max()
+    channels = list(np.ascontiguousarray(np.moveaxis(mask, 2, 0)))  # each is scanned several times
+    alpha = channels.pop() if len(channels) in (2, 4) else np.zeros(1)
+    has_cutout = alpha.min() != alpha.max()
     if has_cutout and all(channel.min() == channel.max() for channel in channels):
         return _grey_labels(alpha)
     edge = border_value(mask)
@@ -171,13 +173,14 @@ def _labels_by_colour(crop: Array, ground: Array) -> tuple[Array, dict[int, str]
     values, first = values[values > 0], first[values > 0]
     colours = crop.reshape(-1, crop.shape[2])[first].astype(int)
     fills_patch, stands_alone = _patches(codes, values)
+    names = ["-".join(map(str, colour)) for colour in colours.tolist()]
     if len(values) <= 2 or (fills_patch | stands_alone).all():
-        return _numbered(codes, values, ["-".join(map(str, colour)) for colour in colours])
+        return _numbered(codes, values, names)
     noise = _COLOUR_NOISE * distance.max()
     solid = colours[fills_patch & (distance.ravel()[first] > noise)]
     if len(solid) and np.ptp(solid, axis=0).max() > noise:
         if np.count_nonzero(fills_patch | stands_alone) >= len(values) / 2:
-            return _numbered(codes, values, ["-".join(map(str, colour)) for colour in colours])
+            return _numbered(codes, values, names)
         raise InputError(
             _BLURRED_LABELS if _is_mostly(codes, values[fills_patch]) else _GREY_LEVELS
         )

@@ -20,7 +20,7 @@ type Shape = tuple[int, ...]
 
 CORNERS = ("x0", "y0", "x1", "y1")
 
-_CBIS_MASK_RATIO = 0.87
+_CBIS_MASK_RATIO = 0.87  # some of that data set's masks have this share of their image's sides
 
 
 @dataclass(frozen=True)
@@ -240,12 +240,14 @@ class Mass:
         return mask
 
     def fitted_to(self, image: Array) -> Mass:
-        """The mass on this image. Only the known fault of some CBIS-DDSM masks is mended."""
+        """The mass on this image. Any other size is refused, but for CBIS-DDSM's shrunk masks."""
         if image.shape == self.image_shape:
             return self
         ratio = np.divide(self.image_shape, image.shape)
-        sizes = [" x ".join(map(str, shape)) for shape in (self.image_shape, image.shape)]
-        mismatch = "The mask is {} pixels but its image is {}.".format(*sizes)
+        mismatch = (
+            f"The mask is {size_in_words(self.image_shape)} pixels but its image is "
+            f"{size_in_words(image.shape)}."
+        )
         if np.abs(ratio - _CBIS_MASK_RATIO).max() > 0.005 + 1 / min(image.shape):
             raise InputError(mismatch)
         grown = cv2.resize(self.to_mask() * np.uint8(255), image.shape[::-1]) > 127
@@ -276,8 +278,13 @@ class Mass:
         return 0 in (box.x0, box.y0, self.image_shape[1] - box.x1, self.image_shape[0] - box.y1)
 
 
+def size_in_words(shape: Shape) -> str:
+    return " x ".join(map(str, shape))
+
+
 def masses_by_label(labels: Array) -> dict[int, Mass]:
     """Split a label image into masses, in one pass whatever the number or size of the labels."""
+    # Find the runs of one value along each row. A label's runs give its box.
     starts = np.ones(labels.shape, bool)
     np.not_equal(labels[:, 1:], labels[:, :-1], out=starts[:, 1:])
     first = np.flatnonzero(starts)

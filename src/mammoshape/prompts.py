@@ -98,11 +98,11 @@ class Point:
         return f"{self.x:g},{self.y:g}"
 
 
-Prompt = Box | Region | Detection | Point  # no `type`, which isinstance would not take
+Prompt = Box | Region | Detection | Point  # not a `type` statement: isinstance takes none
 
 
 def bounds(prompt: Prompt) -> Box:
-    """Those of a point are its one pixel."""
+    """The box around a prompt. That of a point is its one pixel."""
     if isinstance(prompt, Point):
         return Box(prompt.x, prompt.y, prompt.x + 1, prompt.y + 1)  # type: ignore[arg-type]
     return prompt if isinstance(prompt, Box) else prompt.box

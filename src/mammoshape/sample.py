@@ -12,7 +12,7 @@ from mammoshape.mammogram import Array, Mammogram
 from mammoshape.mass import Box, Mass
 
 # By kind of mass: its centre (row, column) and radius, in pixels.
-type Placed = dict[str, tuple[int, int, int]]
+type MassPlaces = dict[str, tuple[int, int, int]]
 
 _SHAPE = (1440, 1080)
 _SPACING_MM = 0.12
@@ -62,7 +62,7 @@ def synthetic_mammogram(seed: int = 0) -> Sample:
     return exposed(breast(random), MASSES, random)
 
 
-def exposed(tissue: tuple[Array, Array], placed: Placed, random: np.random.Generator) -> Sample:
+def exposed(tissue: tuple[Array, Array], placed: MassPlaces, random: np.random.Generator) -> Sample:
     """An image of a `breast` with these masses."""
     density, thickness = tissue[0].copy(), tissue[1]
     boxes, masses = {}, {}

@@ -10,7 +10,7 @@ from pydicom import Dataset, uid
 from mammoshape.checks import as_path, as_whole_number
 from mammoshape.io.files import OutputFolder
 from mammoshape.mammogram import Mammogram
-from mammoshape.sample import MASSES, Placed, breast, exposed
+from mammoshape.sample import MASSES, MassPlaces, breast, exposed
 
 _DATES = "20240312", "20230307"
 _OBLIQUE_MASSES = {
@@ -62,7 +62,7 @@ def synthetic_exams(folder: str | PathLike[str], seed: int = 0) -> Path:
     return out.root
 
 
-def _a_year_before(masses: Placed) -> Placed:
+def _a_year_before(masses: MassPlaces) -> MassPlaces:
     return {
         kind: (row + 12, column - 8, round(radius * _EARLIER_SIZE.get(kind, 1)))
         for kind, (row, column, radius) in masses.items()

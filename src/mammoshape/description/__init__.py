@@ -87,14 +87,14 @@ class Description:
             distance = position.distance if self.unit == "mm" else position.distance_in_pixels
             row[f"nipple_distance_{self.unit}"] = distance
             row |= {"estimated_quadrant": position.half, "estimated_depth": position.depth}
-        return {
-            name: cell
-            for name, cell in row.items()
-            if (cell if isinstance(cell, str) else not math.isnan(cell))
-        }
+        return {name: cell for name, cell in row.items() if _is_known(cell)}
 
     def __str__(self) -> str:
         return in_words(self.row() | {"side": self.side})
+
+
+def _is_known(cell: float | str) -> bool:
+    return cell != "" if isinstance(cell, str) else not math.isnan(cell)
 
 
 def describe(

@@ -8,10 +8,11 @@ from mammoshape.imaging import signed_distance
 from mammoshape.mammogram import Mammogram
 from mammoshape.mass import Mass
 
-_AROUND = 0.3, 2.0  # radii from the outline
+# Distances from the outline, in radii of the mass. Negative is inside.
+_AROUND = 0.3, 2.0
 _CORE = -0.3
-_SAMPLES = 16  # to a radius
-# Fat is most of what surrounds a mass, so gland of equal density ranks high too.
+_SAMPLES = 16  # along one radius
+# Most of what surrounds a mass is fat, so a mass only as dense as gland also ranks above half.
 _HIGH, _LOW = 0.9, 0.5
 
 

@@ -19,7 +19,7 @@ _LEAST_HEIGHT_MM = 70
 _LEAST_AIR = 0.15  # of the image
 _ROUGHEST_AIR = 0.15  # of the breast's brightness above it
 _WIDEST_TIP, _NARROWEST_WALL = 0.6, 0.6  # of the breast's height
-_MOST_CUT_OFF = 0.8  # of its length, at the top or else at the bottom
+_MOST_CUT_OFF = 0.8  # of its length; in a crop, more of it touches both the top and the bottom
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,15 @@ def landmarks_of(image: Mammogram) -> Landmarks | None:
     """None unless the image shows one whole breast, with its chest wall at the left or right."""
     grey = at_scale(image, _CELL_MM)
     lit = breast_mask(grey)
-    if not (inside := _breast_alone(lit)).any() or not _has_air(grey, lit, inside):
+    inside = _breast_alone(lit)
+    if not inside.any() or not _has_air(grey, lit, inside):
         return None
-    columns = np.flatnonzero(heights := inside.sum(axis=0))
-    heights, third = heights[columns], len(columns) // 3
+    columns = np.flatnonzero(inside.any(axis=0))
+    heights, third = inside.sum(axis=0)[columns], len(columns) // 3
+    # The breast is tallest at the chest wall. From here on, columns run from there to the nipple.
     forward = 1 if heights[:third].sum() > heights[-third:].sum() else -1
-    heights, cut_off = heights[::forward], min(inside[0].sum(), inside[-1].sum())
+    columns, heights = columns[::forward], heights[::forward]
+    cut_off = min(inside[0].sum(), inside[-1].sum())
     is_breast_shaped = (
         heights.max() * _CELL_MM >= _LEAST_HEIGHT_MM
         and heights[-3] < _WIDEST_TIP * heights.max()
@@ -65,9 +68,10 @@ def landmarks_of(image: Mammogram) -> Landmarks | None:
         return None
 
     tilt = math.radians(_TILTS.get(image.tags.projection, 0))
+    if is_upside_down(image):
+        tilt = -tilt
     outward = np.array([math.sin(tilt), forward * math.cos(tilt)])
-    outward[0] *= -1 if is_upside_down(image) else 1
-    wall = columns[::forward][0]
+    wall = columns[0]
     nipple = _tip(inside, outward, wall)
     if not 0.1 < nipple[0] / len(grey) < 0.92:
         return None
@@ -93,7 +97,7 @@ def _breast_alone(lit: Array) -> Array:
 
 
 def _has_air(grey: Array, lit: Array, inside: Array) -> bool:
-    """What lies around a crop's brightest part is tissue, which is neither dark nor flat."""
+    """Whether the breast's surroundings are dark and flat. In a crop they are tissue."""
     if lit.mean() > 1 - _LEAST_AIR:
         return False
     low, high = np.percentile(grey[~lit], [20, 60])

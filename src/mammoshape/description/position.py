@@ -19,9 +19,10 @@ _LANDMARKS: weakref.WeakKeyDictionary[Mammogram, Landmarks | None] = weakref.Wea
 
 @dataclass(frozen=True)
 class Position:
-    """In mm: how far the mass's centre lies `behind` the nipple, and `above` the line from there
-    to the chest wall, which has this `length`. Without a spacing they assume a usual image.
+    """Where the mass's centre lies, measured along the line from the nipple to the chest wall.
 
+    It lies `behind` the nipple and `above` that line, whose `length` is the breast's depth. All are
+    in mm; an image without a spacing is taken to be of a usual size.
     `half` is `upper`, `lower`, `outer`, `inner` or `central`, or empty if the view does not tell.
     """
 
@@ -51,9 +52,7 @@ def position_of(image: Mammogram, mass: Mass) -> Position | None:
         return None
     behind, above = landmarks.offsets(np.array(mass.box.centre[::-1]))
     in_pixels = math.hypot(behind, above) / float(landmarks.pixel[1])
-    half = ""
-    if halves := _halves(image, landmarks):
-        half = "central" if abs(above) < _CENTRAL_MM else halves[above < 0]
+    half = _half(above, _halves(image, landmarks))
     return Position(behind, above, landmarks.length, in_pixels, half)
 
 
@@ -61,6 +60,15 @@ def quadrant_of(halves: Mapping[str, str]) -> str:
     """From the half that each projection shows."""
     vertical = next((halves[name] for name in _FROM_THE_SIDE if halves.get(name)), "")
     return " ".join(dict.fromkeys(filter(None, (vertical, halves.get("CC")))))
+
+
+def _half(above: float, halves: tuple[str, str] | None) -> str:
+    if halves is None:
+        return ""
+    if abs(above) < _CENTRAL_MM:
+        return "central"
+    top, foot = halves
+    return top if above > 0 else foot
 
 
 def _halves(image: Mammogram, landmarks: Landmarks) -> tuple[str, str] | None:

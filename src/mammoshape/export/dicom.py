@@ -10,7 +10,7 @@ from pydicom import Dataset
 
 from mammoshape.errors import InputError
 from mammoshape.export.dicom_seg import segmentation_of
-from mammoshape.export.dicom_source import Source, source_of
+from mammoshape.export.dicom_source import ReferencedImage, referenced_image
 from mammoshape.export.dicom_sr import report_of
 from mammoshape.export.formats import Findings
 
@@ -23,10 +23,10 @@ def structured_report(findings: Findings) -> bytes:
     return _export(findings, report_of)
 
 
-def _export(findings: Findings, build: Callable[[Findings, Source], Dataset]) -> bytes:
+def _export(findings: Findings, build: Callable[[Findings, ReferencedImage], Dataset]) -> bytes:
     try:
         with warnings.catch_warnings(action="ignore"):  # about the source's own tags
-            source = source_of(findings)
+            source = referenced_image(findings)
             return source.encoded(build(findings, source))
     except InputError:
         raise

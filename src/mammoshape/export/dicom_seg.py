@@ -13,7 +13,7 @@ from mammoshape.export.dicom_source import (
     LATERALITY,
     MASS,
     PRODUCT,
-    Source,
+    ReferencedImage,
     label,
     new_series,
 )
@@ -23,12 +23,14 @@ from mammoshape.origins import Automatic, Origin, Traced, origin_note
 from mammoshape.segmentation.segmenters import SEGMENTERS, Classical
 
 
-def segmentation_of(findings: Findings, source: Source) -> Dataset:
+def segmentation_of(findings: Findings, source: ReferencedImage) -> Dataset:
     segments = [
         _segment(number, name, finding, source.side)
         for number, (name, finding) in enumerate(findings.items(), 1)
     ]
-    masks = np.stack([finding.mass.to_mask() for finding in findings.values()], axis=-1)[None]
+    # highdicom wants segments along the last axis, but is far quicker if each lies whole in memory.
+    masks = np.stack([finding.mass.to_mask() for finding in findings.values()])
+    masks = np.moveaxis(masks, 0, -1)[None]
     dataset = hd.seg.Segmentation(
         [source.header], masks, "BINARY", segments, device_serial_number="none", **new_series()
     )

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import highdicom as hd
-import pydicom
 from pydicom import Dataset, config, uid
 from pydicom.datadict import dictionary_description, dictionary_VM, dictionary_VR
 from pydicom.multival import MultiValue
@@ -25,7 +24,8 @@ from mammoshape.diagnosis import RESEARCH_ONLY
 from mammoshape.errors import InputError
 from mammoshape.export.formats import Findings
 from mammoshape.io.cells import parse_side
-from mammoshape.io.dicom_header import frame_groups
+from mammoshape.io.dicom import read_header
+from mammoshape.io.dicom_fields import frame_groups
 from mammoshape.io.images import is_dicom
 
 PRODUCT = "napari-mammoshape"
@@ -43,6 +43,7 @@ _MAY_BE_ABSENT = (
     *("IssuerOfPatientID", "PatientAge", "StudyDescription", "PatientIdentityRemoved"),
     *("LossyImageCompression", "LossyImageCompressionMethod", "LossyImageCompressionRatio"),
 )
+_TEXT_VRS = ("SH", "LO", "ST", "LT", "UC", "UT", "PN")  # those that a character set applies to
 _PATTERNS = {
     "PatientSex": "[MFO]",
     "PatientOrientation": r"[APLRHF]{1,3}\\[APLRHF]{1,3}",
@@ -57,10 +58,11 @@ _FRAME_GROUPS = (
 
 
 @dataclass(frozen=True)
-class Source:
-    """`header` stands for the one slice, as a plain image, whatever the file's own `sop_class`.
+class ReferencedImage:
+    """The image that an export refers to.
 
-    `frame_number` counts from 1, as DICOM does. `side` is `L`, `R` or empty.
+    highdicom is given `header`, which describes the one slice as a plain image. `sop_class` is the
+    file's real class. `frame_number` counts from 1, as DICOM does. `side` is `L`, `R` or empty.
     """
 
     header: Dataset
@@ -74,14 +76,15 @@ class Source:
             if "ReferencedSOPClassUID" in item:
                 item.ReferencedSOPClassUID = self.sop_class
         # Some readers check or show no text once a file names a character set that they lack.
-        if not all(str(e.value).isascii() for e in export.iterall() if e.VR not in ("SQ", "OB")):
+        texts = (str(element.value) for element in export.iterall() if element.VR in _TEXT_VRS)
+        if not all(text.isascii() for text in texts):
             export.SpecificCharacterSet = "ISO_IR 192"
         file = io.BytesIO()
         export.save_as(file)
         return file.getvalue()
 
 
-def source_of(findings: Findings) -> Source:
+def referenced_image(findings: Findings) -> ReferencedImage:
     images = [finding.image for finding in findings.values()]
     image = images[0]
     if image is None or image.path is None or not _is_dicom_file(image.path):
@@ -96,7 +99,7 @@ def source_of(findings: Findings) -> Source:
     header = _sound_part(tags)
     sop_class, header.SOPClassUID = header.SOPClassUID, uid.SecondaryCaptureImageStorage
     frame_number = None if image.frame is None else image.frame + 1
-    return Source(header, sop_class, frame_number, _side(tags, image.tags.side))
+    return ReferencedImage(header, sop_class, frame_number, _side(tags, image.tags.side))
 
 
 def new_series() -> dict[str, Any]:
@@ -126,7 +129,7 @@ def _is_dicom_file(path: Path) -> bool:
 
 def _tags_of_slice(path: Path, frame: int) -> Dataset:
     """The header, with what a stack says of this slice at the top level."""
-    tags = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+    tags = read_header(path)
     if frame:  # a position at the top level is the first slice's
         tags.pop("ImagePositionPatient", None)
     for groups in frame_groups(tags, frame):
@@ -172,8 +175,11 @@ def _sound_text(tags: Dataset, keyword: str) -> str:
             parts = [format_number_as_ds(float(part)) for part in parts]
         for part in parts:
             validate_value(kind, part, config.RAISE)
-            if kind in ("DA", "TM"):  # the check above lets ranges and 31 February pass
-                (DA if kind == "DA" else TM)(part)
+            # That check lets ranges and 31 February pass.
+            if kind == "DA":
+                DA(part)
+            elif kind == "TM":
+                TM(part)
         text = "\\".join(parts)
         if text.isprintable() and re.fullmatch(_PATTERNS.get(keyword, ".*"), text):
             return text

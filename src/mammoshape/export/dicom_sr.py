@@ -17,7 +17,7 @@ from mammoshape.export.dicom_source import (
     LATERALITY,
     MASS,
     PRODUCT,
-    Source,
+    ReferencedImage,
     label,
     new_series,
 )
@@ -45,7 +45,7 @@ _UNITS = {
 _MAX_EXPLICIT_COORDINATES = 0xFFFF // 4
 
 
-def report_of(findings: Findings, source: Source) -> Dataset:
+def report_of(findings: Findings, source: ReferencedImage) -> Dataset:
     device = hd.sr.DeviceObserverIdentifyingAttributes(uid=hd.UID(), name=PRODUCT)
     report = hd.sr.MeasurementReport(
         hd.sr.ObservationContext(
@@ -67,7 +67,7 @@ def report_of(findings: Findings, source: Source) -> Dataset:
     )
 
 
-def _group(name: str, finding: Finding, source: Source) -> Any:
+def _group(name: str, finding: Finding, source: ReferencedImage) -> Any:
     evaluations = [_evaluation("outline origin", finding.mass.origin.kind)]
     if finding.model:
         evaluations.insert(0, _evaluation("prediction", finding.prediction))
@@ -84,7 +84,7 @@ def _group(name: str, finding: Finding, source: Source) -> Any:
     group: Any
     try:
         polygon = polygon_of(finding.mass)
-    except InputError as error:  # such a mass needs its reason told all the more
+    except InputError as error:  # a mask in pieces is still reported, with its doubts
         texts.append(_text(codes.DCM.Comment, f"{error} It lies in the box {finding.mass.box}."))
         group = hd.sr.MeasurementsAndQualitativeEvaluations(
             source_images=[hd.sr.SourceImageForMeasurementGroup(*image)], **content
@@ -105,15 +105,15 @@ def _group(name: str, finding: Finding, source: Source) -> Any:
 def _measurements(finding: Finding) -> list[Any]:
     """Neither the model nor the network has an opinion on a mass that is not assessable."""
     is_assessable = finding.prediction != NOT_ASSESSABLE
-    values = [
-        hd.sr.Measurement(
-            _STANDARD.get(column) or _own_code(column), float(value), _UNITS[feature.unit]
-        )
-        for column, value in finding.features.items()
-        if (feature := BY_COLUMN[column]).name == column  # no sizes in pixels
-        and math.isfinite(value)
-        and (is_assessable or feature not in learned.FEATURES)
-    ]
+    values = []
+    for column, value in finding.features.items():
+        feature = BY_COLUMN[column]
+        is_in_pixels = column != feature.name
+        if is_in_pixels or not math.isfinite(value):
+            continue
+        if is_assessable or feature not in learned.FEATURES:
+            name = _STANDARD.get(column) or _own_code(column)
+            values.append(hd.sr.Measurement(name, float(value), _UNITS[feature.unit]))
     if finding.model and is_assessable:
         values.append(_probability(finding.p_malignant, finding.model))
     return values

@@ -34,9 +34,8 @@ class Format:
         if not findings:
             raise InputError("There is no mass to export.")
         module, function = self.writer.split(":")
-        content: bytes = getattr(importlib.import_module(f"{__package__}.{module}"), function)(
-            findings
-        )
+        write = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+        content: bytes = write(findings)
         return content
 
 
@@ -95,13 +94,13 @@ def save(findings: Finding | Sequence[Finding] | Findings, path: str | PathLike[
     True
     """
     path, findings = as_path(path), _by_name(findings)
-    whole = format_of(path)
-    if whole.suffix not in (".csv", ".xlsx"):
-        _check_one_image([f.image for f in findings.values() if f.image], whole)
+    file_format = format_of(path)
+    if file_format.suffix not in (".csv", ".xlsx"):
+        _check_one_image([f.image for f in findings.values() if f.image], file_format)
     sources = [f.image.path for f in findings.values() if f.image and f.image.path]
     folder = OutputFolder(path.parent)
     folder.prepare([path.name], sources)
-    folder.write(path.name, whole.to_bytes(findings))
+    folder.write(path.name, file_format.to_bytes(findings))
 
 
 def _by_name(given: object) -> Findings:
@@ -117,10 +116,10 @@ def _by_name(given: object) -> Findings:
     return findings
 
 
-def _check_one_image(images: list[Mammogram], whole: Format) -> None:
+def _check_one_image(images: list[Mammogram], file_format: Format) -> None:
     for first, other in itertools.pairwise(images):
         if first.path and first.path == other.path and first.frame != other.frame:
-            if not whole.holds_stack:
+            if not file_format.holds_stack:
                 raise InputError(
                     "This format holds the masses of one slice. Save a stack's as .seg.nrrd."
                 )

@@ -15,14 +15,14 @@ from mammoshape.features.declaration import Undefined
 from mammoshape.features.tracing import border
 from mammoshape.finding import Finding
 from mammoshape.io.file_names import FileNames
-from mammoshape.io.outlines.figures import MAX_POINTS
+from mammoshape.io.outlines.drawings import MAX_POINTS
 from mammoshape.io.outlines.label_images import MAX_LABELS
 from mammoshape.mammogram import Array
 from mammoshape.mass import Mass, Shape
 
 
 def mask_png(findings: Findings) -> bytes:
-    if len({frame_of(finding) for finding in findings.values()}) > 1:
+    if len({slice_of(finding) for finding in findings.values()}) > 1:
         raise InputError("A PNG holds the masses of one slice. Export a stack's as NRRD or NIfTI.")
     return masses_png([finding.mass for finding in findings.values()])
 
@@ -40,7 +40,7 @@ def masses_png(masses: list[Mass]) -> bytes:
     return file.getvalue()
 
 
-def frame_of(finding: Finding) -> int | None:
+def slice_of(finding: Finding) -> int | None:
     return finding.image.frame if finding.image else None
 
 
@@ -54,7 +54,7 @@ def common_shape(masses: Iterable[Mass]) -> Shape:
 
 
 def paint(labels: Array, mass: Mass, value: int) -> bool:
-    """Paints nothing, and says so, if another mass is in the way."""
+    """False, with nothing painted, if another mass is in the way."""
     window = labels[mass.box.slices]
     is_free = not window[mass.crop].any()
     if is_free:
@@ -73,8 +73,9 @@ def roi_set(findings: Findings) -> bytes:
     file, file_names = io.BytesIO(), FileNames(findings)
     with zipfile.ZipFile(file, "w") as archive:
         for name, finding in findings.items():
-            roi, frame = _selection(finding.mass), frame_of(finding)
-            roi.name, roi.position = name, 0 if frame is None else frame + 1
+            roi, frame = _selection(finding.mass), slice_of(finding)
+            roi.name = name
+            roi.position = 0 if frame is None else frame + 1
             # No date, so that the same outlines give the same file.
             archive.writestr(zipfile.ZipInfo(f"{file_names[name]}.roi"), roi.tobytes())
     return file.getvalue()

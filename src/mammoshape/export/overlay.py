@@ -22,16 +22,21 @@ def overlay_png(image: Mammogram, findings: Mapping[str, Finding], title: str) -
     )
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
-    shown = image.pixels[:: (step := max(rows, columns) // _MAX_SIDE + 1), ::step]
+    step = max(rows, columns) // _MAX_SIDE + 1
+    shown = image.pixels[::step, ::step]
+    # As in the outlines, whole numbers are pixel centres.
+    bottom, right = (np.array(shown.shape) - 0.5) * step
+    extent = -step / 2, right, bottom, -step / 2
     low, high = image.display_range()
-    axes.imshow(shown, "gray", aspect="auto", vmin=low, vmax=high, extent=(0, columns, rows, 0))
+    axes.imshow(shown, "gray", aspect="auto", vmin=low, vmax=high, extent=extent)
+    axes.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5))
     plain = {"parse_math": False, "ha": "center"}
     for name, finding in findings.items():
         draw_outline(axes, finding)
         box, colour = finding.mass.box, CLASS_COLOURS[finding.prediction]
         text = caption(name, finding.prediction, finding.p_malignant)
         backing = {"facecolor": "black", "alpha": 0.6, "linewidth": 0}
-        place = (box.x0 + box.x1) / 2, box.y0 - rows / 70
+        place = box.centre[0], box.y0 - rows / 70
         axes.text(*place, text, plain, color=colour, va="bottom", bbox=backing, size=13)
     figure.text(0.5, 0.01, title, plain, color="white")
     return png_of(figure, dpi=90)

@@ -21,7 +21,12 @@ from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.features.declaration import Undefined
 from mammoshape.features.inspection import contour_points
 from mammoshape.finding import Finding, for_the_screen
+from mammoshape.imaging import resized
 from mammoshape.mass import Box
+
+# Fixed, because an automatic layout draws each figure twice.
+_MARGINS = {"left": 0.01, "right": 0.98, "bottom": 0.13, "top": 0.91, "wspace": 0.2}
+_TINT_PIXELS = 300  # about a panel's side
 
 
 def case_report(findings: Findings) -> bytes:
@@ -34,12 +39,7 @@ def case_report(findings: Findings) -> bytes:
     )
     overview = overlay_png(first.image, findings, "") if first.image and one_picture else None
     masses = [_section(name, finding) for name, finding in findings.items()]
-    return page(
-        "case.html",
-        masses=masses,
-        overview=overview,
-        card=first.model.card,
-    )
+    return page("case.html", masses=masses, overview=overview, card=first.model.card)
 
 
 def _by_shown_name(findings: Findings) -> Findings:
@@ -83,8 +83,9 @@ def _close_up(finding: Finding, explanation: Explanation) -> bytes:
     heat = None if finding.prediction == NOT_ASSESSABLE else explanation.heat_map
     window = mass.box.loosened(np.full(4, 0.45)).grown(2, 2).clipped(mass.image_shape)
     grey = image.pixels[window.slices] if image else mass.within(window)
-    figure = Figure(figsize=(11 if heat else 7.4, 3.6), layout="constrained")
-    *pictures, signature = figure.subplots(1, 3 if heat else 2)
+    panels = 3 if heat else 2
+    figure = Figure(figsize=(3.7 * panels, 3.6))
+    *pictures, signature = figure.subplots(1, panels, gridspec_kw=_MARGINS)
     for axes, title in zip(
         pictures, ("Outline", "Evidence: orange malignant, blue benign"), strict=False
     ):
@@ -94,8 +95,9 @@ def _close_up(finding: Finding, explanation: Explanation) -> bytes:
     draw_outline(pictures[0], finding)
     if heat:
         benign, malignant = (to_rgb(CLASS_COLOURS[name]) for name in ("benign", "malignant"))
-        colours = np.where(heat.values[..., None] > 0, malignant, benign)
-        tint = np.dstack([colours, 0.7 * np.abs(heat.values) / heat.limit])
+        values = resized(heat.values, (_TINT_PIXELS, _TINT_PIXELS))
+        colours = np.where(values[..., None] > 0, malignant, benign)
+        tint = np.dstack([colours, 0.7 * np.abs(values) / heat.limit])
         pictures[1].imshow(tint, extent=_extent(heat.box), aspect=pictures[1].get_aspect())
     signature.set_title("Radial signature")
     with contextlib.suppress(Undefined):

@@ -11,9 +11,9 @@ import numpy as np
 
 from mammoshape.errors import InputError
 from mammoshape.export.formats import Findings
-from mammoshape.export.outlines import common_shape, frame_of, overlap_error, paint
+from mammoshape.export.outlines import common_shape, overlap_error, paint, slice_of
 from mammoshape.io.outlines.grids import grid_of
-from mammoshape.io.outlines.target import Target
+from mammoshape.io.outlines.reader_types import Target
 from mammoshape.io.outlines.volumes import ORIGIN_TAG, check_volume_size
 from mammoshape.mammogram import Array
 from mammoshape.origins import Origin
@@ -29,7 +29,7 @@ class _Segment:
 
 
 def segmentation_nrrd(findings: Findings) -> bytes:
-    """Slicer's .seg.nrrd. The header is written here, because pynrrd dates it and allows no é."""
+    """Slicer's .seg.nrrd. The header is written here, because pynrrd dates it and needs ASCII."""
     layers, segments, affine = _painted(findings)
     is_layered = len(layers) > 1
     sizes, kinds = [*layers[0].shape[::-1]], ["domain"] * 3
@@ -63,14 +63,14 @@ def segmentation_nrrd(findings: Findings) -> bytes:
 def labels_nifti(findings: Findings) -> bytes:
     import nibabel
 
-    from mammoshape.io.outlines.nifti import OTHER_AXES
+    from mammoshape.io.outlines.nifti import RAS_TO_LPS
 
     layers, _, affine = _painted(findings)
     if len(layers) > 1:
         raise overlap_error("NIfTI")
     image = nibabel.Nifti1Image(layers[0].T, None)
-    image.set_qform(OTHER_AXES @ affine, "scanner")
-    image.set_sform(OTHER_AXES @ affine, "scanner")
+    image.set_qform(RAS_TO_LPS @ affine, "scanner")
+    image.set_sform(RAS_TO_LPS @ affine, "scanner")
     image.header.set_xyzt_units("mm")
     file = io.BytesIO()
     with _packing(file) as stream:
@@ -89,7 +89,7 @@ def _painted(findings: Findings) -> tuple[list[Array], list[_Segment], Array]:
     layers: list[Array] = []
     segments = []
     for (name, finding), value in zip(findings.items(), values, strict=True):
-        frame, box = frame_of(finding) or 0, finding.mass.box
+        frame, box = slice_of(finding) or 0, finding.mass.box
         for layer in itertools.count():
             if layer == len(layers):
                 check_volume_size(list(size), layer + 1, dtype.itemsize)
@@ -102,7 +102,7 @@ def _painted(findings: Findings) -> tuple[list[Array], list[_Segment], Array]:
 
 
 def _values(names: list[str]) -> list[int]:
-    """One mass is 1. Of several, one that is named by a number keeps it, so that the two agree."""
+    """Each mass's label value. Among several, a mass whose name is a number gets that number."""
     if len(names) == 1:
         return [1]
     own = {name: int(name) for name in names if re.fullmatch("[1-9][0-9]{0,3}", name)}

@@ -48,7 +48,7 @@ def parse_side(text: str) -> str:
 
 
 def decimal_marks(numbers: Iterable[str]) -> str:
-    """Those marks that some number uses where they cannot separate thousands."""
+    """Which of `.` and `,` these numbers plainly use for decimals, as in `0,07` but not `1,234`."""
     marks = {
         match[1]
         for text in numbers
@@ -91,7 +91,8 @@ def is_day_first(texts: Iterable[str]) -> bool | None:
         return False
     if any(int(match[1]) > 12 or match[2] == "." for match in found):
         return True
-    return True if all(int(match[1]) == int(match[3]) for match in found) else None
+    order_matters = any(int(match[1]) != int(match[3]) for match in found)
+    return None if order_matters else True
 
 
 @functools.lru_cache(maxsize=4096)

@@ -10,7 +10,7 @@ from mammoshape.io.cells import decimal_marks, is_day_first, known_label, parse_
 from mammoshape.io.tables import Table, column_key, is_missing
 from mammoshape.mass import CORNERS
 
-# Ours, then others in order of preference. Letter case, spaces and punctuation do not count.
+# Our name, and others in order of preference. Letter case, spaces and punctuation do not count.
 NAMES = {
     "id": "",
     "image": "image_path image_file image_file_path image_file_name image_name file_name file_path "
@@ -97,12 +97,14 @@ def has_columns(header: Iterable[str], *wanted: str) -> bool:
 
 
 def named(table: Table) -> NamedTable:
+    """Find the columns that we read, whatever the table calls them."""
     typed = _by_plain_name(table.header)
     rows = {
         line: {name: cell for name, cell in zip(table.header, cells, strict=True) if name}
         for line, cells in table.rows.items()
     }
-    result, taken = NamedTable(rows), dict[str, str]()
+    result = NamedTable(rows)
+    taken: dict[str, str] = {}  # by our name, the column that stands for it
     for ours in NAMES:
         candidates = _candidates(ours, typed)
         if ours == "label":
@@ -127,7 +129,8 @@ def named(table: Table) -> NamedTable:
     if others:
         result.notes.insert(0, f"Took the columns {'; '.join(others)}.")
     if column_key(taken.get("frame", "frame")) != "frame":
-        first = int(bool(names) and _plain(names[0]) == "bx")  # as ImageJ counts
+        is_from_imagej = names and _plain(names[0]) == "bx"
+        first = 1 if is_from_imagej else 0
         _take_slices(result, first)
         result.notes[0] += f" Slices count from {first}."
     _read_labels(result)
@@ -185,7 +188,10 @@ def _copy(table: NamedTable, name: str, to: str, rename: bool) -> None:
 
 
 def _is_pathology(table: NamedTable, name: str, taken: dict[str, str]) -> bool:
-    """Numbers mean benign and malignant only where they are 0 and 1. It moves other codes aside."""
+    """Whether this column says benign or malignant. Numbers do so only where they are 0 and 1.
+
+    A column `label` that does not is renamed, so that nothing takes it for pathology.
+    """
     cells = table.column(name)
     codes = [
         int(match[1]) for cell in cells if (match := re.fullmatch(r"(\d{1,9})([.,]0+)?", cell))
@@ -219,7 +225,7 @@ def _is_pathology(table: NamedTable, name: str, taken: dict[str, str]) -> bool:
 
 
 def _surest_label_first(table: NamedTable, names: list[str]) -> list[str]:
-    """A detector's `label` is its class: a word such as `mass`, or a number."""
+    """Prefer a column that spells pathology out: `label` may be a class, such as `mass` or 0."""
     if len(names) < 2:
         return names
     first = names[0]
@@ -265,7 +271,7 @@ def _take_box(table: NamedTable, names: list[str], meaning: str) -> bool:
 
 
 def _take_slices(table: NamedTable, first: int) -> None:
-    """Beside a single picture, a slice only says where that was cut from."""
+    """Count slices from 0. A PNG or the like has none: its number says where it was cut from."""
     for row in table.rows.values():
         if row.get("image", "").lower().endswith(_SINGLE_PICTURES):
             row["frame"] = ""

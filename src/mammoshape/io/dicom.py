@@ -7,23 +7,27 @@ from pydicom import Dataset, uid
 from pydicom.pixels.processing import apply_color_lut
 
 from mammoshape.errors import InputError
-from mammoshape.io import dicom_header
+from mammoshape.io import dicom_fields
+from mammoshape.io.dicom_fields import code, number
 from mammoshape.io.dicom_grey import presented
-from mammoshape.io.dicom_header import code, number
 from mammoshape.io.dicom_pixels import stored_values
 from mammoshape.io.dicom_tags import tags_of
 from mammoshape.io.image_file import ImageFile
 from mammoshape.io.limits import check_size
 from mammoshape.mammogram import Mammogram, split_colour
 
-__all__ = ["holds_an_image", "open_dicom", "read_dataset", "stored_values"]
+__all__ = ["holds_an_image", "open_dicom", "read_dataset", "read_header", "stored_values"]
 
 _DEFER_SIZE = "1 MB"
 
 
+def read_header(path: Path) -> Dataset:
+    return pydicom.dcmread(path, defer_size=_DEFER_SIZE, stop_before_pixels=True, force=True)
+
+
 def holds_an_image(path: Path) -> bool:
     """By the header alone. A segmentation is no image."""
-    header = pydicom.dcmread(path, defer_size=_DEFER_SIZE, stop_before_pixels=True, force=True)
+    header = read_header(path)
     return "Rows" in header and "SegmentSequence" not in header
 
 
@@ -63,15 +67,16 @@ def open_dicom(path: Path) -> ImageFile:
         raise InputError("it is a raw 'for processing' image. Use its 'for presentation' twin.")
 
     def decode(frame: int) -> Mammogram:
-        header, window = dicom_header.frame_header(dataset, frame), None
+        header = dicom_fields.frame_header(dataset, frame)
         stored = stored_values(dataset, frame, frames)
         if dataset.PhotometricInterpretation == "PALETTE COLOR":
             pixels, coloured = split_colour(apply_color_lut(stored, dataset))
+            window = None
         else:
             stored, coloured = split_colour(stored)
             pixels, window = presented(stored, header)
-        spacing, source = dicom_header.spacing_of(header)
-        aspect, tags = dicom_header.aspect_of(header), tags_of(dataset)
+        spacing, source = dicom_fields.spacing_of(header)
+        aspect, tags = dicom_fields.aspect_of(header), tags_of(dataset)
         return Mammogram(pixels, spacing, aspect, source, window, tags=tags, coloured=coloured)
 
     return ImageFile(path, frames, decode)

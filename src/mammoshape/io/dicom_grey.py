@@ -11,7 +11,7 @@ import numpy as np
 from pydicom import Dataset
 
 from mammoshape.errors import InputError
-from mammoshape.io.dicom_header import code, number, numbers
+from mammoshape.io.dicom_fields import code, number, numbers
 from mammoshape.io.dicom_pixels import value_range
 from mammoshape.mammogram import Array
 
@@ -40,7 +40,7 @@ def presented(
     if np.array_equal(table, possible):
         return stored, window
     whole = table.min() >= 0 and table.max() < 1 << 16 and not (table % 1).any()
-    # Rolled, so that a negative value finds its entry from the end.
+    # Rolled so that entry 0 is that of the value 0. Negative values then index from the end.
     return np.roll(table, low).astype(np.uint16 if whole else np.float32)[stored], window
 
 
@@ -54,7 +54,9 @@ def grey_table(
         or header.PresentationLUTShape == "INVERSE"
     ):
         mirror = table.min() + table.max()
-        return mirror - table, window and (mirror - window[1], mirror - window[0])
+        table = mirror - table
+        if window:
+            window = mirror - window[1], mirror - window[0]
     return table, window
 
 

@@ -45,14 +45,20 @@ def dicom_header_of(path: Path) -> Header:
     )
 
 
+def name_unless_image(sop_class: str) -> str:
+    """Such as `RT Structure Set`. Empty for an image's class, and for one that is not standard."""
+    name = uid.UID(sop_class, pydicom.config.IGNORE).name
+    return "" if name == sop_class or "Image" in name else name.removesuffix(" Storage")
+
+
 def _why_no_mammogram(dataset: Dataset, kind: str, tags: Tags) -> str:
     modality, part = (text_of(dataset, key).upper() for key in ("Modality", "BodyPartExamined"))
     if kind == uid.MediaStorageDirectoryStorage:
         return "a DICOMDIR index"
     if modality in _NO_IMAGES:
         return _NO_IMAGES[modality]
-    if (name := uid.UID(kind, pydicom.config.IGNORE).name) != kind and "Image" not in name:
-        return f"not an image: {name.removesuffix(' Storage')}"
+    if name := name_unless_image(kind):
+        return f"not an image: {name}"
     if modality not in _MAMMOGRAPHY:
         return f"not a mammogram: modality {modality}"
     made_as, series = text_of(dataset, "ImageType").upper(), text_of(dataset, "SeriesDescription")
@@ -61,10 +67,10 @@ def _why_no_mammogram(dataset: Dataset, kind: str, tags: Tags) -> str:
             return "not a mammogram: another part of the body"
         if text_of(dataset, "ConversionType") == "SD" or _PAPERWORK.search(series):
             return "a scanned document"
-    reasons = {
-        "a specimen": tags.projection == "SPECIMEN",
-        "a screenshot": "SCREEN SAVE" in made_as,
-        "the projections of a tomosynthesis": "TOMO_PROJ" in made_as,
-        MASK: "roi mask" in series.lower(),
-    }
-    return next((reason for reason, holds in reasons.items() if holds), "")
+    if tags.projection == "SPECIMEN":
+        return "a specimen"
+    if "SCREEN SAVE" in made_as:
+        return "a screenshot"
+    if "TOMO_PROJ" in made_as:
+        return "the projections of a tomosynthesis"
+    return MASK if "roi mask" in series.lower() else ""

@@ -31,24 +31,25 @@ def stored_values(dataset: Dataset, number: int, frames: int) -> Array:
     """They may need more bits than BitsStored, where the header understates them."""
     pixels = decoded_frame(dataset, number, frames)
     syntax = dataset.file_meta.TransferSyntaxUID
-    is_compressed = syntax in DECODERS
-    if dataset.PixelRepresentation and pixels.dtype.kind == "u":
-        pixels, is_compressed = pixels.view(f"i{pixels.itemsize}"), False  # the codec has no sign
-    bits, (low, high) = dataset.BitsStored, value_range(dataset.BitsStored, dataset)
+    has_spare_bits = syntax not in DECODERS  # a codec gives values, and nothing above them
+    if dataset.PixelRepresentation and pixels.dtype.kind == "u":  # this codec knows no sign
+        pixels, has_spare_bits = pixels.view(f"i{pixels.itemsize}"), True
+    bits = dataset.BitsStored
+    low, high = value_range(bits, dataset)
     if bits >= 8 * pixels.itemsize:
         return pixels
     least, most = int(pixels.min()), int(pixels.max())
     excess = max(low - least, most - high, 0)
     shift = (dataset.get("HighBit") or 0) + 1 - bits
     # A HighBit of 15 is also a common slip, over values that lie in the low bits.
-    is_possible = 0 < shift <= 8 * pixels.itemsize - bits
-    if is_possible and (excess or not (pixels & ((1 << shift) - 1)).any()):
+    may_be_shifted = 0 < shift <= 8 * pixels.itemsize - bits
+    if may_be_shifted and (excess or not (pixels & ((1 << shift) - 1)).any()):
         return low_bits(pixels >> shift, bits)
     if not excess:
         return pixels
-    if is_compressed:
-        rings = syntax in _LOSSY and excess < _OVERSHOOT * (high - low)
-        return np.clip(pixels, low, high) if rings else pixels
+    if not has_spare_bits:
+        is_ringing = syntax in _LOSSY and excess < _OVERSHOOT * (high - low)
+        return np.clip(pixels, low, high) if is_ringing else pixels
     # Spare bits may hold an overlay or junk. If they are part of the values, dropping them tears
     # the image apart.
     masked = low_bits(pixels, bits)

@@ -10,8 +10,8 @@ from pydicom import Dataset
 
 from mammoshape.errors import reading
 from mammoshape.io.dicom import read_dataset
+from mammoshape.io.dicom_fields import frame_header, numbers
 from mammoshape.io.dicom_grey import Window, grey_table
-from mammoshape.io.dicom_header import frame_header, numbers
 from mammoshape.io.dicom_pixels import value_range
 from mammoshape.mammogram import Array
 

@@ -9,7 +9,7 @@ from pydicom.dataelem import RawDataElement, convert_raw_data_element
 from pydicom.tag import BaseTag, Tag
 
 from mammoshape.io.cells import calendar_day, parse_date, parse_side
-from mammoshape.io.dicom_header import frame_groups, number
+from mammoshape.io.dicom_fields import frame_groups, number
 from mammoshape.io.view_names import MAGNIFIED, SPOT, view_in
 from mammoshape.mammogram import Tags
 
@@ -37,6 +37,7 @@ _BY_CODE = {code: tags for codes, tags in _CODES.items() for code in codes}
 _DATES = ("StudyDate", "SeriesDate", "AcquisitionDate", "AcquisitionDateTime", "ContentDate")
 _DESCRIPTIONS = ("SeriesDescription", "AcquisitionDeviceProcessingDescription", "ProtocolName")
 _NO_ID = re.compile(r"(?i)\W*(anon[a-z]*|unknown|removed|none|null|n/?a|no.?id|)\W*")
+_ESCAPE = b"\x1b"  # switches to another character set
 _FIRST_YEAR = 1950  # anonymisers write 1900, 1901 or the year 1 for no date
 _LEAST_MAGNIFICATION = 1.3  # an ordinary view has up to 1.1
 
@@ -68,7 +69,7 @@ def tags_of(dataset: Dataset) -> Tags:
         view_in(position),
         *(tags for tags in described if tags.projection),
     ]
-    # A protocol's name may cover the plain views of a recall too.
+    # Not ProtocolName: one protocol may cover both the special and the plain views of a visit.
     special = (
         view_in(text_of(dataset, name)) for name in ("PaddleDescription", "SeriesDescription")
     )
@@ -77,8 +78,9 @@ def tags_of(dataset: Dataset) -> Tags:
         modifiers.add("contrast")
     if number(dataset, "EstimatedRadiographicMagnificationFactor") >= _LEAST_MAGNIFICATION:
         modifiers.add(MAGNIFIED)
+    patient = text_of(dataset, "PatientID")
     return Tags(
-        patient="" if _NO_ID.fullmatch(patient := text_of(dataset, "PatientID")) else patient,
+        patient="" if _NO_ID.fullmatch(patient) else patient,
         date=_first(_day(text_of(dataset, keyword)) for keyword in _DATES),
         side=_side(dataset, said),
         projection=view_in(position).projection
@@ -92,11 +94,13 @@ def tags_of(dataset: Dataset) -> Tags:
 
 def text_of(dataset: Dataset, keyword: str) -> str:
     """A textual value as the file has it. Having pydicom parse each would slow a listing."""
-    element = dataset.get_item(tag := _tag(keyword))
+    tag = _tag(keyword)
+    element = dataset.get_item(tag)
     if element is None:
         return ""
-    if isinstance(element.value, bytes) and element.value.isascii() and 27 not in element.value:
-        return element.value.decode().strip("\0 ")  # 27 would switch to another character set
+    raw = element.value
+    if isinstance(raw, bytes) and raw.isascii() and _ESCAPE not in raw:
+        return raw.decode().strip("\0 ")
     value = dataset[tag].value
     return "\\".join(map(str, value)) if dataset[tag].VM > 1 else str(value or "").strip()
 
@@ -108,8 +112,11 @@ def _tag(keyword: str) -> BaseTag:
 
 def _side(dataset: Dataset, views: Iterable[Tags]) -> str:
     for keyword in ("ImageLaterality", "Laterality"):
-        if (stated := text_of(dataset, keyword).upper()) == "B" or parse_side(stated):
-            return parse_side(stated)
+        stated = text_of(dataset, keyword).upper()
+        if stated == "B":  # both breasts
+            return ""
+        if side := parse_side(stated):
+            return side
     for groups in frame_groups(dataset, 0):
         for anatomy in groups.get("FrameAnatomySequence") or ():
             if side := parse_side(text_of(anatomy, "FrameLaterality")):
@@ -124,6 +131,7 @@ def _coded(dataset: Dataset, keyword: str, modifiers: str) -> tuple[Tags, ...]:
         return ()
     try:
         if isinstance(element, RawDataElement):
+            # Without its place in the file, so that equal sequences share a cache entry.
             return _coded_in(element._replace(value_tell=0), modifiers)
         return _meanings(element.value, modifiers)
     except Exception:  # the pixels are sound without it

@@ -40,7 +40,7 @@ def released_name(text: str) -> str:
 class FileNames:
     """A name for each id of one folder. Ids that would share a file all get their hash added.
 
-    So no name depends on the ids' order, and none of them opens another id's file.
+    Since all of them do, no name depends on the ids' order, and no id opens another's file.
     """
 
     def __init__(self, ids: Iterable[str]) -> None:
@@ -54,7 +54,7 @@ class FileNames:
         return self._changed.get(text) or safe_name(text)
 
     def find(self, text: str, folder: Path, suffix: str) -> Path:
-        """An id's file in a folder that a user, a run of other ids or release 0.1.0 filled."""
+        """An id's file, under any name that a user, a run of other ids or release 0.1.0 gave it."""
         plain = safe_name(text)
         for name in (self[text], f"{plain}-{_digest(text)}", plain, released_name(text)):
             path = folder / f"{name}{suffix}"

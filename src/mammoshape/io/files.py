@@ -37,12 +37,14 @@ class OutputFolder:
         self.root = root
         self.written: list[Path] = []
         with writing(root):
-            self.earlier = next(p for n in count(1) if not (p := root / f"earlier-{n}").exists())
+            folders = (root / f"earlier-{number}" for number in count(1))
+            self.earlier = next(folder for folder in folders if not folder.exists())
 
     def prepare(self, names: Iterable[str], inputs: Iterable[Path]) -> None:
         """Create the folder, and refuse to go on if one of these files is an input."""
         with writing(self.root):
-            taken = {path.resolve() for name in names if (path := self.root / name).exists()}
+            outputs = (self.root / name for name in names)
+            taken = {path.resolve() for path in outputs if path.exists()}
         if taken and (clashes := taken & {path.resolve() for path in inputs}):
             raise InputError(f"{min(clashes)} is an input. Choose another place for the output.")
         with writing(self.root):

@@ -75,7 +75,7 @@ def _tiff(path: Path) -> tuple[Array, bool]:
 def _dicom(path: Path) -> Array:
     from pydicom.pixels.processing import apply_voi
 
-    from mammoshape.io import dicom, dicom_grey, dicom_header, dicom_pixels
+    from mammoshape.io import dicom, dicom_fields, dicom_grey, dicom_pixels
 
     dataset, frames = dicom.read_dataset(path)
     stored = dicom_pixels.decoded_frame(dataset, frames // 2, frames)
@@ -88,5 +88,5 @@ def _dicom(path: Path) -> Array:
         stored = np.clip(stored, *dicom_pixels.value_range(dataset.BitsStored, dataset))
     else:
         stored = dicom_pixels.low_bits(stored, dataset.BitsStored)
-    header = dicom_header.frame_header(dataset, frames // 2)
+    header = dicom_fields.frame_header(dataset, frames // 2)
     return dicom_grey.presented(as_grey(stored), header, apply_voi)[0]

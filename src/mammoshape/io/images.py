@@ -91,7 +91,7 @@ def open_image(path: Path) -> ImageFile:
             from mammoshape.io.tiff import open_tiff
 
             return open_tiff(path)
-        from mammoshape.io.pictures import open_picture
+        from mammoshape.io.png_jpeg import open_picture
 
         return open_picture(path)
 

@@ -79,7 +79,7 @@ def _merged_ranges(xml: Any) -> Iterator[tuple[int, int, int]]:
 
 
 def _filled(rows: Sheet, merged: Iterable[tuple[int, int, int]]) -> Sheet:
-    """A cell that is merged from `top` to before `end` holds for each row that has content."""
+    """Copy the value of cells that are merged down a column into each row that has content."""
     for top, end, column in merged:
         if top < len(rows) and column < len(rows[top]):
             for row in rows[top + 1 : end]:
@@ -97,8 +97,10 @@ def workbook_bytes(columns: Sequence[str], rows: Iterable[Mapping[Any, object]])
     def cell(value: object) -> object:
         if isinstance(value, float) and not math.isfinite(value):
             return None
-        if not isinstance(value, str) or not value:
-            return value if value != "" else None
+        if not isinstance(value, str):
+            return value
+        if not value:
+            return None
         text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", value))
         text.data_type = "s"  # or one that starts with = becomes a formula
         return text

@@ -54,25 +54,25 @@ def read_table(path: Path, is_header: Callable[[set[str]], bool], expected: str)
         with path.open("rb") as file:
             is_xls = file.read(len(_XLS_SIGNATURE)) == _XLS_SIGNATURE
         is_workbook = is_xls or zipfile.is_zipfile(path)
-        readings = _sheets(path, is_xls) if is_workbook else _delimited(path)
+        readings = _sheet_readings(path, is_xls) if is_workbook else _text_readings(path)
         for first, rest in readings:
             if is_header(set(map(column_key, first))):
                 return _table(first, rest)
         raise InputError(f"no line names the columns. {expected}")
 
 
-def _sheets(path: Path, is_xls: bool) -> Iterator[tuple[list[str], Lines]]:
+def _sheet_readings(path: Path, is_xls: bool) -> Iterator[tuple[list[str], Lines]]:
     """Each line that could be the header, with the lines below it."""
     from mammoshape.io.spreadsheets import xls_sheets, xlsx_sheets
 
     for rows in xls_sheets(path) if is_xls else xlsx_sheets(path):
+        width = max(map(len, rows), default=0)
         for start, first in enumerate(rows[:_TITLE_LINES], 1):
-            width = max(map(len, rows))
             yield first + [""] * (width - len(first)), enumerate(rows[start:], start + 1)
 
 
-def _delimited(path: Path) -> Iterator[tuple[list[str], Lines]]:
-    """The same for text, with each separator."""
+def _text_readings(path: Path) -> Iterator[tuple[list[str], Lines]]:
+    """Each line that could be the header, split at each separator, with the lines below it."""
     from bs4.dammit import UnicodeDammit
 
     # Excel saves "Unicode text" as marked UTF-16, and plain CSV in its computer's code page. These
@@ -82,10 +82,8 @@ def _delimited(path: Path) -> Iterator[tuple[list[str], Lines]]:
     lines = io.StringIO(text, newline=None).readlines()
 
     def records(start: int, separator: str) -> Iterator[tuple[int, list[str]]]:
-        reader, previous = (
-            csv.reader(lines[start:], delimiter=separator, skipinitialspace=True),
-            start,
-        )
+        reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+        previous = start
         for cells in reader:
             line = start + reader.line_num
             if line > previous + 1 and "".join(lines[previous:line]).count('"') % 2:

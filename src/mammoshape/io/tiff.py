@@ -21,9 +21,9 @@ def open_tiff(path: Path) -> ImageFile:
     with tifffile.TiffFile(path) as tiff:
         pages = _full_pages(tiff)
         # ImageJ writes a large stack as one page that the other slices follow.
-        is_truncated = len(tiff.pages) == 1 and tiff.series[0].size > pages[0].size
+        is_contiguous = len(tiff.pages) == 1 and tiff.series[0].size > pages[0].size
         depths = [page.imagedepth for page in pages]
-        if is_truncated:
+        if is_contiguous:
             depths = [tiff.series[0].size // pages[0].size]
         _check_pages(sum(depths))
         for page in pages:
@@ -37,18 +37,19 @@ def open_tiff(path: Path) -> ImageFile:
         index, z = places[number]
         with tifffile.TiffFile(path) as tiff:
             page = tiff.pages[index].aspage()
-            if is_truncated:
+            if is_contiguous:
                 tiff.filehandle.seek(page.dataoffsets[0] + z * page.nbytes)
                 stored = tiff.filehandle.read_array(tiff.byteorder + page.dtype.char, page.size)
             else:
                 stored = page.asarray()
             # Samples lie on the first or the last of tifffile's five axes.
-            plane = stored.reshape(page.shaped)[:, 0 if is_truncated else z]
+            plane = stored.reshape(page.shaped)[:, 0 if is_contiguous else z]
             samples = np.moveaxis(plane, 0, -1).reshape(*plane.shape[1:3], -1)
             return Mammogram(upright(_shown(samples, page), orientation_of(page)))
 
     has_channels = any(p.samplesperpixel > 2 or p.photometric == PHOTOMETRIC.PALETTE for p in pages)
-    is_of_one_size, has_other_axes = len(set(map(_shape, pages))) == 1, len(axes) > 1
+    is_of_one_size = len(set(map(_shape, pages))) == 1
+    has_other_axes = len(axes) > 1
     return ImageFile(path, len(places), decode, has_channels, is_of_one_size, has_other_axes)
 
 

@@ -12,6 +12,7 @@ SPOT, MAGNIFIED = "spot", "magnified"
 
 _SIDES = dict.fromkeys(("L", "LT", "LEFT"), "L") | dict.fromkeys(("R", "RT", "RIGHT"), "R")
 _MODIFIERS = {"SPOT": SPOT, "MAG": MAGNIFIED, "MAGNIFICATION": MAGNIFIED, "MAGNIFIED": MAGNIFIED}
+_MODIFIER_LETTERS = {"S": SPOT, "M": MAGNIFIED}
 _SPELT_OUT = {
     "CRANIO.?CAUDAL.{1,2}EXAGGERATED.LATERAL(LY)?": "XCCL",
     "CRANIO.?CAUDAL.{1,2}EXAGGERATED.MEDIAL(LY)?": "XCCM",
@@ -34,17 +35,19 @@ _GAPS = " _-."
 
 @functools.lru_cache(maxsize=1024)
 def view_in(text: str) -> Tags:
-    """The side, projection and modifier that a text names. Of several, none counts."""
+    """The side, projection and modifier that a text names. Two sides count as none, and so on."""
     text = text.upper()
     for words, letters in _SPELT_OUT.items():
         text = re.sub(words, letters, text)
-    sides, projections, modifiers = set(), set(), set()
+    sides, projections = set(), set()
+    modifiers: set[str] = set()
     for word in re.findall(r"[^\W_]+", text):
         if match := _FUSED.fullmatch(word):
             side, special, projection, _ = match.groups("")
-            sides |= {_SIDES[side]} if side else set()
+            if side:
+                sides.add(_SIDES[side])
             projections.add(projection)
-            modifiers |= {{"S": SPOT, "M": MAGNIFIED}[letter] for letter in special}
+            modifiers.update(_MODIFIER_LETTERS[letter] for letter in special)
         elif word in _SIDES:
             sides.add(_SIDES[word])
         elif word in _MODIFIERS:
@@ -54,7 +57,10 @@ def view_in(text: str) -> Tags:
 
 
 def tags_in_name(path: PurePath) -> Tags:
-    """What a picture's path says, from the folder that the user chose. It needs side and view."""
+    """What a picture's path says, if its name has both side and view.
+
+    The path starts below the folder that the user chose.
+    """
     stem = path.stem
     if len(matches := list(_IN_A_NAME.finditer(stem))) != 1:
         return Tags()
@@ -65,12 +71,11 @@ def tags_in_name(path: PurePath) -> Tags:
     tags = view_in(matches[0][0] + after)
     if not (tags.side and tags.projection) or view_in(last_word).side not in ("", tags.side):
         return Tags()
-    # A patient's number may look like a date.
     folders = [name for name in path.parent.parts if name != before and not _is_only_a_view(name)]
     dated = [
         after,
-        "" if before.isdecimal() else before,
-        *(x for x in folders if not _without_days(x)),
+        "" if before.isdecimal() else before,  # a patient's number may look like a date
+        *(name for name in folders if not _without_days(name)),
     ]
     days = {day for text in dated for day in _days_in(text)}
     date = days.pop() if len(days) == 1 else ""
@@ -83,7 +88,7 @@ def tags_in_name(path: PurePath) -> Tags:
 
 
 def _patient(name: str, folders: list[str], rest: str) -> str:
-    """From the start of a file's name or else from its folder, unless both could be one."""
+    """From the start of the file's name, or else from its folder. Empty if it could be either."""
     numbered = [folder for folder in folders if _may_be_a_patient(folder)]
     if _NOBODY.fullmatch(name):
         return folders[-1] if folders and folders[-1] in numbered and not rest else ""

@@ -29,7 +29,6 @@ def import_dataset(name: str, folder: Path) -> Listing:
 
 def manifest_bytes(listing: Listing, folder: Path) -> bytes:
     """With paths relative to the folder in which the manifest will lie."""
-
     rows = [
         {k: relative_path(v, folder) if isinstance(v, Path) else v for k, v in row.items()}
         for row in listing.rows

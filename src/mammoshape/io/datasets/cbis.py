@@ -1,9 +1,10 @@
 """CBIS-DDSM (Lee et al. 2017), as DICOM from The Cancer Imaging Archive or as JPEG from Kaggle."""
 
+import itertools
+import os
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-
-import joblib
 
 from mammoshape.errors import InputError
 from mammoshape.io.cells import parse_label
@@ -30,6 +31,7 @@ def import_cbis(files: list[Path]) -> Listing:
         return under.get(folders[0]) or under.get(folders[-1]) or []
 
     def match(record: dict[str, str], split: str) -> dict[str, object] | str:
+        """A manifest's row, or a sentence that says why there is none."""
         name = record["roi_mask_file_path"].split("/")[0]
         if not (images := files_of(record["image_file_path"])):
             return f"{name}: there is no image."
@@ -55,13 +57,12 @@ def import_cbis(files: list[Path]) -> Listing:
             "breast_density": record["breast_density"],
         }
 
-    matches = joblib.Parallel(-1, prefer="threads")(
-        joblib.delayed(match)(record, "test" if "test" in name else "train")
-        for name, path in tables.items()
-        for record in read_table(
-            path, set(_MASK_COLUMNS).issubset, "It is not CBIS-DDSM's."
-        ).records()
-    )
+    matches: list[dict[str, object] | str] = []
+    with ThreadPoolExecutor(os.process_cpu_count()) as threads:  # each decodes a whole film's mask
+        for name, path in tables.items():
+            table = read_table(path, set(_MASK_COLUMNS).issubset, "It is not CBIS-DDSM's.")
+            split = "test" if "test" in name else "train"
+            matches += threads.map(match, table.records(), itertools.repeat(split))
     rows = [found for found in matches if not isinstance(found, str)]
     note = "CBIS-DDSM records no pixel size, so sizes will be in pixels."
     return Listing(rows, [found for found in matches if isinstance(found, str)], [note])

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from mammoshape.errors import InputError, reading
 from mammoshape.io.columns import has_columns, named
-from mammoshape.io.datasets.listing import IMAGE_SUFFIXES, Listing
+from mammoshape.io.datasets.listing import Listing, images_among
 from mammoshape.io.outlines import osirix
-from mammoshape.io.outlines.target import Target
+from mammoshape.io.outlines.reader_types import Target
 from mammoshape.io.tables import column_key, read_table
 
 _SPACING_MM = 0.07  # the files do not carry it
@@ -20,9 +20,8 @@ _TABLE = re.compile(r"inbreast\.(csv|xlsx?)", re.IGNORECASE)
 def import_inbreast(files: list[Path]) -> Listing:
     images = {
         match[1]: (path, *match.groups("")[1:])
-        for suffix in reversed(IMAGE_SUFFIXES)  # DICOM wins
-        for path in files
-        if path.suffix.lower() == suffix and (match := _IMAGE.fullmatch(path.stem))
+        for path in images_among(files)
+        if (match := _IMAGE.fullmatch(path.stem))
     }
     listing = Listing(
         notes=["INbreast has BI-RADS categories, not pathology: there are no labels."]

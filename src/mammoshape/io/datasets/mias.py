@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mammoshape.errors import InputError, reading
 from mammoshape.io.cells import parse_label
-from mammoshape.io.datasets.listing import IMAGE_SUFFIXES, Listing
+from mammoshape.io.datasets.listing import Listing, images_among
 from mammoshape.mass import Box
 
 _SIDE, _SPACING_MM = 1024, 0.2
@@ -20,10 +20,7 @@ def import_mias(files: list[Path]) -> Listing:
     with reading(info):
         masses = _MASS.findall(info.read_text(encoding="utf-8-sig"))
     images = {
-        path.stem.lower(): path
-        for suffix in reversed(IMAGE_SUFFIXES)  # the original PGM wins over a PNG of its name
-        for path in files
-        if path.suffix.lower() == suffix and path.is_relative_to(info.parent)
+        path.stem.lower(): path for path in images_among(files) if path.is_relative_to(info.parent)
     }
     listing = Listing(notes=["Calcifications, asymmetries and distortions are left out."])
     seen: Counter[str] = Counter()

@@ -1,4 +1,4 @@
-"""Masks and annotation files. A format is one module, and `detection` knows it by its content."""
+"""Masks and annotation files. A format is one module, and `recognising` knows it by content."""
 
 import importlib
 from collections.abc import Iterator
@@ -12,10 +12,9 @@ import numpy as np
 from mammoshape.checks import as_path
 from mammoshape.errors import InputError, reading
 from mammoshape.io.images import AnyImage, as_image
-from mammoshape.io.outlines import detection
 from mammoshape.io.outlines.choosing import Choices
-from mammoshape.io.outlines.outline import Outline
-from mammoshape.io.outlines.target import Target
+from mammoshape.io.outlines.reader_types import Outline, Target
+from mammoshape.io.outlines.recognising import reader_of
 from mammoshape.mammogram import Mammogram
 from mammoshape.mass import Box, Mass
 
@@ -35,8 +34,8 @@ __all__ = [
 class Annotation:
     """An outline or a box that a file gives to an image.
 
-    `choice`, as `outline`, picks exactly this one on its slice. `frame` is that slice, if the file
-    names one, and `value` its stored value in a label image.
+    `choice` is what to pass to `read_mask` as `outline` to get exactly this one. `frame` is its
+    slice, if the file names one, and `value` its stored value in a label image.
     """
 
     name: str
@@ -131,7 +130,8 @@ def read_annotation(
     >>> ms.read_annotation("yolo.txt", np.zeros((400, 300)))
     Box(x0=120, y0=80, x1=180, y1=120)
     """
-    path, image = as_path(path), None if image is None else as_image(image)
+    path = as_path(path)
+    image = None if image is None else as_image(image)
     with _reading(path):
         choices = Choices(_outlines(path, image), image.frame if image else None)
         return choices.drawn(choices.picked(outline), image)
@@ -141,40 +141,42 @@ def annotations_in(
     path: str | PathLike[str], image: Mammogram | None, every_frame: bool = False
 ) -> list[Annotation]:
     """All that a file gives to this image, or with `every_frame` to any slice of its stack."""
-    path, own = Path(path), image.frame if image else None
+    path = Path(path)
+    own_frame = image.frame if image else None
+    is_single_image = image is not None and own_frame is None
     with _reading(path):
         outlines = _outlines(path, image)
-        frames = {own}
-        if every_frame and own is not None:
-            frames = {own if item.frame is None else item.frame for item in outlines}
+        frames = {own_frame}
+        if every_frame and own_frame is not None:
+            frames |= {item.frame for item in outlines if item.frame is not None}
         found = {}
         for frame in frames:
             choices = Choices(outlines, frame)
             for item in choices.counted:
-                if item.frame is not None or frame == own:
-                    where = choices.drawn(item, image)
-                    choice = choices.choice_of(item)
-                    on = None if image and own is None else item.frame
-                    found[item] = Annotation(item.name, choice, where, on, item.value)
+                # One that names no slice is among the choices of each, but belongs to the image's.
+                if item.frame is not None or frame == own_frame:
+                    choice, where = choices.choice_of(item), choices.drawn(item, image)
+                    its_frame = None if is_single_image else item.frame
+                    found[item] = Annotation(item.name, choice, where, its_frame, item.value)
         if not found:
-            raise Choices(outlines, own).nothing()
+            raise Choices(outlines, own_frame).why_none()
         return [found[item] for item in outlines if item in found]
 
 
 def is_outline_file(path: str | PathLike[str]) -> bool:
     """Whether its content is that of a segmentation or annotation format. Pictures are not."""
     try:
-        return detection.reader_of(Path(path)) is not None
+        return reader_of(Path(path)) is not None
     except Exception:
         return False
 
 
 def holds_outlines(path: Path) -> bool:
-    """The same, but not for a scan in a volume format, or a report without regions."""
+    """As `is_outline_file`, but false for a scan saved as a volume, or a report without regions."""
     if not is_outline_file(path):
         return False
     try:
-        if detection.reader_of(path) in ("nifti", "nrrd_files", "dicom_sr"):
+        if reader_of(path) in ("nifti", "nrrd_files", "dicom_sr"):
             with _reading(path):
                 _outlines(path, None)
     except InputError:
@@ -200,7 +202,7 @@ def looks_like_mask(path: str | PathLike[str]) -> bool:
 
 def _outlines(path: Path, image: Mammogram | None) -> list[Outline]:
     """Those of this image, on any slice."""
-    module, target = detection.reader_of(path) or "pictures", Target(image)
+    module, target = reader_of(path) or "pictures", Target(image)
     outlines: list[Outline] = importlib.import_module(f"{__name__}.{module}").read(path, target)
     if not outlines:
         raise InputError("it holds no outline of a mass.")

@@ -5,21 +5,27 @@ from pathlib import Path
 from typing import Any
 
 from mammoshape.errors import InputError
-from mammoshape.io.outlines.detection import json_of
-from mammoshape.io.outlines.figures import Bitmap, Corners, Figure, Polygons, Unfilled, run_lengths
-from mammoshape.io.outlines.image_names import Sheet, Sheets
-from mammoshape.io.outlines.outline import Outline, kept, shape_of
-from mammoshape.io.outlines.target import Target
+from mammoshape.io.outlines.drawings import (
+    Bitmap,
+    BoxAround,
+    Drawing,
+    NoArea,
+    Polygons,
+    run_lengths,
+)
+from mammoshape.io.outlines.image_names import ImageEntry, OutlinesByImage
+from mammoshape.io.outlines.reader_types import Outline, Target, shape_of
+from mammoshape.io.outlines.texts import cached_by_file, read_json
 
 
 def read(path: Path, target: Target) -> list[Outline]:
     """Named by annotation id. They also answer to their category."""
-    return _sheets(path).outlines_of(target.path, path)
+    return _by_image(path).outlines_of(target.path, path)
 
 
-@kept
-def _sheets(path: Path) -> Sheets:
-    content = json_of(path)
+@cached_by_file
+def _by_image(path: Path) -> OutlinesByImage:
+    content = read_json(path)
     categories = {str(c["id"]): str(c.get("name", "")) for c in content.get("categories") or []}
     images = {str(image["id"]): image for image in content["images"]}
     if len(images) < len(content["images"]):
@@ -31,12 +37,14 @@ def _sheets(path: Path) -> Sheets:
         if isinstance(runs := item.get("segmentation"), dict) and runs:
             shape = shape_of(*runs["size"])
         category = categories.get(str(item.get("category_id")), "")
-        outline = Outline(str(item.get("id", number)), _figure(item), shape, alias=category)
+        outline = Outline(str(item.get("id", number)), _drawing(item), shape, alias=category)
         outlines[str(item["image_id"])].append(outline)
-    return Sheets(Sheet(image["file_name"], outlines[key]) for key, image in images.items())
+    return OutlinesByImage(
+        ImageEntry(image["file_name"], outlines[key]) for key, image in images.items()
+    )
 
 
-def _figure(item: dict[str, Any]) -> Figure:
+def _drawing(item: dict[str, Any]) -> Drawing:
     parts = item.get("segmentation")
     if parts and isinstance(parts, dict):  # these run down the columns
         return Bitmap(lambda: run_lengths(_counts(parts["counts"]), parts["size"][::-1]).T)
@@ -47,8 +55,8 @@ def _figure(item: dict[str, Any]) -> Figure:
         return Polygons([[parts]] if is_one_ring else [[part] for part in parts])
     if box := item.get("bbox"):
         x, y, width, height = map(float, box)
-        return Corners([(x, y), (x + width, y + height)])
-    return Unfilled("an annotation with no shape")
+        return BoxAround([(x, y), (x + width, y + height)])
+    return NoArea("an annotation with no shape")
 
 
 def _counts(coded: str | list[int]) -> list[int]:

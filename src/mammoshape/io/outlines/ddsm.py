@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from mammoshape.errors import InputError
-from mammoshape.io.outlines.detection import text_of
-from mammoshape.io.outlines.figures import Chain
-from mammoshape.io.outlines.outline import Outline
-from mammoshape.io.outlines.target import Target
+from mammoshape.io.outlines.drawings import BorderChain
+from mammoshape.io.outlines.reader_types import Outline, Target
+from mammoshape.io.outlines.texts import read_text
 
 # (x, y) for codes 0 to 7, clockwise from up.
 _STEPS = np.array([(0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1)])
@@ -17,7 +16,7 @@ _STEPS = np.array([(0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (
 
 def read(path: Path, target: Target) -> list[Outline]:
     """Each mass's BOUNDARY, named by its abnormality number, without cores or calcifications."""
-    _, *parts = re.split(r"\bABNORMALITY\s+(\d+)", text_of(path).upper())
+    _, *parts = re.split(r"\bABNORMALITY\s+(\d+)", read_text(path).upper())
     outlines = []
     for number, text in zip(parts[::2], parts[1::2], strict=True):
         if re.search(r"LESION_TYPE\s+MASS", text):
@@ -27,5 +26,5 @@ def read(path: Path, target: Target) -> list[Outline]:
                 raise InputError(f"the boundary of abnormality {number} is damaged or cut short.")
             start, codes = np.array(numbers[:2], float), np.array(numbers[2:], int)
             ring = np.cumsum([start + 0.5, *_STEPS[codes]], axis=0)
-            outlines.append(Outline(number, Chain(ring)))
+            outlines.append(Outline(number, BorderChain(ring)))
     return outlines

@@ -9,12 +9,12 @@ from pydicom import Dataset
 
 from mammoshape.errors import InputError
 from mammoshape.io.dicom import read_dataset, stored_values
+from mammoshape.io.dicom_fields import referenced_frames
 from mammoshape.io.outlines import grids
-from mammoshape.io.outlines.figures import Ready
+from mammoshape.io.outlines.drawings import MaskPixels
 from mammoshape.io.outlines.label_images import masses_in
-from mammoshape.io.outlines.outline import Outline
 from mammoshape.io.outlines.placing import Placement, aligned, frame_at, placement_of
-from mammoshape.io.outlines.target import Target
+from mammoshape.io.outlines.reader_types import Outline, Target
 from mammoshape.mammogram import Array
 from mammoshape.origins import TRACED, Automatic, Origin, noted_origin
 
@@ -32,9 +32,10 @@ def read(path: Path, target: Target) -> list[Outline]:
         if target.header is not None:
             own = [s for s in sources if s.ReferencedSOPInstanceUID == _uid(target)]
             if sources and not own and _uid(target):
-                continue
-            if not (sources := own):
+                continue  # this frame is of another image
+            if not own:
                 _check_identity(dataset, target)
+            sources = own
         pixels = stored_values(dataset, number, count)
         if not pixels.any():
             continue
@@ -42,7 +43,7 @@ def read(path: Path, target: Target) -> list[Outline]:
         for segment, mass in masses_in(_labels(pixels, dataset, number)).items():
             moved = placement.moved(mass, target.shape) if placement and target.shape else mass
             name, origin = names.get(segment, str(segment)), origins.get(segment, TRACED)
-            outline = Outline(name, Ready(moved), origin=origin)
+            outline = Outline(name, MaskPixels(moved), origin=origin)
             if dataset.SegmentationType == "LABELMAP":
                 outline = replace(outline, value=segment, alias="1" if len(names) == 1 else "")
             outlines += [replace(outline, frame=frame) for frame in frames]
@@ -52,7 +53,7 @@ def read(path: Path, target: Target) -> list[Outline]:
 
 
 def _origin(segment: Dataset) -> Origin:
-    """Editors call what a person painted semiautomatic too, so that type says nothing."""
+    """Only `AUTOMATIC` counts: editors write `SEMIAUTOMATIC` for what a person painted, too."""
     if noted := noted_origin(str(segment.get("SegmentDescription", ""))):
         return noted
     if segment.get("SegmentAlgorithmType") == "AUTOMATIC":
@@ -100,7 +101,7 @@ def _labels(pixels: Array, dataset: Dataset, number: int) -> Array:
     keywords = "SegmentIdentificationSequence", "ReferencedSegmentNumber"
     segment = int(grids.tag_of(dataset, number, *keywords))
     inside = pixels > dataset.get("MaximumFractionalValue", 1) // 2
-    return np.asarray(inside * np.min_scalar_type(segment).type(segment))
+    return np.where(inside, np.min_scalar_type(segment).type(segment), 0)
 
 
 def _laid(
@@ -112,8 +113,7 @@ def _laid(
     target: Target,
 ) -> tuple[Array, Placement | None, list[int | None]]:
     """A frame's pixels along the image's axes, their place there, and their slices."""
-    stated = [source.get("ReferencedFrameNumber") or [] for source in sources]
-    frames: list[int | None] = [int(n) - 1 for value in stated for n in np.atleast_1d(value)]
+    frames: list[int | None] = [*referenced_frames(sources)]
     position, axes = grids.position_of(dataset, number), grids.axes_of(dataset, number)
     preserved = {source.get("SpatialLocationsPreserved") for source in sources}
     if position is None or axes is None or not grid.is_placed or target.shape is None:
@@ -136,8 +136,10 @@ def _laid(
         thickness = grids.tag_of(dataset, number, "PixelMeasuresSequence", "SliceThickness")
         if abs(height) >= min(float(thickness or 1), 1) / 2:
             return pixels, None, []
-    if grid.positions is not None and frames and (frames[0] or 0) < len(grid.positions):
-        shift = grid.axes @ (grid.positions[frames[0] or 0] - grid.origin)
+    own_slice = frames[0] if frames else None
+    if grid.positions is not None and own_slice is not None and own_slice < len(grid.positions):
+        # A stack may be sheared, so measure from this slice's first pixel.
+        shift = grid.axes @ (grid.positions[own_slice] - grid.origin)
         mask = replace(mask, start=mask.start - shift)
     if (placement := placement_of(mask, grid, target.shape, is_crop=True)) is None:
         raise InputError("by its position and spacing, it does not lie on this image.")

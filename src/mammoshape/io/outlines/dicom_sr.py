@@ -8,10 +8,10 @@ import pydicom
 from pydicom import Dataset
 
 from mammoshape.errors import InputError
+from mammoshape.io.dicom_fields import referenced_frames
 from mammoshape.io.limits import check_text_size
-from mammoshape.io.outlines import figures
-from mammoshape.io.outlines.outline import Outline
-from mammoshape.io.outlines.target import Target
+from mammoshape.io.outlines import drawings
+from mammoshape.io.outlines.reader_types import Outline, Target
 from mammoshape.origins import TRACED, noted_origin
 
 _MEASUREMENT_GROUP, _TRACKING_IDENTIFIER = "125007", "112039"
@@ -28,15 +28,13 @@ def read(path: Path, target: Target) -> list[Outline]:
             continue
         texts = {_code(item): str(item.TextValue) for item in items if "TextValue" in item}
         origins = (noted_origin(str(item.get("TextValue", ""))) for item in items)
-        frames = {
-            int(n) - 1 for x in images for n in np.ravel(x.get("ReferencedFrameNumber") or [])
-        }
+        frames = set(referenced_frames(images))
         if len(frames) > 1 or (target.frames > 1 and not frames):
             raise InputError("it does not say which one slice each of its regions is on.")
         outlines.append(
             Outline(
                 texts.get(_TRACKING_IDENTIFIER, str(number)),
-                _figure([item for item in items if item.ValueType == "SCOORD"]),
+                _drawing([item for item in items if item.ValueType == "SCOORD"]),
                 frame=min(frames, default=None),
                 origin=next(filter(None, origins), TRACED),
             )
@@ -65,19 +63,19 @@ def _images(item: Dataset) -> Iterator[Dataset]:
         yield from _images(child)
 
 
-def _figure(regions: list[Dataset]) -> figures.Figure:
+def _drawing(regions: list[Dataset]) -> drawings.Drawing:
     if len(regions) != 1:
-        return figures.Unfilled("a finding without one region on the image")
-    points = figures.as_points(regions[0].GraphicData)
+        return drawings.NoArea("a finding without one region on the image")
+    points = drawings.as_points(regions[0].GraphicData)
     match regions[0].GraphicType:
         case "POLYLINE":
-            return figures.traced_line(points)
+            return drawings.traced_line(points)
         case "CIRCLE":  # the centre, and a point on the rim
-            return figures.Ellipse(points[0], [float(np.hypot(*(points[1] - points[0])))] * 2)
+            return drawings.Ellipse(points[0], [float(np.hypot(*(points[1] - points[0])))] * 2)
         case "ELLIPSE":  # the ends of the major axis, and then of the minor one
             half_axes = (points[[1, 3]] - points[[0, 2]]) / 2
-            return figures.polygon(figures.unit_circle() @ half_axes + points[:2].mean(axis=0))
+            return drawings.ellipse_on_axes(points[:2].mean(axis=0), half_axes)
         case "POINT" | "MULTIPOINT":
-            return figures.POINT
+            return drawings.POINT
         case kind:
-            return figures.unknown(kind)
+            return drawings.unknown(kind)

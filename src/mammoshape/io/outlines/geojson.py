@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from mammoshape.io.outlines import figures
-from mammoshape.io.outlines.detection import GEOMETRIES, json_of
-from mammoshape.io.outlines.outline import Outline
-from mammoshape.io.outlines.target import Target
+from mammoshape.io.outlines import drawings
+from mammoshape.io.outlines.reader_types import Outline, Target
+from mammoshape.io.outlines.recognising import GEOMETRIES
+from mammoshape.io.outlines.texts import read_json
 
 
 def read(path: Path, target: Target) -> list[Outline]:
     """Named by their name or class, or else by position."""
-    content = json_of(path)
+    content = read_json(path)
     items = content if isinstance(content, list) else content.get("features", [content])
     return [_outline(item, number) for number, item in enumerate(items, 1)]
 
@@ -24,19 +24,19 @@ def _outline(item: dict[str, Any], number: int) -> Outline:
     # QuPath leaves the plane out when it is the first.
     frame = geometry.get("plane", {}).get("z", 0 if "objectType" in about else None)
     frame = None if frame is None else int(frame)
-    return Outline(name, _figure(geometry), frame=frame, alias="" if kind == name else kind)
+    return Outline(name, _drawing(geometry), frame=frame, alias="" if kind == name else kind)
 
 
-def _figure(geometry: dict[str, Any]) -> figures.Figure:
+def _drawing(geometry: dict[str, Any]) -> drawings.Drawing:
     match geometry.get("type"):
         case kind if kind in GEOMETRIES:
-            return figures.Polygons(_parts(geometry))
+            return drawings.Polygons(_parts(geometry))
         case "LineString":
-            return figures.traced_line(_flat(geometry["coordinates"]))
+            return drawings.traced_line(_flat(geometry["coordinates"]))
         case "Point" | "MultiPoint":
-            return figures.POINT
+            return drawings.POINT
         case kind:
-            return figures.unknown(kind)
+            return drawings.unknown(kind)
 
 
 def _parts(geometry: dict[str, Any]) -> list[Any]:

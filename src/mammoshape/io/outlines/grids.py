@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mammoshape.io.outlines.target import Target
+from mammoshape.io.outlines.reader_types import Target
 from mammoshape.mammogram import Array, Spacing
 
 
@@ -55,7 +55,8 @@ def grid_of(target: Target, spacing: Spacing | None = None) -> Grid:
         thickness = abs(gap) if isinstance(gap, float) and gap else 1.0
     spacings += filter(None, [spacing, target.image.spacing if target.image else None])
     is_placed = origin is not None and axes is not None
-    origin, axes = np.zeros(3) if origin is None else origin, np.eye(3) if axes is None else axes
+    origin = np.zeros(3) if origin is None else origin
+    axes = np.eye(3) if axes is None else axes
     step = axes[2] * thickness
     if is_placed and target.frames > 1:
         each = [position_of(header, number) for number in range(target.frames)]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from mammoshape.errors import InputError
-from mammoshape.io.outlines.outline import Outline
+from mammoshape.io.outlines.reader_types import Outline
 
 # Outlines are often drawn on a PNG copy, so these endings do not count.
 _ENDINGS = re.compile(r"(\.(png|jpe?g|jp2|tiff?|bmp|p[gpn]m|gif|webp|dcm|dicom|ima|ljpeg))+$")
@@ -19,37 +19,41 @@ _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # Label Studio puts it before eac
 
 
 @dataclass(frozen=True)
-class Sheet:
+class ImageEntry:
     """What a file has for one image, which may be nothing."""
 
     image: str
     outlines: list[Outline]
 
 
-class Sheets:
-    def __init__(self, sheets: Iterable[Sheet]) -> None:
-        self._all = list(sheets)
+class OutlinesByImage:
+    """Those of a file that covers many images."""
+
+    def __init__(self, entries: Iterable[ImageEntry]) -> None:
+        self._all = list(entries)
         self._by_stem, self._uploaded = defaultdict(list), defaultdict(list)
-        for sheet in self._all:
-            self._by_stem[stem := _stem(sheet.image)].append(sheet)
-            self._uploaded[_UPLOAD_PREFIX.sub("", stem)].append(sheet)
+        for entry in self._all:
+            stem = _stem(entry.image)
+            self._by_stem[stem].append(entry)
+            self._uploaded[_UPLOAD_PREFIX.sub("", stem)].append(entry)
 
     def outlines_of(self, image: Path | None, file: Path) -> list[Outline]:
         """The outlines of the entry whose path ends most like the image's."""
         if image is None:
-            return [outline for sheet in self._all for outline in sheet.outlines]
-        namesakes = self._by_stem.get(stem := _stem(image.name)) or self._uploaded.get(stem, [])
-        scores = [_likeness(sheet.image, image) for sheet in namesakes]
+            return [outline for entry in self._all for outline in entry.outlines]
+        stem = _stem(image.name)
+        namesakes = self._by_stem.get(stem) or self._uploaded.get(stem, [])
+        scores = [_likeness(entry.image, image) for entry in namesakes]
         top = max(scores, default=None)
-        best = [sheet for sheet, score in zip(namesakes, scores, strict=True) if score == top]
-        if len({sheet.image for sheet in best}) > 1:
-            names = ", ".join(sheet.image for sheet in best[:3])
+        best = [entry for entry, score in zip(namesakes, scores, strict=True) if score == top]
+        if len({entry.image for entry in best}) > 1:
+            names = ", ".join(entry.image for entry in best[:3])
             raise InputError(f"it has no outline for this image: its folder is none of {names}.")
         if best and _is_another(best[0].image, image, file):
             raise InputError(
                 f"it has no outline for this image, but for its namesake, {best[0].image}."
             )
-        if not (outlines := [outline for sheet in best for outline in sheet.outlines]):
+        if not (outlines := [outline for entry in best for outline in entry.outlines]):
             raise InputError(f"it has no outline for this image, {image.name}.")
         return outlines
 
@@ -72,11 +76,13 @@ def check_named_image(named: str, image: Path | None, file: Path) -> None:
 
 def check_namesake(image: Path | None, file: Path) -> None:
     """For a file that only its own name ties to an image."""
-    if image and _is_different(image.with_name(file.stem + image.suffix), image):
+    if image is None:
+        return
+    if _is_different(image.with_name(file.stem + image.suffix), image):
         raise InputError(f"it has no outline for this image, but for {file.stem}{image.suffix}.")
-    if image and _is_different(file.with_suffix(image.suffix), image):
+    if _is_different(file.with_suffix(image.suffix), image):
         raise InputError("it has no outline for this image, but for the one that lies beside it.")
-    if image and _are_numbered_apart(file.absolute().parent.name, image.absolute().parent.name):
+    if _are_numbered_apart(file.absolute().parent.name, image.absolute().parent.name):
         raise InputError(f"it has no outline for this image, but for one in {file.parent.name}.")
 
 
@@ -85,7 +91,7 @@ def is_picture_name(name: str) -> bool:
 
 
 def _are_numbered_apart(one: str, other: str) -> bool:
-    """As the folders of two patients are."""
+    """Whether they differ only in a number, as the folders `p1` and `p2` of two patients do."""
     return one != other and re.sub(r"\d+", "0", one) == re.sub(r"\d+", "0", other)
 
 
@@ -106,8 +112,9 @@ def _folder_pairs(named: str, image: Path) -> list[tuple[str, str]]:
 
 
 def _likeness(named: str, image: Path) -> tuple[int, bool, bool]:
+    """For ranking: how many inner folders match, whether all do, and whether the ending does."""
     same = [a == b for a, b in _folder_pairs(named, image)]
-    shared = [*same, False].index(False)
+    shared = len(same) if all(same) else same.index(False)
     return shared, all(same), _folded(PureWindowsPath(named).name) == _folded(image.name)
 
 
@@ -127,7 +134,8 @@ def _is_another(named: str, image: Path, file: Path) -> bool:
             return True
     # An absolute path is not followed, because it may lead to a network share.
     places = [] if PureWindowsPath(named).anchor else [file.parent / folder]
-    if pairs and len(pairs) < len(parents := image.absolute().parents):
+    parents = image.absolute().parents
+    if 0 < len(pairs) < len(parents):
         inner = PureWindowsPath(named).parent.parts[-len(pairs) :]
         places.append(parents[len(pairs)].joinpath(*inner))
     return any(_is_different(place / image.name, image) for place in places)

@@ -10,10 +10,9 @@ from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from mammoshape.errors import InputError
 from mammoshape.io.limits import check_text_size
-from mammoshape.io.outlines import figures
-from mammoshape.io.outlines.detection import roi_members
-from mammoshape.io.outlines.outline import Outline
-from mammoshape.io.outlines.target import Target
+from mammoshape.io.outlines import drawings
+from mammoshape.io.outlines.reader_types import Outline, Target
+from mammoshape.io.outlines.recognising import roi_members
 from mammoshape.mammogram import Array
 from mammoshape.mass import Mass, Shape
 
@@ -35,12 +34,12 @@ def _outline(content: bytes, file: str) -> Outline:
     roi = ImagejRoi.frombytes(content)
     position = roi.z_position or roi.position
     frame = position - 1 if position > 0 else None
-    return Outline(roi.name or PurePosixPath(file).stem, _figure(roi), frame=frame)
+    return Outline(roi.name or PurePosixPath(file).stem, _drawing(roi), frame=frame)
 
 
-def _figure(roi: ImagejRoi) -> figures.Figure:
+def _drawing(roi: ImagejRoi) -> drawings.Drawing:
     if roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE):
-        return figures.Unfilled("a caption", plain=True)
+        return drawings.NoArea("a caption", is_marker=True)
     if roi.multi_coordinates is not None:
         return _Path(roi.multi_coordinates)
     corner, size = (
@@ -49,26 +48,26 @@ def _figure(roi: ImagejRoi) -> figures.Figure:
     )
     match roi.roitype:
         case ROI_TYPE.OVAL:
-            return figures.Ellipse((corner + size / 2).tolist(), (size / 2).tolist())
+            return drawings.Ellipse((corner + size / 2).tolist(), (size / 2).tolist())
         case ROI_TYPE.RECT:
-            return figures.polygon(_rounded(size, roi.rounded_rect_arc_size) + corner)
+            return drawings.polygon(_rounded(size, roi.rounded_rect_arc_size) + corner)
         case ROI_TYPE.POLYGON | ROI_TYPE.FREEHAND | ROI_TYPE.TRACED:
             points = np.asarray(roi.coordinates())
             is_spline = roi.options & ROI_OPTIONS.SPLINE_FIT and len(points) > 2
-            return figures.polygon(_spline(points) if is_spline else points)
+            return drawings.polygon(_spline(points) if is_spline else points)
         case ROI_TYPE.POLYLINE | ROI_TYPE.FREELINE:
-            return figures.traced_line(roi.coordinates())
+            return drawings.traced_line(roi.coordinates())
         case ROI_TYPE.LINE | ROI_TYPE.ANGLE:
-            return figures.LINE
+            return drawings.LINE
         case ROI_TYPE.POINT:
-            return figures.POINT
+            return drawings.POINT
         case kind:
-            return figures.unknown(kind.value)
+            return drawings.unknown(kind.value)
 
 
 def _rounded(size: Array, diameter: int) -> Array:
     """A rectangle at the origin. Each corner is a quarter of an ellipse that fits inside it."""
-    radii, circle = np.minimum(max(diameter, 0), size) / 2, figures.unit_circle()
+    radii, circle = np.minimum(max(diameter, 0), size) / 2, drawings.unit_circle()
     signs = np.repeat([(1, 1), (-1, 1), (-1, -1), (1, -1)], len(circle) // 4, axis=0)
     return np.asarray(size / 2 + signs * (size / 2 - radii) + circle * radii)
 
@@ -79,10 +78,10 @@ def _spline(points: Array) -> Array:
 
     # ImageJ closes it by going on for up to seven points at each end.
     extra = min(len(points), 7)
-    nodes = figures.as_points(points.take(range(-extra, len(points) + extra + 1), 0, mode="wrap"))
+    nodes = drawings.as_points(points.take(range(-extra, len(points) + extra + 1), 0, mode="wrap"))
     sides = np.hypot(*np.diff(nodes, axis=0).T)
     knots = np.concatenate([[0], np.cumsum(np.maximum(np.sqrt(sides), 0.001))])
-    count = int(np.clip(sides[extra:-extra].sum() / 2, 100, figures.MAX_POINTS))
+    count = int(np.clip(sides[extra:-extra].sum() / 2, 100, drawings.MAX_POINTS))
     steps = np.linspace(knots[extra], knots[-1 - extra], count)
     return np.asarray(CubicSpline(knots, nodes, bc_type="natural")(steps))
 
@@ -96,12 +95,12 @@ class _Path:
     def drawn(self, image_shape: Shape | None) -> Mass:
         rings: list[list[Array]] = []
         index = count = 0
-        while index < len(self.values) and count <= figures.MAX_POINTS:
+        while index < len(self.values) and count <= drawings.MAX_POINTS:
             step = self.values[index].item()
             if step not in _POINTS_AFTER:
                 raise InputError("its path is damaged.")
             end = index + 1 + 2 * _POINTS_AFTER[step]
-            points, index = figures.as_points(self.values[index + 1 : end]), end
+            points, index = drawings.as_points(self.values[index + 1 : end]), end
             if step == MOVE:
                 rings.append([])
             if step in (QUADRATIC, CUBIC):
@@ -109,7 +108,7 @@ class _Path:
             if step != CLOSE:
                 rings[-1].append(points)
             count += len(points)
-        return figures.Polygons([[np.concatenate(ring) for ring in rings]]).drawn(image_shape)
+        return drawings.Polygons([[np.concatenate(ring) for ring in rings]]).drawn(image_shape)
 
 
 def _bezier(controls: list[Array]) -> Array:

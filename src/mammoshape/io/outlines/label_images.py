@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from mammoshape.errors import InputError
-from mammoshape.io.outlines.figures import MAX_DRAWN_PIXELS, Ready
-from mammoshape.io.outlines.outline import Outline
+from mammoshape.io.outlines.drawings import MAX_DRAWN_PIXELS, MaskPixels
+from mammoshape.io.outlines.reader_types import Outline
 from mammoshape.mammogram import Array
 from mammoshape.mask_values import labels_in, window_of
 from mammoshape.mass import Box, Mass, masses_by_label
@@ -50,13 +50,15 @@ def _on_plane(plane: Array, frame: int | None) -> list[Outline]:
         # A mask with soft edges goes by the value of its inside.
         value = round(float(plane.max())) if labels.dtype == bool else label
         name = names.get(label, str(value))
-        outlines.append(Outline(name, Ready(mass), frame=frame, value=None if names else value))
+        outlines.append(
+            Outline(name, MaskPixels(mass), frame=frame, value=None if names else value)
+        )
     return outlines
 
 
 def _check_labels(crop: Array) -> None:
     """Each mass keeps the pixels of its box, so many scattered labels would fill the memory."""
-    values = np.unique(crop)
+    values = np.unique(np.append(crop[crop != 0], 0))  # most pixels are 0, and slow to sort
     if len(values) > MAX_LABELS + 1:
         raise InputError(f"it has over {MAX_LABELS:,} labels.")
     if len(values) * crop.size > MAX_DRAWN_PIXELS:

@@ -10,39 +10,38 @@ import numpy as np
 from PIL import Image
 
 from mammoshape.io.limits import check_size
-from mammoshape.io.outlines import figures
-from mammoshape.io.outlines.detection import json_of
+from mammoshape.io.outlines import drawings
 from mammoshape.io.outlines.image_names import check_named_image
-from mammoshape.io.outlines.outline import Outline, shape_of
-from mammoshape.io.outlines.target import Target
+from mammoshape.io.outlines.reader_types import Outline, Target, shape_of
+from mammoshape.io.outlines.texts import read_json
 from mammoshape.mammogram import Array
 
 
 def read(path: Path, target: Target) -> list[Outline]:
-    content = json_of(path)
+    content = read_json(path)
     check_named_image(content.get("imagePath") or "", target.path, path)
     shape = shape_of(content.get("imageHeight"), content.get("imageWidth"))
-    return [Outline(str(item["label"]), _figure(item), shape) for item in content["shapes"]]
+    return [Outline(str(item["label"]), _drawing(item), shape) for item in content["shapes"]]
 
 
-def _figure(item: dict[str, Any]) -> figures.Figure:
+def _drawing(item: dict[str, Any]) -> drawings.Drawing:
     points = item["points"]
     match item.get("shape_type") or "polygon":
         case "polygon":
-            return figures.polygon(points)
+            return drawings.polygon(points)
         case "rectangle" | "oriented_rectangle" | "rotation":
-            return figures.Corners(points)
+            return drawings.BoxAround(points)
         case "circle":
-            return figures.Ellipse(points[0], [math.dist(*points)] * 2)
+            return drawings.Ellipse(points[0], [math.dist(*points)] * 2)
         case "mask":
             x, y = points[0]
-            return figures.Bitmap(lambda: _pixels(item["mask"]), (int(y), int(x)))
+            return drawings.Bitmap(lambda: _pixels(item["mask"]), (int(y), int(x)))
         case "linestrip" | "line":
-            return figures.traced_line(points)
+            return drawings.traced_line(points)
         case "point" | "points":
-            return figures.POINT
+            return drawings.POINT
         case kind:
-            return figures.unknown(kind)
+            return drawings.unknown(kind)
 
 
 def _pixels(coded: str) -> Array:

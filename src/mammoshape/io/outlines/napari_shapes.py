@@ -8,16 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from mammoshape.errors import InputError
-from mammoshape.io.outlines import figures
-from mammoshape.io.outlines.detection import text_of
-from mammoshape.io.outlines.outline import Outline
-from mammoshape.io.outlines.target import Target
+from mammoshape.io.outlines import drawings
+from mammoshape.io.outlines.reader_types import Outline, Target
+from mammoshape.io.outlines.texts import read_text
 from mammoshape.mammogram import Array
 
 
 def read(path: Path, target: Target) -> list[Outline]:
     """Named by position."""
-    text = text_of(path).lstrip()
+    text = read_text(path).lstrip()
     separator = ";" if ";" in text.partition("\n")[0] else ","
     header, *rows = filter(any, csv.reader(io.StringIO(text, newline=""), delimiter=separator))
     axes = [column for column, name in enumerate(header) if name.startswith("axis-")]
@@ -35,21 +34,22 @@ def read(path: Path, target: Target) -> list[Outline]:
 def _outline(name: str, kind: str, vertices: Array) -> Outline:
     frames = {round(value) for value in vertices[:, :-2].ravel().tolist()}
     if len(frames) > 1:
-        return Outline(name, figures.Unfilled("drawn across slices"))
-    return Outline(name, _figure(kind, vertices[:, :-3:-1] + 0.5), frame=min(frames, default=None))
+        return Outline(name, drawings.NoArea("drawn across slices"))
+    points = vertices[:, [-1, -2]] + 0.5  # from (row, column) of centres to (x, y) of corners
+    return Outline(name, _drawing(kind, points), frame=min(frames, default=None))
 
 
-def _figure(kind: str, points: Array) -> figures.Figure:
+def _drawing(kind: str, points: Array) -> drawings.Drawing:
     match kind:
         case "rectangle":
-            return figures.Corners(points)
+            return drawings.BoxAround(points)
         case "polygon":
-            return figures.polygon(points)
+            return drawings.polygon(points)
         case "ellipse":  # stored as the four corners around it
-            corners = figures.as_points(points)
+            corners = drawings.as_points(points)
             half_sides = (corners[[1, 3]] - corners[0]) / 2
-            return figures.polygon(figures.unit_circle() @ half_sides + corners.mean(axis=0))
+            return drawings.ellipse_on_axes(corners.mean(axis=0), half_sides)
         case "path" | "line":
-            return figures.traced_line(points)
+            return drawings.traced_line(points)
         case _:
-            return figures.unknown(kind)
+            return drawings.unknown(kind)

@@ -9,19 +9,19 @@ import nibabel
 import numpy as np
 
 from mammoshape.errors import InputError
-from mammoshape.io.outlines.outline import Outline
-from mammoshape.io.outlines.target import Target
+from mammoshape.io.outlines.reader_types import Outline, Target
+from mammoshape.io.outlines.recognising import GZIP_SIGNATURE
 from mammoshape.io.outlines.volumes import Volume, check_volume_size, outlines_of
 from mammoshape.mammogram import Array
 
-# NIfTI's axes are RAS and DICOM's LPS. This turns either into the other.
-OTHER_AXES = np.diag([-1.0, -1.0, 1.0, 1.0])
+# NIfTI's axes are RAS and DICOM's LPS. This matrix is its own inverse.
+RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _MAX_HEADER_BYTES = 10_000_000
 
 
 def read(path: Path, target: Target) -> list[Outline]:
     with path.open("rb") as file:
-        is_packed = file.read(2) == b"\x1f\x8b"
+        is_packed = file.read(2) == GZIP_SIGNATURE
     with gzip.open(path) if is_packed else path.open("rb") as stream:
         head = stream.read(nibabel.Nifti2Header.sizeof_hdr)
         kind: Any = nibabel.Nifti2Header if head[4:7] == b"n+2" else nibabel.Nifti1Header
@@ -47,7 +47,7 @@ def read(path: Path, target: Target) -> list[Outline]:
 def _affine(header: Any) -> Array:
     if not (header["sform_code"] or header["qform_code"]):
         return np.diag([*(abs(side) or 1 for side in header["pixdim"][1:4]), 1.0])
-    affine = OTHER_AXES @ header.get_best_affine()
+    affine = RAS_TO_LPS @ header.get_best_affine()
     if not affine[:3, 2].any():  # a 2D image
         affine[:3, 2] = np.cross(affine[:3, 0], affine[:3, 1])
     affine[:3] *= {"meter": 1000, "micron": 0.001}.get(header.get_xyzt_units()[0], 1)

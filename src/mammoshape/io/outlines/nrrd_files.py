@@ -14,8 +14,7 @@ import numpy as np
 
 from mammoshape.errors import InputError
 from mammoshape.io.outlines.grids import affine_of
-from mammoshape.io.outlines.outline import Outline
-from mammoshape.io.outlines.target import Target
+from mammoshape.io.outlines.reader_types import Outline, Target
 from mammoshape.io.outlines.volumes import ORIGIN_TAG, Volume, check_volume_size, outlines_of
 from mammoshape.mammogram import Array
 from mammoshape.mass import Shape

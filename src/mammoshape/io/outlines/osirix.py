@@ -4,9 +4,8 @@ import plistlib
 from pathlib import Path
 
 from mammoshape.io.limits import check_text_size
-from mammoshape.io.outlines.figures import polygon
-from mammoshape.io.outlines.outline import Outline
-from mammoshape.io.outlines.target import Target
+from mammoshape.io.outlines.drawings import polygon
+from mammoshape.io.outlines.reader_types import Outline, Target
 
 # INbreast's other findings, in the spellings that its files use.
 _NOT_MASSES = (
@@ -31,7 +30,7 @@ def read(path: Path, target: Target) -> list[Outline]:
         for roi in image["ROIs"]
         if len(roi["Point_px"]) > 2 or roi.get("Name", "").strip().lower() == "mass"
     ]
-    regions.sort(key=lambda region: len(region[1]) < 3)  # manifests number the real outlines
+    regions.sort(key=lambda region: len(region[1]) < 3)  # a dot named Mass shifts no position
     masses = [region for region in regions if region[0] == "mass"]
     masses = masses or [region for region in regions if not region[0].startswith(_NOT_MASSES)]
     return [

@@ -15,10 +15,10 @@ from mammoshape.errors import InputError
 from mammoshape.io.image_file import upright
 from mammoshape.io.images import is_dicom, is_tiff
 from mammoshape.io.limits import check_size
-from mammoshape.io.outlines.detection import FORMATS
 from mammoshape.io.outlines.label_images import outlines_in
-from mammoshape.io.outlines.outline import Outline
-from mammoshape.io.outlines.target import Target, dicom_header
+from mammoshape.io.outlines.reader_types import Outline, Target
+from mammoshape.io.outlines.recognising import KNOWN_FORMATS
+from mammoshape.io.png_jpeg import PILLOW_FORMATS
 from mammoshape.mammogram import Array
 from mammoshape.mask_values import border_value, labels_in, window_of
 
@@ -86,11 +86,13 @@ def _opened(path: Path, files: ExitStack, target: Target) -> _Stack:
     # From a file, Pillow would set aside as much memory as a damaged chunk claims.
     source = io.BytesIO(path.read_bytes()) if head.startswith(b"\x89PNG") else path
     try:
-        picture = files.enter_context(Image.open(source, formats=("PNG", "PPM", "JPEG", "BMP")))
+        picture = files.enter_context(Image.open(source, formats=PILLOW_FORMATS))
     except UnidentifiedImageError:
         if is_dicom(path):
             return _dicom(path)
-        raise InputError(f"it is not laid out as a mask or an outline file. {FORMATS}") from None
+        raise InputError(
+            f"it is not laid out as a mask or an outline file. {KNOWN_FORMATS}"
+        ) from None
     depth = getattr(picture, "n_frames", 1) if picture.format == "PNG" else 1
     check_size(picture.size, depth)
     return _Stack(depth, lambda number: _picture_plane(picture, number, path, head))
@@ -98,7 +100,9 @@ def _opened(path: Path, files: ExitStack, target: Target) -> _Stack:
 
 def _picture_plane(picture: Image.Image, number: int, path: Path, head: bytes) -> Array:
     picture.seek(number)
-    bits, is_grey = (head[24], head[25] == 0) if picture.format == "PNG" else (8, False)
+    bits, is_grey = 8, False
+    if picture.format == "PNG":
+        bits, is_grey = head[24], head[25] == 0  # the bit depth and the colour type
     if bits == 16 and not is_grey:  # Pillow keeps only the upper eight
         import imagecodecs
 
@@ -151,12 +155,12 @@ def _tiff(path: Path, files: ExitStack, target: Target) -> _Stack:
 
 
 def _dicom(path: Path) -> _Stack:
-    from mammoshape.io.dicom import read_dataset, stored_values
+    from mammoshape.io.dicom import read_dataset, read_header, stored_values
+    from mammoshape.io.dicom_kinds import name_unless_image
 
-    kind = dicom_header(path).get("SOPClassUID")
-    if kind and not kind.is_private and "Image" not in kind.name and kind.name != kind:
+    if name := name_unless_image(str(read_header(path).get("SOPClassUID") or "")):
         raise InputError(
-            f"it is a DICOM {kind.name.removesuffix(' Storage')}, which holds no mask. "
+            f"it is a DICOM {name}, which holds no mask. "
             "Export its outlines as DICOM SEG, NRRD or NIfTI."
         )
     dataset, frames = read_dataset(path)

@@ -79,14 +79,17 @@ def placement_of(
         spacings.append(own)
     for spacing in spacings:
         corner, scale = mask.start[:2] / spacing[::-1], mask.steps[:2] / spacing[::-1]
-        if np.abs((scale - 1) * size).max() >= 0.5:
+        if (
+            np.abs((scale - 1) * size).max() >= 0.5
+        ):  # other pixels, so it must cover the whole image
             misfit = np.abs([corner + (1 - scale) / 2, size * scale - whole]).max()
             if not is_full and misfit <= (scale.max() + 1) / 2:
                 return Placement(scale=(scale[0], scale[1]))
-        elif np.abs(corner).max() < 0.5:
+        elif np.abs(corner).max() < 0.5:  # it starts in the image's corner
             if is_full or is_crop:
                 return Placement()
-        # A picture has no origin, so a whole mask's may be that of the DICOM it was made from.
+        # It starts elsewhere. But a picture has no origin, so the origin of a mask of its full size
+        # may be that of the DICOM file that the picture was made from, and is then no shift.
         elif not is_full or grid.is_placed or spacing == (1, 1):
             overlap = np.minimum(corner + size, whole) - np.maximum(corner, 0)
             is_on_pixels = np.abs(corner - corner.round()).max() < _TOLERANCE

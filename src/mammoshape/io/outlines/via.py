@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from mammoshape.io.outlines import figures
-from mammoshape.io.outlines.detection import json_of, text_of
-from mammoshape.io.outlines.image_names import Sheet, Sheets
-from mammoshape.io.outlines.outline import Outline, kept
-from mammoshape.io.outlines.target import Target
+from mammoshape.io.outlines import drawings
+from mammoshape.io.outlines.image_names import ImageEntry, OutlinesByImage
+from mammoshape.io.outlines.reader_types import Outline, Target
+from mammoshape.io.outlines.texts import cached_by_file, read_json, read_text
 
 # The image's name, a shape (empty for an image without any) and the shape's attributes.
-type Region = tuple[str, dict[str, Any], dict[str, Any]]
+type _ViaRegion = tuple[str, dict[str, Any], dict[str, Any]]
 
 # Version 3 numbers its shapes, and lists their values in this order.
 _NUMBERED = {
@@ -32,22 +31,22 @@ _NUMBERED = {
 
 def read(path: Path, target: Target) -> list[Outline]:
     """Named by their first attribute, or else by position."""
-    return _sheets(path).outlines_of(target.path, path)
+    return _by_image(path).outlines_of(target.path, path)
 
 
-@kept
-def _sheets(path: Path) -> Sheets:
-    text = text_of(path)
-    regions = _json_regions(json_of(path)) if text.lstrip()[0] == "{" else _csv_regions(text)
+@cached_by_file
+def _by_image(path: Path) -> OutlinesByImage:
+    text = read_text(path)
+    regions = _json_regions(read_json(path)) if text.lstrip()[0] == "{" else _csv_regions(text)
     outlines: dict[str, list[Outline]] = defaultdict(list)
     for image, shape, attributes in regions:
         own = outlines[image]
         if shape:
-            own.append(Outline(_name(attributes) or str(len(own) + 1), _figure(shape)))
-    return Sheets(Sheet(*item) for item in outlines.items())
+            own.append(Outline(_name(attributes) or str(len(own) + 1), _drawing(shape)))
+    return OutlinesByImage(ImageEntry(*item) for item in outlines.items())
 
 
-def _csv_regions(text: str) -> Iterator[Region]:
+def _csv_regions(text: str) -> Iterator[_ViaRegion]:
     import pandas as pd  # the csv module refuses the long cell of a fine polygon
 
     separator = ";" if ";" in text.partition("\n")[0] else ","
@@ -57,7 +56,7 @@ def _csv_regions(text: str) -> Iterator[Region]:
         yield row["filename"], json.loads(shape or "{}"), json.loads(attributes or "{}")
 
 
-def _json_regions(content: dict[str, Any]) -> Iterator[Region]:
+def _json_regions(content: dict[str, Any]) -> Iterator[_ViaRegion]:
     if "view" in content:
         yield from _numbered_regions(content)
         return
@@ -68,7 +67,7 @@ def _json_regions(content: dict[str, Any]) -> Iterator[Region]:
             yield image["filename"], item["shape_attributes"], item.get("region_attributes") or {}
 
 
-def _numbered_regions(content: dict[str, Any]) -> Iterator[Region]:
+def _numbered_regions(content: dict[str, Any]) -> Iterator[_ViaRegion]:
     for file in content["file"].values():
         yield file["fname"], {}, {}
     for item in content["metadata"].values():
@@ -93,20 +92,20 @@ def _name(attributes: dict[str, Any]) -> str:
     return ""
 
 
-def _figure(shape: dict[str, Any]) -> figures.Figure:
+def _drawing(shape: dict[str, Any]) -> drawings.Drawing:
     match shape["name"]:
         case "polygon" | "polyline" as kind:
             points = np.column_stack([shape["all_points_x"], shape["all_points_y"]])
-            return figures.polygon(points) if kind == "polygon" else figures.traced_line(points)
+            return drawings.polygon(points) if kind == "polygon" else drawings.traced_line(points)
         case "rect":
             x, y, width, height = (float(shape[key]) for key in ("x", "y", "width", "height"))
-            return figures.Corners([(x, y), (x + width, y + height)])
+            return drawings.BoxAround([(x, y), (x + width, y + height)])
         case "circle":
-            return figures.Ellipse((shape["cx"], shape["cy"]), [shape["r"]] * 2)
+            return drawings.Ellipse((shape["cx"], shape["cy"]), [shape["r"]] * 2)
         case "ellipse":
             centre, radii = (shape["cx"], shape["cy"]), (shape["rx"], shape["ry"])
-            return figures.Ellipse(centre, radii, float(shape.get("theta") or 0))
+            return drawings.Ellipse(centre, radii, float(shape.get("theta") or 0))
         case "point":
-            return figures.POINT
+            return drawings.POINT
         case kind:
-            return figures.unknown(kind)
+            return drawings.unknown(kind)

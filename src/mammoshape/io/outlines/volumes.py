@@ -7,14 +7,13 @@ import numpy as np
 
 from mammoshape.errors import InputError
 from mammoshape.io.limits import check_size
-from mammoshape.io.outlines.figures import Ready
+from mammoshape.io.outlines.drawings import MaskPixels
 from mammoshape.io.outlines.grids import Grid, grid_of
 from mammoshape.io.outlines.label_images import masses_in, outlines_in
-from mammoshape.io.outlines.outline import Outline
 from mammoshape.io.outlines.placing import Aligned, Placement, aligned, frame_at, placement_of
-from mammoshape.io.outlines.target import Target
+from mammoshape.io.outlines.reader_types import Outline, Target
 from mammoshape.mammogram import Array
-from mammoshape.mass import Shape
+from mammoshape.mass import Shape, size_in_words
 from mammoshape.origins import TRACED, Origin
 
 MAX_LAYERS = 1000
@@ -49,9 +48,9 @@ def outlines_of(volume: Volume, target: Target) -> list[Outline]:
     # A volume as large as its reference is judged by its own size, and may have been resampled.
     cropped_from = volume.reference if volume.reference != volume.layers.shape[1:] else None
     if target.shape and cropped_from and not set(target.shape) <= set(cropped_from):
-        size = " x ".join(map(str, cropped_from))
-        raise InputError(f"it was drawn on another image, of {size} voxels.")
-    grid, outlines, order = grid_of(target), [], {key: n for n, key in enumerate(volume.names)}
+        raise InputError(f"it was drawn on another image, of {size_in_words(cropped_from)} voxels.")
+    grid, outlines = grid_of(target), []
+    order = {key: number for number, key in enumerate(volume.names)}
     for layer, voxels in enumerate(volume.layers):
         if not voxels.any():
             continue
@@ -59,9 +58,9 @@ def outlines_of(volume: Volume, target: Target) -> list[Outline]:
         planes = [(frame, slices[index]) for index, frame in frames.items()]
         for outline in _named(planes, layer, volume):
             if target.shape and placement:
-                assert isinstance(outline.figure, Ready)
-                mass = placement.moved(outline.figure.mass, target.shape)
-                outline = replace(outline, figure=Ready(mass))
+                assert isinstance(outline.drawing, MaskPixels)
+                mass = placement.moved(outline.drawing.mass, target.shape)
+                outline = replace(outline, drawing=MaskPixels(mass))
             key = layer, outline.value or 0
             outline = replace(outline, origin=volume.origins.get(key, TRACED))
             outlines.append((order.get(key, len(order)), outline))
@@ -82,7 +81,12 @@ def _named(planes: list[tuple[int | None, Array]], layer: int, volume: Volume) -
     alias = "1" if len(volume.names) == 1 else ""
     return [
         Outline(
-            volume.names.get((layer, value), str(value)), Ready(mass), None, frame, value, alias
+            volume.names.get((layer, value), str(value)),
+            MaskPixels(mass),
+            None,
+            frame,
+            value,
+            alias,
         )
         for frame, plane in planes
         for value, mass in masses_in(plane).items()
@@ -111,18 +115,19 @@ def _laid(
     if target.shape is None:
         return slices, None, _in_order(len(slices), target)
     if slices.shape[1:] != target.shape:
-        sizes = [" x ".join(map(str, shape)) for shape in (slices.shape[1:], target.shape)]
         raise InputError(
-            "The mask is {} pixels but its image is {}, and its origin and spacing do not place "
-            "it there.".format(*sizes)
+            f"The mask is {size_in_words(slices.shape[1:])} pixels but its image is "
+            f"{size_in_words(target.shape)}, and its origin and spacing do not place it there."
         )
-    is_copy = target.header is None and not (mask and _is_turned(mask, volume.affine))
-    if not (is_copy or _is_default(volume.affine)):
+    # A picture that was made from a DICOM file has lost the geometry that its mask still has.
+    is_on_a_copy = target.header is None and not (mask and _is_turned(mask, volume.affine))
+    if not (is_on_a_copy or _is_default(volume.affine)):
         raise InputError("by its origin and axes, it does not lie on this image.")
     return slices, None, _in_order(len(slices), target)
 
 
 def _lies_flat(mask: Aligned) -> bool:
+    """Whether its slices are parallel to the image, judged by its thinnest axis."""
     return bool(len(mask.voxels) <= min(mask.voxels.shape[1:]))
 
 
@@ -138,18 +143,21 @@ def _is_default(affine: Array) -> bool:
 
 
 def _in_order(depth: int, target: Target) -> dict[int, int | None]:
+    """The image's frame for each slice of a volume whose slices are the image's, one for one."""
     target.check_depth(depth)
     return {0: None} if depth == 1 else {index: index for index in range(depth)}
 
 
 def _frames(mask: Aligned, grid: Grid, target: Target) -> dict[int, int | None]:
+    """The image's frame for each slice of the volume, by their heights along the normal."""
     depth, step = len(mask.voxels), mask.steps[2]
     heights = mask.start[2] + step * np.arange(depth)
     if target.frames < 2:
         if not grid.is_placed:
             return _in_order(depth, target)
         # The image may be one file of a series, which the volume spans.
-        return dict.fromkeys(np.flatnonzero(np.abs(heights) < step / 2)[:1].tolist())
+        nearest = int(np.abs(heights).argmin())
+        return {nearest: None} if abs(heights[nearest]) < step / 2 else {}
     if grid.positions is None:
         if abs(heights[0]) < 1e-3 and mask.voxels.shape[1:] == target.shape:
             return _in_order(depth, target)
@@ -157,11 +165,14 @@ def _frames(mask: Aligned, grid: Grid, target: Target) -> dict[int, int | None]:
         found = [frame if 0 <= frame < target.frames else None for frame in frames]
     else:
         found = [frame_at(height, grid) for height in heights]
-        ends = [found[0], found[-1]]
-        if depth == target.frames and ends in ([0, depth - 1], [depth - 1, 0]):
-            found = list(range(depth) if ends[0] == 0 else range(depth)[::-1])  # even if uneven
-        elif depth == target.frames and abs(heights[0]) < 1e-3 and None in found:
-            found = list(range(depth))  # a writer that knew nothing of the slices' positions
+        if depth == target.frames:
+            # A volume's slices are evenly spaced where the image's may not be, so the ends decide.
+            if (found[0], found[-1]) == (0, depth - 1):
+                found = list(range(depth))
+            elif (found[0], found[-1]) == (depth - 1, 0):
+                found = list(reversed(range(depth)))
+            elif abs(heights[0]) < 1e-3 and None in found:
+                found = list(range(depth))  # its writer knew nothing of the slices' positions
     filled = [index for index in range(depth) if mask.voxels[index].any()]
     frames_of = {index: found[index] for index in filled}
     if None in frames_of.values() or len(set(frames_of.values())) < len(filled):

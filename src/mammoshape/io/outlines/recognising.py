@@ -1,6 +1,5 @@
-"""Which module reads a file, by its content."""
+"""Recognising an outline file's format by its content."""
 
-import json
 import re
 import zipfile
 import zlib
@@ -9,24 +8,22 @@ from typing import Any
 from xml.etree import ElementTree
 
 from mammoshape.io.images import is_dicom
-from mammoshape.io.limits import check_text_size
-from mammoshape.io.outlines.outline import kept
-from mammoshape.io.outlines.target import dicom_header
+from mammoshape.io.outlines.texts import decoded, read_json
 
-FORMATS = (
+KNOWN_FORMATS = (
     "Mask pictures, NRRD, NIfTI, DICOM SEG and SR, COCO, LabelMe, VIA, GeoJSON, CVAT, "
     "Pascal VOC, YOLO, ImageJ, OsiriX, DDSM and napari's shapes are read."
 )
+GZIP_SIGNATURE = b"\x1f\x8b"
 CVAT_MEMBER = "annotations.xml"
 GEOMETRIES = ("Polygon", "MultiPolygon", "GeometryCollection")
 
 _HEAD_BYTES = 1 << 16
 _YOLO_LINE = re.compile(r"\d+(\.0+)?([ \t]+-?([01](\.\d*)?|\d(\.\d*)?e[-+]\d+|\.\d+)){4,}", re.I)
-_JSON_WORDS = re.compile('"(annotations|shapes|regions|fid_list|coordinates)"')
 
 
 def reader_of(path: Path) -> str | None:
-    """None for a picture, and for any file that is not an outline file."""
+    """The name of the module here that reads it. None for a picture or any other file."""
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     if head.startswith(b"NRRD000"):
@@ -37,33 +34,9 @@ def reader_of(path: Path) -> str | None:
         return "imagej"
     if head.startswith(b"PK\3\4"):
         return _archive_reader(path)
-    if head[128:132] != b"DICM" and (reader := _text_reader(path, _decoded(head).lstrip())):
+    if head[128:132] != b"DICM" and (reader := _text_reader(path, decoded(head).lstrip())):
         return reader
-    if is_dicom(path):
-        tags = dicom_header(path)
-        if "ContentSequence" in tags and tags.get("Modality") == "SR":
-            return "dicom_sr"
-        return "dicom_seg" if "SegmentSequence" in tags and "Rows" in tags else None
-    return None
-
-
-def text_of(path: Path) -> str:
-    check_text_size(path)
-    return _decoded(path.read_bytes())
-
-
-@kept
-def json_of(path: Path) -> Any:
-    """None if it has none of the keys of an annotation format, which spares parsing it."""
-    text = text_of(path)
-    return json.loads(text) if _JSON_WORDS.search(text) else None
-
-
-def unpacked(head: bytes) -> bytes:
-    """The start of a file that may be gzipped."""
-    if not head.startswith(b"\x1f\x8b"):
-        return head
-    return zlib.decompressobj(wbits=31).decompress(head, 1024)
+    return _dicom_reader(path) if is_dicom(path) else None
 
 
 def roi_members(archive: zipfile.ZipFile) -> list[str]:
@@ -72,14 +45,19 @@ def roi_members(archive: zipfile.ZipFile) -> list[str]:
     return [name for name in names if not name.rpartition("/")[2].startswith("._")]
 
 
-def _decoded(content: bytes) -> str:
-    is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return content.decode("utf-16" if is_wide else "utf-8-sig", "replace")
-
-
 def _is_nifti(head: bytes) -> bool:
-    head = unpacked(head)
+    if head.startswith(GZIP_SIGNATURE):
+        head = zlib.decompressobj(wbits=31).decompress(head, 1024)
     return head[344:348] == b"n+1\0" or head[4:8] == b"n+2\0"
+
+
+def _dicom_reader(path: Path) -> str | None:
+    from mammoshape.io.dicom import read_header
+
+    header = read_header(path)
+    if "ContentSequence" in header and header.get("Modality") == "SR":
+        return "dicom_sr"
+    return "dicom_seg" if "SegmentSequence" in header and "Rows" in header else None
 
 
 def _archive_reader(path: Path) -> str | None:
@@ -89,13 +67,13 @@ def _archive_reader(path: Path) -> str | None:
                 return "imagej" if member.read(4) == b"Iout" else None
         if CVAT_MEMBER in archive.namelist():
             with archive.open(CVAT_MEMBER) as member:
-                return "cvat" if _xml_reader(_decoded(member.read(_HEAD_BYTES))) == "cvat" else None
+                return "cvat" if _xml_reader(decoded(member.read(_HEAD_BYTES))) == "cvat" else None
     return None
 
 
 def _text_reader(path: Path, head: str) -> str | None:
     if head.startswith(("{", "[")):
-        return _json_reader(json_of(path))
+        return _json_reader(read_json(path))
     if head.startswith("<"):
         return _xml_reader(head)
     if re.match(r"TOTAL_ABNORMALITIES\s|ABNORMALITY\s+\d", head, re.IGNORECASE):
@@ -106,7 +84,7 @@ def _text_reader(path: Path, head: str) -> str | None:
     if "region_shape_attributes" in first and "filename" in first:
         return "via"
     lines = [line.strip() for line in head.splitlines() if line.strip()]
-    if path.stat().st_size > _HEAD_BYTES and lines:
+    if path.stat().st_size > _HEAD_BYTES and lines:  # the last line is cut short
         lines = lines[:-1] or [lines[0].rpartition(" ")[0]]
     # Any table of whole numbers would pass for YOLO, were it not for the fractions.
     is_yolo = all(map(_YOLO_LINE.fullmatch, lines)) and any("." in line for line in lines)

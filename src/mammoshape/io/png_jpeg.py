@@ -12,6 +12,7 @@ from mammoshape.io.image_file import ImageFile, upright
 from mammoshape.io.limits import check_size
 from mammoshape.mammogram import Array, Mammogram
 
+PILLOW_FORMATS = ("PNG", "PPM", "JPEG", "BMP")
 _GREY_MODES = ("1", "L", "LA", "I", "I;16", "I;16B", "F")
 
 
@@ -29,7 +30,7 @@ def open_picture(path: Path) -> ImageFile:
 
 def _opened(path: Path) -> Picture:
     try:
-        return Image.open(path, formats=("PNG", "PPM", "JPEG", "BMP"))
+        return Image.open(path, formats=PILLOW_FORMATS)
     except UnidentifiedImageError:
         raise InputError("it is not a PNG, TIFF, PGM, JPEG or DICOM image.") from None
 

@@ -1,23 +1,46 @@
-"""The image that a file's outlines are wanted for."""
+"""What the `read` function of each format takes, a `Target`, and gives, a list of `Outline`."""
 
 import functools
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from mammoshape.errors import InputError
 from mammoshape.io.images import is_dicom, open_image
+from mammoshape.io.outlines.drawings import Drawing
 from mammoshape.mammogram import Mammogram
 from mammoshape.mass import Shape
+from mammoshape.origins import TRACED, Origin
 
 
-def dicom_header(path: Path) -> Any:
-    import pydicom  # slow to import
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """An outline or a box as a file gives it, before it is turned into pixels.
 
-    return pydicom.dcmread(path, defer_size="1 MB", stop_before_pixels=True, force=True)
+    `image_shape` is the size of the image that it was drawn on and `frame` its slice, if the file
+    says. `value` is its stored value in a label image, and `alias` a second name to pick it by.
+    """
+
+    name: str
+    drawing: Drawing
+    image_shape: Shape | None = None
+    frame: int | None = None
+    value: int | None = None
+    alias: str = ""
+    origin: Origin = TRACED
+
+
+def shape_of(rows: float | str | None, columns: float | str | None) -> Shape | None:
+    """An image's size as a file states it. Tools write 0 or nothing when they do not know."""
+    shape = int(float(rows or 0)), int(float(columns or 0))
+    return shape if min(shape) > 0 else None
 
 
 class Target:
-    """Its file is opened only if a format needs to know more than the image itself tells."""
+    """The image that outlines are wanted for, if any.
+
+    Its file is opened only when a format asks for the `header` or the number of `frames`.
+    """
 
     def __init__(self, image: Mammogram | None) -> None:
         self.image = image
@@ -30,7 +53,9 @@ class Target:
         """A DICOM image's tags, or None."""
         if not (self.path and self.path.is_file() and is_dicom(self.path)):
             return None
-        return dicom_header(self.path)
+        from mammoshape.io.dicom import read_header
+
+        return read_header(self.path)
 
     @functools.cached_property
     def frames(self) -> int:

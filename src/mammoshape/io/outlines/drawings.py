@@ -1,6 +1,6 @@
 """What annotation tools draw, and its pixels. Points are (x, y), and pixel i spans i to i + 1.
 
-A figure is checked only when it is drawn, so that a faulty one spoils no other.
+A drawing is checked only when it is drawn, so that a faulty one spoils no other.
 """
 
 import math
@@ -25,7 +25,7 @@ _MAX_GAP = 0.05
 _SIDES_AT_ONCE = 256  # which bounds the memory, since each side may cross every row
 
 
-class Figure(Protocol):
+class Drawing(Protocol):
     def drawn(self, image_shape: Shape | None) -> Mass | Box:
         """Without a size, the image is taken to be just large enough."""
 
@@ -38,9 +38,7 @@ class Polygons:
 
     def drawn(self, image_shape: Shape | None) -> Mass:
         parts = [[as_points(ring) for ring in part] for part in self.parts]
-        sizes = [len(ring) for part in parts for ring in part]
-        if max(sizes, default=0) < 3 or sum(sizes) > MAX_POINTS:
-            raise InputError(f"it needs from 3 to {MAX_POINTS:,} points.")
+        _check_points([len(ring) for part in parts for ring in part])
         points = np.concatenate([ring for part in parts for ring in part])
         box, shape = _window(_bounds(points), image_shape)
         parts = [part for part in parts if sum(map(len, part))]
@@ -56,14 +54,13 @@ class Polygons:
 
 
 @dataclass(frozen=True)
-class Chain:
+class BorderChain:
     """A ring through the border pixels, which belong to the mass."""
 
     points: Array
 
     def drawn(self, image_shape: Shape | None) -> Mass:
-        if not 3 <= len(self.points) <= MAX_POINTS:
-            raise InputError(f"it needs from 3 to {MAX_POINTS:,} points.")
+        _check_points([len(self.points)])
         box, shape = _window(_bounds(as_points(self.points)), image_shape)
         inside = filled(_within(self.points, box), box.shape).view(bool)
         return Mass.from_crop(inside, (box.y0, box.x0), shape)
@@ -83,8 +80,8 @@ class Ellipse:
 
 
 @dataclass(frozen=True)
-class Corners:
-    """A box: the upright one around these points."""
+class BoxAround:
+    """The upright box around these points."""
 
     points: Any
 
@@ -114,7 +111,9 @@ class Bitmap:
 
 
 @dataclass(frozen=True)
-class Ready:
+class MaskPixels:
+    """What came from a mask, and so needs no drawing."""
+
     mass: Mass
 
     def drawn(self, image_shape: Shape | None) -> Mass:
@@ -122,26 +121,26 @@ class Ready:
 
 
 @dataclass(frozen=True)
-class Unfilled:
-    """It encloses nothing. A point or a ruler is `plain`: it is no attempt at an outline."""
+class NoArea:
+    """It encloses nothing. A point or a ruler `is_marker`: it was never meant as an outline."""
 
     kind: str
-    plain: bool = False
+    is_marker: bool = False
 
     def drawn(self, image_shape: Shape | None) -> Mass:
         raise InputError(f"it is {self.kind}, which is neither an outline nor a box.")
 
 
-POINT = Unfilled("a point", plain=True)
-LINE = Unfilled("a line", plain=True)
-OPEN_LINE = Unfilled("an open line")
+POINT = NoArea("a point", is_marker=True)
+LINE = NoArea("a line", is_marker=True)
+OPEN_LINE = NoArea("an open line")
 
 
 def polygon(ring: Any) -> Polygons:
     return Polygons([[ring]])
 
 
-def traced_line(points: Any) -> Figure:
+def traced_line(points: Any) -> Drawing:
     """An outline if it comes back to where it began."""
     line = np.asarray(points, float).reshape(-1, 2)
     if len(line) < 3:
@@ -153,13 +152,13 @@ def traced_line(points: Any) -> Figure:
     return polygon(line)
 
 
-def unknown(kind: object) -> Unfilled:
-    return Unfilled(f"a shape of the kind '{kind}'")
+def unknown(kind: object) -> NoArea:
+    return NoArea(f"a shape of the kind '{kind}'")
 
 
-def rectangle(centre: Sequence[float], size: Sequence[float], angle: float = 0.0) -> Corners:
+def rectangle(centre: Sequence[float], size: Sequence[float], angle: float = 0.0) -> BoxAround:
     corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * as_points(size) / 2
-    return Corners(turned(corners, angle) + centre)
+    return BoxAround(turned(corners, angle) + centre)
 
 
 def run_lengths(counts: Any, shape: Shape) -> Array:
@@ -169,6 +168,11 @@ def run_lengths(counts: Any, shape: Shape) -> Array:
     if (counts < 0).any() or counts.sum(dtype=float) != math.prod(shape):
         raise InputError("its run lengths do not add up to its size.")
     return np.repeat(np.arange(len(counts)) % 2 == 1, counts).reshape(shape)
+
+
+def ellipse_on_axes(centre: Array, half_axes: Array) -> Polygons:
+    """`half_axes` has two (x, y) steps, each from the centre to the end of an axis."""
+    return polygon(unit_circle() @ half_axes + centre)
 
 
 def unit_circle() -> Array:
@@ -190,11 +194,17 @@ def as_points(values: Any) -> Array:
     return points.reshape(-1, 2)
 
 
+def _check_points(of_each_ring: list[int]) -> None:
+    if max(of_each_ring, default=0) < 3 or sum(of_each_ring) > MAX_POINTS:
+        raise InputError(f"it needs from 3 to {MAX_POINTS:,} points.")
+
+
 def _bounds(points: Array) -> Box:
     return Box(*np.floor(points.min(axis=0)), *np.floor(points.max(axis=0)) + 1)
 
 
 def _window(bounds: Box, image_shape: Shape | None) -> tuple[Box, Shape]:
+    """The part of these bounds that lies on the image, and the image's size."""
     shape = image_shape or (max(bounds.y1, 0) + 1, max(bounds.x1, 0) + 1)
     check_size(shape)
     box = bounds.clipped(shape)

@@ -1,6 +1,7 @@
 """Values from a DICOM header, in spite of the slips of vendors and anonymisers."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 from pydicom import Dataset
@@ -48,11 +49,17 @@ def frame_groups(dataset: Dataset, frame: int) -> list[Dataset]:
     return [*shared, *own]
 
 
+def referenced_frames(references: Iterable[Dataset]) -> list[int]:
+    """The frames that these references to an image name, counted from 0."""
+    stated = (np.ravel(item.get("ReferencedFrameNumber") or []) for item in references)
+    return [int(frame) - 1 for frames in stated for frame in frames]
+
+
 def frame_header(dataset: Dataset, frame: int) -> Dataset:
     """What the file says of one frame's geometry and grey values."""
     header = Dataset()
     header.file_meta = dataset.file_meta
-    header.update(dataset[0x0018_0000:0x0029_0000])
+    header.update(dataset[0x0018_0000:0x0029_0000])  # acquisition, geometry and pixel groups
     header.PresentationLUTShape = code(dataset, "PresentationLUTShape")
     for groups in frame_groups(dataset, frame):
         for name in _FRAME_GROUPS:
