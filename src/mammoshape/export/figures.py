@@ -24,5 +24,7 @@ def draw_signature(axes: Axes, columns: Mapping[str, Array], colour: str = "blac
     for kind, marker in (("convex", "^"), ("concave", "s")):
         x, y = (columns[name][columns["kind"] == kind] for name in ("arc", "radial_distance"))
         axes.plot(x, y, marker, color=KIND_COLOURS[kind], markersize=5, label=kind)
-    axes.set(xlim=(-0.02, 1), ylim=(0, 1.05), xlabel="share of the outline", ylabel="d")
+    axes.set(
+        xlim=(-0.02, 1), ylim=(0, 1.05), xlabel="share of the outline", ylabel="relative radius"
+    )
     axes.legend(loc="lower right", ncols=2, frameon=False, labelcolor=colour, fontsize="small")
