@@ -51,8 +51,9 @@ def resized(pixels: Array, shape: tuple[int, int]) -> Array:
 
 def resized_to_unit_range(pixels: Array, shape: tuple[int, int]) -> Array:
     """`resized(unit_range(pixels), shape)`, without making a float copy of a large window."""
-    # Numba compiles once for each type, so the rare ones share float64.
-    pixels = np.array(pixels, pixels.dtype if pixels.dtype in _COMMON_TYPES else float, order="C")
+    # Numba compiles once for each type and layout, so the rare ones become common ones.
+    dtype = pixels.dtype if pixels.dtype in _COMMON_TYPES else np.dtype(float)
+    pixels = np.require(pixels, dtype, ["C_CONTIGUOUS", "WRITEABLE"])
     darkest, brightest = pixels.min(), pixels.max()
     if not 0 < (span := float(brightest) - float(darkest)) < np.inf:
         return np.full(shape, np.nan, np.float32)

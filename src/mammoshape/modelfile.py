@@ -39,7 +39,7 @@ def _length_of(items: Array) -> object:
 
 
 class CardPart(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class Validation(CardPart):

@@ -210,11 +210,48 @@ def analyze(
     overrule: bool = False,
     texture: TextureSettings | None = None,
 ) -> Finding:
-    """Outline, measure and classify the mass at a `Box`, a `Point` or a `Detection`.
+    """Outline, measure and classify one mass.
 
-    Give a mask or a `Mass` to keep its outline. The finding's features are `shape` and what the
-    model needs, unless `features` names others. `overrule` gives a diagnosis even where the
-    networks see no mass, and says so in the finding's doubts.
+    Parameters
+    ----------
+    image : Mammogram, array, path or None
+        The image. With None, only an outline's own features can be measured.
+    box : Box, Point, Detection, four numbers, Mass, mask or path
+        Where the mass is. A box, a click or a detection is outlined first. A `Mass`, a mask or an
+        outline file keeps its outline.
+    model : Model, str, path or None, default "default"
+        The classifier: `default`, `paper-knn`, `paper-mlp`, or a model file. None only measures.
+    segmenter : str or path, default "auto"
+        How to outline: `auto`, `polar`, `levelset`, `sobel`, or an ONNX file. See docs/outlines.md.
+    features : str or sequence of str, optional
+        The sets and columns to report, from docs/features.md. By default `shape` and the model's.
+    spacing : float or (float, float), optional
+        The pixel size in mm, as one number or (row, column). By default the image's.
+    overrule : bool, default False
+        Give a diagnosis even where the networks see no mass. The finding's doubts then say so.
+    texture : TextureSettings, optional
+        How to resample and bin grey values, if `features` has texture features.
+
+    Returns
+    -------
+    Finding
+        The outline, its features, the probability of malignancy, and any doubts about them.
+
+    Raises
+    ------
+    InputError
+        If the box is off the image or of constant grey, or a name or a file cannot be used.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> sample = ms.synthetic_mammogram()
+    >>> finding = ms.analyze(sample.image, sample.boxes["spiculated"])
+    >>> finding.prediction, next(iter(finding.words["margin"]))
+    ('malignant', 'spiculated')
+    >>> traced = ms.analyze(sample.image, sample.masses["round"], model=None, features="iec")
+    >>> list(traced.features)
+    ['iec']
     """
     pipeline = Pipeline.load(model, segmenter, features, texture=texture)
     spacing = None if spacing is None else as_spacing(spacing)

@@ -1,6 +1,9 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import atexit
+import gc
 import sys
+from typing import Annotated
 
 import typer
 
@@ -16,12 +19,30 @@ from mammoshape.cli.train import calibrate, train
 from mammoshape.errors import InputError
 
 app = typer.Typer(
-    help="Find, outline, measure and classify breast masses on mammograms. For research only.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"mammoshape {version('napari-mammoshape')}")
+        raise typer.Exit
+
+
+@app.callback()
+def mammoshape(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """Find, outline, measure and classify breast masses on mammograms. For research only."""
+
+
 for command in (demo, analyze, report, link, train, calibrate, evaluate, agree, reproduce):
     app.command()(command)
 app.command("import")(import_dataset)
@@ -29,6 +50,11 @@ app.command("import")(import_dataset)
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 on success, 1 when some rows failed, and 2 when nothing could be done."""
+    if arguments is None:  # the process is ours
+        # The libraries make a million objects that live to the end. Looking for garbage among
+        # them, as they load and again on exit, would take a fifth of a short command's time.
+        gc.set_threshold(1_000_000)
+        atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="mammoshape")
     except (InputError, OSError) as error:

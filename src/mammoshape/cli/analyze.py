@@ -1,5 +1,8 @@
 """mammoshape analyze"""
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -88,17 +91,18 @@ def analyze(
 
     It also takes a manifest, a study, a run or a review. An unmarked image is searched.
     """
-    from mammoshape.cli.one_image import is_image, marked, searched, view_of
-    from mammoshape.cli.running import run
-    from mammoshape.cohort.batches import IN_THIS_PROCESS
-    from mammoshape.cohort.folder import is_folder_of_exams
-    from mammoshape.cohort.searching import Search
-    from mammoshape.cohort.settings import Settings
-    from mammoshape.cohort.sources import source_to_search
-    from mammoshape.exam.view import GIVEN
-    from mammoshape.export.formats import chosen_formats
-    from mammoshape.mammogram import as_spacing
-    from mammoshape.texture_settings import TextureSettings
+    with _decoded_meanwhile(source):
+        from mammoshape.cli.one_image import is_image, marked, searched, view_of
+        from mammoshape.cli.running import run
+        from mammoshape.cohort.batches import IN_THIS_PROCESS
+        from mammoshape.cohort.folder import is_folder_of_exams
+        from mammoshape.cohort.searching import Search
+        from mammoshape.cohort.settings import Settings
+        from mammoshape.cohort.sources import source_to_search
+        from mammoshape.exam.view import GIVEN
+        from mammoshape.export.formats import chosen_formats
+        from mammoshape.mammogram import as_spacing
+        from mammoshape.texture_settings import TextureSettings
 
     if outline is not None and mask is None:
         raise InputError("--outline picks a mass from --mask FILE. A manifest has a column for it.")
@@ -149,3 +153,16 @@ def analyze(
         scheduler=scheduler,
     )
     raise typer.Exit(0 if all_went_well else 1)
+
+
+@contextmanager
+def _decoded_meanwhile(source: Path) -> Iterator[None]:
+    """Decode one image on another core while the libraries load. The run then finds it cached."""
+    from mammoshape.exam.view import View
+    from mammoshape.io.images import has_image_signature
+
+    with ThreadPoolExecutor(1) as thread:
+        if source.is_file() and has_image_signature(source):
+            # If this fails, the run reads the file again and tells the user why.
+            thread.submit(View(source.stem, source.absolute()).read)
+        yield

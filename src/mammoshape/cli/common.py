@@ -79,11 +79,10 @@ def printable(text: str) -> str:
 
 
 def tell_some(lines: Sequence[str], most: int = 10) -> None:
+    if len(lines) > most:
+        tell(f"{len(lines) - most} earlier messages are left out.")
     if lines:
-        tell(
-            *[f"{len(lines) - most} earlier messages are left out."] * (len(lines) > most),
-            *lines[-most:],
-        )
+        tell(*lines[-most:])
 
 
 def output_folder(out: Path | None, names: list[str], inputs: list[Path]) -> OutputFolder | None:

@@ -93,11 +93,34 @@ def detect(
     *,
     detector: AnyDetector = "auto",
 ) -> list[Detection]:
-    """Search a whole mammogram. Each `Detection` has a `box` and `p_mass`; the best comes first.
+    """Search a whole mammogram for masses. See docs/detection.md for how many it finds.
 
-    `spacing`, in mm, overrides the image's. `threshold` is the least `p_mass`: by default one that
-    leaves under one mark on an average normal image, and 0 gives every candidate. `detector` may
-    be the path of an ONNX detector. An empty list does not mean that the image is normal.
+    Parameters
+    ----------
+    image : Mammogram, array or path
+        The image. An array is 2D, with dense tissue bright.
+    spacing : float or (float, float), optional
+        The pixel size in mm, as one number or (row, column). By default the image's.
+        Without one, the image is taken to be 250 mm along its longer side.
+    threshold : float, optional
+        The least `p_mass` to report. The default leaves under one mark on an average normal
+        image, and 0 gives every candidate.
+    detector : str or path, default "auto"
+        The bundled detector, or an ONNX file as docs/networks.md describes.
+
+    Returns
+    -------
+    list of Detection
+        Each has a `box` and `p_mass`, and the best comes first. An empty list does not mean
+        that the image is normal.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> sample = ms.synthetic_mammogram()
+    >>> found = ms.detect(sample.image)
+    >>> [sum(box.holds(*each.box.centre) for each in found) for box in sample.boxes.values()]
+    [1, 1, 1]
     """
     detector = as_detector(detector)
     least = as_threshold(threshold, detector)

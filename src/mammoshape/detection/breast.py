@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mammoshape.imaging import blurred, numbers_in_unit_range, resized
+from mammoshape.imaging import blurred, only_numbers, resized, resized_to_unit_range
 from mammoshape.mammogram import Array, Mammogram
 from mammoshape.mass import Box, Mass
 
@@ -94,19 +94,19 @@ def at_scale(image: Mammogram, pixel_mm: float) -> Array:
     shape = int(rows), int(columns)
     # Averaging three by three samples for each pixel removes enough noise, and is far quicker.
     down, across = (max(old // (3 * new), 1) for old, new in zip(pixels.shape, shape, strict=True))
-    grey = numbers_in_unit_range(pixels[down // 2 :: down, across // 2 :: across])
-    return resized(_without_glare(grey), shape)
+    samples = only_numbers(pixels[down // 2 :: down, across // 2 :: across])
+    return np.nan_to_num(resized_to_unit_range(_without_glare(samples), shape), copy=False)
 
 
-def _without_glare(grey: Array) -> Array:
+def _without_glare(pixels: Array) -> Array:
     """A label of pure white far above all else, as on 12 bits in 16, would leave the rest black."""
-    sample = grey[::4, ::4]
-    is_dim = sample < _GLARE
-    bright = sample[~is_dim]
-    if not 0 < len(bright) < sample.size / 10 or np.mean(bright == 1) < 0.5:
-        return grey
-    top = np.percentile(sample[is_dim], 99.9)
-    return np.asarray(np.minimum(grey / np.float32(top), 1)) if top else grey
+    sample, darkest, brightest = pixels[::4, ::4], float(pixels.min()), float(pixels.max())
+    is_dim = sample < darkest + _GLARE * (brightest - darkest)
+    if not 0.9 * sample.size < np.count_nonzero(is_dim) < sample.size:
+        return pixels
+    is_label = np.mean(sample[~is_dim] == brightest) >= 0.5
+    top = np.percentile(sample[is_dim].astype(float), 99.9)
+    return np.asarray(np.minimum(pixels, top)) if is_label and top > darkest else pixels
 
 
 def _on_grid(grey: Array) -> Array:

@@ -6,14 +6,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mammoshape.arguments import (
-    AnyImage,
-    AnyMass,
-)
+from mammoshape.arguments import AnyImage, AnyMass
 from mammoshape.diagnosis.factors import SCORE, Factor, factors_of, typical_probability
 from mammoshape.diagnosis.model import Model
 from mammoshape.diagnosis.views import log_odds
-from mammoshape.features import learned, measure, subject_of
+from mammoshape.features import learned, row_of, subject_of
 from mammoshape.features.declaration import Subject
 from mammoshape.imaging import blurred
 from mammoshape.mammogram import Array, Spacing
@@ -67,10 +64,25 @@ class HeatMap:
 
 @dataclass(frozen=True)
 class Explanation:
-    """`reasons` has one for each feature, and `factors` says the same in plain words.
+    """Why a mass got its probability. `str()` gives the five strongest factors.
 
-    Both are ordered by strength, and start from the probability of a `typical` training mass.
-    `heat_map` is None for a model without the network.
+    docs/models.md#explanations has the method.
+
+    Attributes
+    ----------
+    factors : tuple of Factor
+        The reasons in plain `words`, strongest first. Each has its `push`: the change in log odds
+        that it makes, against a typical training mass.
+    typical : float
+        The probability of that typical mass.
+    probability : Standing
+        The mass's probability as `value`. `among_benign` and `among_malignant` are the
+        percentages of those training masses that lie below it.
+    reasons : tuple of Reason
+        The same for each feature by `name`, with its `push`, strongest first.
+    heat_map : HeatMap or None
+        The network's evidence as `values` in log odds, over a `box` of the image. None for a
+        model without the network.
     """
 
     probability: Standing
@@ -86,10 +98,9 @@ class Explanation:
 def explain_mass(
     image: AnyImage | None, mass: AnyMass, model: Model, spacing: float | Spacing | None = None
 ) -> Explanation:
-    row, (subject, _) = (
-        measure(image, mass, model.features, spacing=spacing, texture=model.texture),
-        subject_of(image, mass, spacing),
-    )
+    subject, _ = subject_of(image, mass, spacing)
+    subject.texture = model.texture or subject.texture
+    row = row_of(subject, model.features)
     factors = factors_of(model, model.inputs(row), subject)
     heat_map = None if np.isnan(row.get(SCORE, np.nan)) else _heat_map(subject)
     return Explanation(*_reasons(row, model), factors, typical_probability(model), heat_map)

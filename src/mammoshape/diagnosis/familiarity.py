@@ -20,10 +20,11 @@ _MOST_COLUMNS = 30
 
 
 class Familiarity:
-    """For each feature, it asks whether far too many masses lie on one side of the usual.
+    """Notices when far too many masses lie on one side of a feature's median in the training data.
 
-    A labelled mass is held against the median of its class. Any other must be beyond those of
-    both, so that no share of cancers passes for another scanner.
+    A labelled mass is compared with the median of its class. An unlabelled one counts only if it
+    is beyond the medians of both classes, so that a cohort with many cancers, or few, is not
+    mistaken for one from another scanner.
     """
 
     def __init__(self, model: Model | None) -> None:
@@ -34,9 +35,8 @@ class Familiarity:
         # Features of the outline say more of who drew it than of the image.
         features = model.features if model else ()
         telling = [name for name in features if name not in _OF_OUTLINES] or features
-        self._columns = [x for x in ("p_malignant", *telling) if x in self._profiles][
-            :_MOST_COLUMNS
-        ]
+        profiled = [name for name in ("p_malignant", *telling) if name in self._profiles]
+        self._columns = profiled[:_MOST_COLUMNS]
         self._values, self._labels, self._patients = array("d"), list[str](), list[str]()
 
     def add(self, row: Mapping[str, float | str], label: str, patient: str) -> None:
@@ -67,7 +67,9 @@ class Familiarity:
         for name, values in zip(self._columns, table.T, strict=True):
             profile, known = self._profiles[name], ~np.isnan(values)
             medians = [profile.benign[_MIDDLE], profile.malignant[_MIDDLE]]
-            for sign, either in ((1, max(medians)), (-1, min(medians))) if known.any() else ():
+            if not known.any():
+                continue
+            for sign, either in ((1, max(medians)), (-1, min(medians))):
                 is_beyond = sign * (values - np.select(classes, medians, either)) > 0
                 yield share(is_beyond[known], patients[known]), _in_words(name, sign > 0)
 

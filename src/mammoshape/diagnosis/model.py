@@ -45,13 +45,36 @@ class Diagnosis:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`source` is a bundled model's name or a file's path, and `content` the file as read."""
+    """A classifier with its card, as `load_model` gives it.
+
+    Attributes
+    ----------
+    name : str
+        A bundled model's name, or a file's.
+    features : tuple of str
+        The columns that it needs. Pass them to `measure` as `features`.
+    texture : TextureSettings or None
+        The settings that its texture features need. Pass them to `measure` as `texture`.
+    card : Card
+        Its `threshold`, its `training_data`, and the figures of its `validation`.
+    sha256 : str
+        The hash of its file, which results record.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> sample = ms.synthetic_mammogram()
+    >>> model = ms.load_model("paper-knn")
+    >>> rows = [ms.measure(None, mass, model.features) for mass in sample.masses.values()]
+    >>> [model.predict(row) > 0.5 for row in rows]  # round, lobulated, spiculated
+    [False, False, True]
+    """
 
     graph: Graph = field(repr=False)
     card: Card
     sha256: str = ""
-    source: str = ""
-    content: bytes = field(default=b"", repr=False)
+    source: str = ""  # a bundled model's name, or a file's path
+    content: bytes = field(default=b"", repr=False)  # the file as it was read
 
     def __reduce__(self) -> tuple[object, ...]:
         """A worker process gets this very model, whatever becomes of its file."""
@@ -63,12 +86,10 @@ class Model:
 
     @property
     def features(self) -> tuple[str, ...]:
-        """The columns that the model needs; `measure` takes them as its `features`."""
         return tuple(self.card.features)
 
     @functools.cached_property
     def texture(self) -> TextureSettings | None:
-        """The settings that its texture features need, if it has any; `measure` takes them."""
         return (self.card.texture or USUAL) if has_texture(self.features) else None
 
     def uncalibrated(self, probability: float) -> float:
@@ -95,15 +116,36 @@ class Model:
         return replace(self, card=self.card.with_threshold(threshold))
 
     def predict(self, row: Mapping[str, float]) -> float:
-        """The probability of malignancy. NaN features count as the training set's median."""
+        """Give the probability of malignancy.
+
+        Parameters
+        ----------
+        row : mapping
+            A number for each of `features`, as `measure` gives. NaN counts as the median of the
+            training masses.
+
+        Returns
+        -------
+        float
+        """
         for change in self.changes:
             warnings.warn(change, stacklevel=2)
         return float(self.probabilities(self.inputs(row)[None])[0])
 
     def diagnose(self, row: Mapping[str, float]) -> Diagnosis:
-        """The probability, the class at the card's threshold, and every doubt about them.
+        """Give the probability, the class at the card's threshold, and every doubt about them.
 
-        Only a `FeatureRow` knows whether its mass is assessable, so a plain mapping gets no class.
+        Parameters
+        ----------
+        row : mapping
+            A number for each of `features`, as `measure` gives. NaN counts as the median of the
+            training masses.
+
+        Returns
+        -------
+        Diagnosis
+            Its `p_malignant`, `prediction` and `doubts`. Only a `FeatureRow` knows whether its mass
+            is assessable, so a plain dict gets `not assessable`.
         """
         return self.diagnoses([row])[0]
 
@@ -149,9 +191,10 @@ class Model:
         if missing := [name for name in self.features if name not in row]:
             if all(name in BY_COLUMN and BY_COLUMN[name].name_in_pixels in row for name in missing):
                 raise InputError(f"The model needs the pixel size, for {', '.join(missing)}.")
+            some = ", ".join(missing if len(missing) <= 3 else [*missing[:3], "..."])
             raise InputError(
-                f"The model needs {len(missing)} more features ({', '.join(missing[:3])}"
-                f"{', ...' * (len(missing) > 3)}). Measure with features=model.features."
+                f"The model needs {len(missing)} more features ({some}). "
+                "Measure with features=model.features."
             )
         try:
             values = np.array([row[name] for name in self.features], float).reshape(
@@ -163,7 +206,26 @@ class Model:
 
 
 def load_model(model: str | PathLike[str] = "default", threshold: float | None = None) -> Model:
-    """Load a bundled model (`default`, `paper-knn`, `paper-mlp`) or a model file."""
+    """Load a classifier. Loading a file runs no code from it.
+
+    Parameters
+    ----------
+    model : str or path, default "default"
+        `default`, `paper-knn`, `paper-mlp`, or a model file. See docs/models.md.
+    threshold : float, optional
+        The probability from which a mass is called malignant. By default the model's own.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> model = ms.load_model("paper-knn", threshold=0.3)
+    >>> len(model.features), model.card.threshold
+    (8, 0.3)
+    """
     bundled = isinstance(model, str) and model.lower() in BUNDLED_MODELS
     path = BUNDLED / f"{model}.onnx".lower() if bundled else as_path(model)
     if not path.is_file():

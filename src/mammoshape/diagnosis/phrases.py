@@ -40,9 +40,9 @@ def phrase_for(name: str, is_high: bool | None) -> str:
     for pattern, subject in _SUBJECTS.items():
         if re.fullmatch(pattern, name):
             return subject
-    for pattern, phrases in _PHRASES.items():
+    for pattern, (when_low, when_high) in _PHRASES.items():
         if is_high is not None and re.fullmatch(pattern, name):
-            return phrases[is_high]
+            return when_high if is_high else when_low
     words = name.removeprefix("learned_").replace("_", " ")
     if is_high is None or not name.startswith("learned_"):
         return words

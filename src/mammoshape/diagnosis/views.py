@@ -17,7 +17,27 @@ def log_odds(probabilities: Array | Sequence[float]) -> Array:
 
 
 def joint_probability(probabilities: Sequence[float]) -> float:
-    """The mean in log odds. Views show the same tissue, so their evidence does not add up."""
+    """Join the probabilities of malignancy of one lesion's views into one.
+
+    Views show the same tissue, so their evidence is averaged and not added.
+
+    Parameters
+    ----------
+    probabilities : sequence of float
+        One for each view, from 0 to 1.
+
+    Returns
+    -------
+    float
+        The probability whose log odds are the mean of theirs. With several views, each first
+        counts as at least 0.001 and at most 0.999.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> round(ms.joint_probability([0.5, 0.9]), 3)  # odds of 1 and of 9 give odds of 3
+    0.75
+    """
     expected = "Probabilities are one or more numbers from 0 to 1."
     values = np.ravel(as_array(probabilities, expected))
     if not (len(values) and ((values >= 0) & (values <= 1)).all()):

@@ -5,12 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from mammoshape import fingerprints
-from mammoshape.arguments import (
-    AnyImage,
-    AnyMass,
-    as_image,
-    as_mass,
-)
+from mammoshape.arguments import AnyImage, AnyMass, as_image, as_mass
 from mammoshape.doubts import AT_EDGE, Doubt, absurd_spacing, yielding
 from mammoshape.features.catalogue import MEASURER_OF, Selection, has_texture, names_in, select
 from mammoshape.features.declaration import Measurer, Subject, Undefined
@@ -20,10 +15,35 @@ from mammoshape.texture_settings import USUAL, TextureSettings, as_texture
 
 
 class FeatureRow(dict[str, float]):
-    """Values by column. `reasons` says why a column is NaN, and `doubts` what else may be wrong.
+    """A dict from column names to numbers, which also knows what may be wrong with them.
 
-    `origin` is the outline's, and `fingerprints` let a model recognise the image later.
-    `texture` has the settings of its texture features, if it has any.
+    Parameters
+    ----------
+    values : mapping, optional
+        The numbers, by column. `measure` fills them in.
+
+    Attributes
+    ----------
+    reasons : dict
+        For each column that is NaN, the reason in words.
+    doubts : list of Doubt
+        What else may be wrong, such as a mass that the image's edge cuts.
+    warnings : list of str
+        The doubts' messages.
+    origin : Origin or None
+        Who made the outline: a segmenter, a person after it, or a person alone.
+    texture : TextureSettings or None
+        The settings of its texture features, if it has any.
+    fingerprints : set of str
+        Hashes by which a model recognises an image that it learnt from.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> mass = ms.synthetic_mammogram().masses["round"]
+    >>> row = ms.measure(None, mass, "solidity,acutance")
+    >>> row["acutance"], row.reasons
+    (nan, {'acutance': 'there is no image, only a mask'})
     """
 
     def __init__(self, values: Mapping[str, float] | None = None) -> None:
@@ -67,18 +87,46 @@ def measure(
     spacing: float | Spacing | None = None,
     texture: TextureSettings | None = None,
 ) -> FeatureRow:
-    """Measure one mass.
+    """Measure the features of one outlined mass.
 
-    `features` is a set's name, or several set and column names. `image` may be None for outline
-    features. `spacing`, in mm, overrides the image's; without one, sizes end in `_px` and `_px2`.
-    A feature that is undefined for the mass is NaN, with its reason in the row's `reasons`.
-    `texture` says how to resample and bin grey values for the texture features.
+    Parameters
+    ----------
+    image : Mammogram, array, path or None
+        The image. It may be None for features of the outline alone.
+    mass : Mass, mask or path
+        The outline: a `Mass`, an array of the image's size, or a mask or outline file.
+    features : str or sequence of str, default "shape"
+        Names of sets and of single columns, such as `"paper,glcm"`. See docs/features.md.
+    spacing : float or (float, float), optional
+        The pixel size in mm, as one number or (row, column). By default the image's.
+        Without one, sizes end in `_px` and `_px2`, and not in `_mm` and `_mm2`.
+    texture : TextureSettings, optional
+        How to resample and bin grey values for the texture features. By default 32 bins.
+
+    Returns
+    -------
+    FeatureRow
+        A value for each column. One that is undefined for this mass is NaN, and the row's
+        `reasons` say why.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> import numpy as np
+    >>> disc = np.hypot(*np.mgrid[-60:61, -60:61]) <= 50  # a radius of 5 mm
+    >>> row = ms.measure(None, disc, spacing=0.1)
+    >>> round(row["area_mm2"]), round(row["max_diameter_mm"])
+    (78, 10)
     """
-    subject, calibrated = subject_of(image, mass, spacing)
+    subject, _ = subject_of(image, mass, spacing)
     subject.texture = as_texture(texture) or USUAL
-    plan = _plan(names_in(features), calibrated)
+    return row_of(subject, features)
+
+
+def row_of(subject: Subject, features: Selection) -> FeatureRow:
+    """Measure these features. The subject keeps the steps that they shared."""
     row = FeatureRow()
-    for measurer, columns in plan.items():
+    for measurer, columns in _plan(names_in(features), subject.is_calibrated).items():
         reason = measurer.undefined
         try:
             result = measurer.function(subject)

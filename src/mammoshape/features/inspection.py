@@ -4,10 +4,7 @@ import contextlib
 
 import numpy as np
 
-from mammoshape.arguments import (
-    AnyImage,
-    AnyMass,
-)
+from mammoshape.arguments import AnyImage, AnyMass
 from mammoshape.features import polygons, subject_of
 from mammoshape.features.declaration import Undefined
 from mammoshape.features.descriptors import INFLECTION_SMOOTHING

@@ -54,7 +54,8 @@ def bundled_network() -> tuple[Graph, NetworkCard]:
 
 def field_of_view(mass: Mass, pixel: Spacing) -> tuple[Array, Array]:
     """The centre and extent, in pixels, of the physical square that the network sees."""
-    place = Place.of_mass(mass, aspect := pixel[0] / pixel[1])
+    aspect = pixel[0] / pixel[1]
+    place = Place.of_mass(mass, aspect)
     return place.centre, EXTENT * place.across / np.array([aspect, 1])
 
 

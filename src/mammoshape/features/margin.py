@@ -173,7 +173,8 @@ def _band_sums(
     down: Array, across: Array, bands: Array, towards_y: Array, towards_x: Array
 ) -> list[tuple[np.float32, ...]]:
     """For each band: its pixels, and their energy, radial energy, inward gradient and magnitude."""
-    sums, zero, one = [], np.float32(0), np.float32(1)
+    sums: list[tuple[np.float32, ...]] = []
+    zero, one = np.float32(0), np.float32(1)
     for band in range(1, len(_LIMITS)):
         count = energies = radial_energies = inwards = magnitudes = zero
         for i in range(len(bands)):

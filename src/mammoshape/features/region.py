@@ -10,7 +10,7 @@ from mammoshape.features.inscribed import inscribed_circle
 from mammoshape.features.outline import hull, outline
 from mammoshape.features.references import PAPER
 
-Circle = tuple[float, float, float]  # radius, row, column
+type Circle = tuple[float, float, float]  # radius, row, column
 
 
 @declare("region", PAPER, Feature("circularity", "4 pi area / perimeter squared. 1 for a disc."))

@@ -118,6 +118,6 @@ def _without_the_fall(band: Array, usable: Array) -> tuple[Array, float, float]:
             count += usable[i]
         mean = total / count
         for i in range(len(usable)):
-            value = level[row, i] = band[row, i] - mean if usable[i] else 0.0
-            low, high = min(low, value), max(high, value)
+            level[row, i] = band[row, i] - mean if usable[i] else 0.0
+            low, high = min(low, level[row, i]), max(high, level[row, i])
     return level, low, high

@@ -33,10 +33,35 @@ MIN_SIDE = 4
 
 
 def segment(image: AnyImage, box: AnyPrompt, method: AnySegmenter = "auto") -> Mass:
-    """Outline the mass at a `Box`, a `Point` or a `Detection`; see the result's `warnings`.
+    """Outline the mass at a box, a click or a detection.
 
-    The outline is one piece without holes. A box bounds it, and is cut to the image. `method` is
-    `auto`, `polar`, `levelset`, `sobel`, or the path of an ONNX segmenter.
+    Parameters
+    ----------
+    image : Mammogram, array or path
+        The image. An array is 2D, with dense tissue bright.
+    box : Box, Point, Detection or four numbers
+        Where the mass is. The outline stays within a `Box`, which is first cut to the image.
+    method : str or path, default "auto"
+        `auto`, `polar`, `levelset`, `sobel`, or an ONNX file. See docs/outlines.md.
+
+    Returns
+    -------
+    Mass
+        One piece without holes. Its `warnings` say if the place seems to hold no mass.
+
+    Raises
+    ------
+    InputError
+        If the place is off the image or of constant grey, or a box is under 4 pixels a side.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> sample = ms.synthetic_mammogram()
+    >>> mass = ms.segment(sample.image, ms.Point(x=400, y=470))
+    >>> found, true = mass.to_mask(), sample.masses["spiculated"].to_mask()
+    >>> print(2 * (found & true).sum() / (found.sum() + true.sum()) > 0.9)  # Dice
+    True
     """
     prompt, segmenter, image = as_prompt(box), as_segmenter(method), as_image(image)
     rows, columns = image.pixels.shape
@@ -47,7 +72,8 @@ def segment(image: AnyImage, box: AnyPrompt, method: AnySegmenter = "auto") -> M
         is_as_asked = NO_MASS in mass.doubts or mass.within(bounds(prompt).grown(1, 1)).any()
         return mass if is_as_asked else mass.with_doubt(BESIDE_THE_CLICK)
 
-    visible = _usable_part(whole := bounds(prompt), image.pixels)
+    whole = bounds(prompt)
+    visible = _usable_part(whole, image.pixels)
     # A detection's box is only a guess at the size.
     mass = segmenter.outline(image, visible, limit if isinstance(prompt, Detection) else visible)
     if isinstance(prompt, Region):
@@ -67,7 +93,8 @@ def _check_click(click: Point, pixels: Array) -> None:
         raise InputError(f"The image is under {MIN_SIDE} pixels a side.")
     if not np.isfinite(pixels[pixel.slices]).all():
         raise InputError(f"The pixel at {click} is not a number.")
-    if pixels.min() == pixels.max():
+    # The first look saves reading a whole image that is plainly not constant.
+    if all(part.min() == part.max() for part in (pixels[::16, ::16], pixels)):
         raise InputError("The image is of constant grey, so there is no mass to outline.")
 
 

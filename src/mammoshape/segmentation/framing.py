@@ -5,8 +5,11 @@ import numpy as np
 
 from mammoshape.mammogram import Array
 
+type Flip = tuple[int, ...]  # the axes to reverse
+
+_UP_DOWN, _LEFT_RIGHT = -2, -1
 # A network sees all four, or the one that `facing_flip` picks, so no side of the body is special.
-FLIPS = ((), (-1,), (-2,), (-2, -1))
+FLIPS = ((), (_LEFT_RIGHT,), (_UP_DOWN,), (_UP_DOWN, _LEFT_RIGHT))
 _CONTRAST_LIMIT = 4.0
 _KNOTS = 17
 
@@ -30,15 +33,25 @@ def equalised(square: Array, inset: int) -> Array:
     return np.asarray(np.interp(square, knots, np.linspace(-2, 2, _KNOTS)), np.float32)
 
 
-def facing_flip(square: Array) -> int:
-    """The index of the flip that puts the brighter halves at the bottom and the right.
+def facing_flip(square: Array) -> Flip:
+    """The flip that puts the brighter halves at the bottom and the right.
 
     Mirror images then look alike to a network, which saves showing it all four.
     """
     rows, columns = (side // 2 for side in square.shape)
-    brighter_left = square[:, :columns].sum() > square[:, -columns:].sum()
-    brighter_top = square[:rows].sum() > square[-rows:].sum()
-    return int(brighter_left) + 2 * int(brighter_top)
+    axes = []
+    if square[:rows].sum() > square[-rows:].sum():
+        axes.append(_UP_DOWN)
+    if square[:, :columns].sum() > square[:, -columns:].sum():
+        axes.append(_LEFT_RIGHT)
+    return tuple(axes)
+
+
+def facing_flips(square: Array, count: int) -> list[Flip]:
+    """The first 1, 2 or 4 of: the facing flip, its opposite on both axes, and the other two."""
+    facing = set(facing_flip(square))
+    further = (), (_UP_DOWN, _LEFT_RIGHT), (_LEFT_RIGHT,), (_UP_DOWN,)
+    return [tuple(facing.symmetric_difference(axes)) for axes in further[:count]]
 
 
 def mirrored(seen: Array) -> Array:

@@ -18,12 +18,7 @@ from mammoshape.imaging import framed, resized
 from mammoshape.mammogram import Array, Mammogram
 from mammoshape.mass import Box, Mass
 from mammoshape.modelfile import BUNDLED, Graph, NetworkCard, read_model
-from mammoshape.segmentation.framing import (
-    FLIPS,
-    equalised,
-    facing_flip,
-    standardised,
-)
+from mammoshape.segmentation.framing import equalised, facing_flips, standardised
 
 SIDE = 96
 EXTENT = 2.5  # the input's side, in diameters
@@ -88,8 +83,7 @@ def network_input(square: Array) -> Array:
 def glances(image: Mammogram, places: Sequence[Place], graph: Graph, views: int) -> list[Glance]:
     """Each is the mean over this many mirror images: 1, 2 or 4."""
     seen = [network_input(place.square(image, SIDE)) for place in places]
-    first = [facing_flip(each[0]) for each in seen]
-    flips = [[FLIPS[start ^ other] for other in (0, 3, 1, 2)[:views]] for start in first]
+    flips = [facing_flips(each[0], views) for each in seen]
     batch = [np.flip(each, axes) for each, own in zip(seen, flips, strict=True) for axes in own]
     maps, *more = graph(np.stack(batch))
     if maps.shape[:2] != (len(batch), 1) or maps.ndim != 4 or not np.isfinite(maps).all():

@@ -1,7 +1,6 @@
 """The cheapest closed path around the box's centre, in polar coordinates."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from mammoshape.compiled import compiled
 from mammoshape.imaging import blurred, resized, sampled
@@ -22,6 +21,8 @@ _STEP_COST = 0.04
 
 def polar(window: Array) -> Array:
     """Follow the steepest fall in brightness around the centre, preferring a smooth path."""
+    from scipy.ndimage import gaussian_filter1d  # slow to import
+
     square = blurred(resized(window, (_SIDE, _SIDE)), _BLUR)
     down, across = np.outer(np.sin(_ANGLES), _RADII), np.outer(np.cos(_ANGLES), _RADII)
     rays = sampled(square, (down + 1) * _SIDE / 2 - 0.5, (across + 1) * _SIDE / 2 - 0.5)

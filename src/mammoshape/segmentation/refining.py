@@ -9,7 +9,7 @@ from mammoshape.imaging import blurred, resized
 from mammoshape.mammogram import Array, Mammogram
 from mammoshape.mass import Box
 from mammoshape.modelfile import BUNDLED, Graph, NetworkCard, read_model
-from mammoshape.segmentation.framing import FLIPS, facing_flip, standardised
+from mammoshape.segmentation.framing import facing_flip, standardised
 from mammoshape.segmentation.glance import SIDE, Glance, Place
 from mammoshape.segmentation.sharpening import sharpened
 
@@ -43,12 +43,13 @@ def refined(image: Mammogram, glance: Glance, graph: Graph) -> Array:
 
     A faint margin stays rough, since any detail there would be the tissue's.
     """
-    if not (share := float(np.interp(glance.expected_dice, (_FAINT, _CLEAR), (0, 1)))):
+    share = float(np.interp(glance.expected_dice, (_FAINT, _CLEAR), (0, 1)))
+    if share == 0:
         return glance.logits
     extent = glance.place.extent(image.pixel_aspect).max()
     side = min(max(SIDE_MULTIPLE * round(extent / SIDE_MULTIPLE), SIDE), MAX_SIDE)
     seen = network_input(glance.place.square(image, side), glance.logits)
-    axes = FLIPS[facing_flip(seen[0])]
+    axes = facing_flip(seen[0])
     rough = _enlarged(glance.logits, side)
     fine = rough.copy()
     fine[inner(side), inner(side)] = np.flip(graph(np.flip(seen, axes)[None])[0][0, 0], axes)

@@ -120,7 +120,8 @@ class Classical:
             clicked = Bundled().outline(image, start, limit)
             start = clicked.box.loosened(USUAL_SLACK)
             declined = tuple(doubt for doubt in clicked.doubts if doubt.blocks)
-        box = start.grown(*(max(2 - side // 2, 0) for side in start.shape)).shared_with(limit)
+        to_four_pixels = (max(2 - side // 2, 0) for side in start.shape)
+        box = start.grown(*to_four_pixels).shared_with(limit)
         if not (found := self.method(unit_range(image.pixels[box.slices]))).any():
             raise InputError(f"Nothing in the box {box} stands out as a mass.")
         mass = Mass.from_crop(central_piece(found), (box.y0, box.x0), image.pixels.shape)

@@ -140,4 +140,4 @@ def _moments(probabilities: Array) -> tuple[float, float, float, float, float]:
     return mean, second, third, fourth, entropy
 
 
-glcm = declare_family("glcm", FEATURES, _averaged)
+glcm = declare_family("glcm", FEATURES, _averaged, "co-occurrence", ("contrast", 0.75))

@@ -21,6 +21,26 @@ _NUDGE = 1e-5  # keeps a value on a bin's edge there under any gain. 16-bit step
 # (down, across): along rows, along columns, and the two diagonals.
 DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 UNDEFINED = "the mass has too few pixels or grey levels"
+_FAMILY_DOCSTRING = """Compute IBSI's {title} features in 2D.
+
+Parameters
+----------
+levels : array
+    2D grey levels that are already quantised: whole numbers from 1 to 1024.
+mask : array, optional
+    Of the same shape, and not 0 where a pixel counts. By default all count.
+
+Returns
+-------
+dict
+    A number for each feature, by its column's name. An undefined one is NaN.
+
+Examples
+--------
+>>> import mammoshape as ms
+>>> round(ms.texture.{prefix}([[1, 1], [2, 2]])["{prefix}_{example[0]}"], 3)
+{example[1]}
+"""
 
 
 class Family(Protocol):
@@ -83,9 +103,16 @@ def features_of(prefix: str, definitions: Mapping[str, tuple[str, str]]) -> list
 
 
 def declare_family(
-    prefix: str, definitions: Mapping[str, tuple[str, str]], compute: Callable[[Array, int], Array]
+    prefix: str,
+    definitions: Mapping[str, tuple[str, str]],
+    compute: Callable[[Array, int], Array],
+    title: str,
+    example: tuple[str, float],
 ) -> Family:
-    """Declare the features of `compute(level image, top level)`; return its public function."""
+    """Declare the features of `compute(level image, top level)`; return its public function.
+
+    `example` is a feature and its value for the levels in that function's docstring.
+    """
     features = features_of(prefix, definitions)
 
     @declare(prefix, references.IBSI, *features, undefined=UNDEFINED)
@@ -99,7 +126,7 @@ def declare_family(
         return {feature.name: value for feature, value in zip(features, values, strict=True)}
 
     family.__name__ = family.__qualname__ = prefix
-    family.__doc__ = f"The {prefix.upper()} features of 2D levels from 1 up, within `mask`."
+    family.__doc__ = _FAMILY_DOCSTRING.format(prefix=prefix, title=title, example=example)
     return family
 
 

@@ -118,5 +118,13 @@ def _dependence_features(levels: Array, top: int) -> Array:
     return values
 
 
-ngtdm = declare_family("ngtdm", _TONE_FEATURES, _tone_features)
-ngldm = declare_family("ngldm", _DEPENDENCE_FEATURES, _dependence_features)
+ngtdm = declare_family(
+    "ngtdm", _TONE_FEATURES, _tone_features, "tone difference", ("coarseness", 0.75)
+)
+ngldm = declare_family(
+    "ngldm",
+    _DEPENDENCE_FEATURES,
+    _dependence_features,
+    "dependence",
+    ("high_dependence_emphasis", 4.0),
+)

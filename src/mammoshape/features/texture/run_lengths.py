@@ -71,4 +71,4 @@ def run_percentage(levels: Array, direction: int) -> float:
     return np.count_nonzero(inside & (flat[step:] != flat[:-step])) / np.count_nonzero(inside)
 
 
-glrlm = declare_family("glrlm", FEATURES, _averaged)
+glrlm = declare_family("glrlm", FEATURES, _averaged, "run length", ("run_percentage", 0.875))

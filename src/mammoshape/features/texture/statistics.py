@@ -38,7 +38,27 @@ _FEATURES = features_of(
 
 
 def intensity_statistics(values: Array, mask: Array | None = None) -> dict[str, float]:
-    """The statistics of an array of any shape, within `mask`."""
+    """Compute IBSI's statistics of grey values, which are the `stat` features.
+
+    Parameters
+    ----------
+    values : array
+        Grey values, of any shape.
+    mask : array, optional
+        Of the same shape, and not 0 where a value counts. By default all count.
+
+    Returns
+    -------
+    dict
+        A number for each feature, by its column's name.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> statistics = ms.texture.intensity_statistics([1, 2, 3, 10])
+    >>> statistics["stat_mean"], statistics["stat_median"]
+    (4.0, 2.5)
+    """
     values = as_array(values, "Statistics need numbers.").astype(float)
     if mask is not None:
         if (mask := as_array(mask, "A mask is an array.")).shape != values.shape:

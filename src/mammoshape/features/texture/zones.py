@@ -73,7 +73,8 @@ def _zones(levels: Array) -> tuple[Array, Array]:
                     while parent[other] != other:
                         parent[other] = parent[parent[other]]
                         other = parent[other]
-                    parent[max(root, other)] = root = min(root, other)
+                    parent[max(root, other)] = min(root, other)
+                    root = min(root, other)
 
     # A parent comes before its children, so sizes gather in one pass backward.
     sizes = np.zeros(runs, np.int64)
@@ -86,4 +87,4 @@ def _zones(levels: Array) -> tuple[Array, Array]:
     return zone_levels[:zones], zone_sizes[:zones]
 
 
-glszm = declare_family("glszm", FEATURES, _features)
+glszm = declare_family("glszm", FEATURES, _features, "size zone", ("zone_percentage", 0.5))
