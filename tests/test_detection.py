@@ -8,9 +8,11 @@ import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from onnx import helper, numpy_helper
+from scipy.special import logit
 
 import mammoshape as ms
 from mammoshape.cohort.opening import open_review
+from mammoshape.detection.second_look import with_rivals
 from mammoshape.learning.froc import Froc, Searched
 from mammoshape.pipeline import Pipeline
 
@@ -47,9 +49,24 @@ def test_any_size_with_or_without_a_spacing(sample, zoom, has_spacing):
     assert kinds_found(found[:3], sample, zoom) == ALL_THREE
 
 
-def test_pixels_that_are_not_square(sample):
-    found = ms.detect(sample.image.pixels[::2], spacing=(0.24, 0.12))
-    assert kinds_found(found[:3], sample, (1, 0.5)) == ALL_THREE
+@pytest.mark.parametrize("known", [{"spacing": (0.48, 0.12)}, {"aspect": 4}])
+def test_pixels_that_are_not_square(sample, known):
+    found = ms.detect(ms.Mammogram(sample.image.pixels[::4], **known))
+    assert kinds_found(found[:3], sample, (1, 0.25)) == ALL_THREE
+    for rows, columns in (each.box.shape for each in found[:3]):
+        assert 4 * rows == pytest.approx(columns, rel=0.3)  # no mass here is longer than that
+
+
+def test_a_white_label_far_above_the_tissue_changes_nothing(sample):
+    pixels = sample.image.pixels.copy()
+    pixels[40:120, 900:1000] = 65535
+    assert kinds_found(ms.detect(pixels, spacing=0.12), sample) == ALL_THREE
+
+
+def test_a_rival_is_any_other_candidate():
+    chances = np.array([0.9, 0.5, 0.2])
+    another = with_rivals(logit(chances))[:, 1]
+    assert another == pytest.approx([1 - 0.5 * 0.8, 1 - 0.1 * 0.8, 1 - 0.1 * 0.5])
 
 
 def test_the_other_side_gain_and_offset(sample):
@@ -202,7 +219,7 @@ def test_a_users_own_detector(tmp_path, command):
     path = one_convolution(tmp_path / "bright.onnx", weights, [-3, 0, 0, 0, 0], stride=8)
     pixels = picture(disc(150, (400, 320), (200, 0))) + picture(disc(14, (400, 320), (236, 60)))
     (found,) = ms.detect(pixels, spacing=0.45, detector=path)
-    assert found.box.centre == pytest.approx((60, 236), abs=4)
+    assert found.box.centre == pytest.approx((60, 236), abs=4)  # half the stride
     assert found.box.shape == pytest.approx((40, 40), abs=1)
     with pytest.raises(ms.InputError, match="does not take"):
         ms.segment(pixels, found, path)

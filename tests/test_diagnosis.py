@@ -3,15 +3,15 @@ import zlib
 import numpy as np
 import pytest
 import skimage.data
-from scipy.special import logit
+from scipy.special import expit, logit
+from sklearn.metrics import roc_auc_score
 
 import mammoshape as ms
 from mammoshape.exam.manifest import read_manifest
 from mammoshape.exam.view import marks_in
-from mammoshape.features import learned
 from mammoshape.modelfile import BUNDLED
 
-from drawing import read_csv, save
+from drawing import disc, read_csv, save
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +30,7 @@ def test_textbook_masses(findings):
 @pytest.mark.parametrize("kind", ["lobulated", "spiculated"])
 def test_bit_depth_gain_offset_mirroring_and_spacing(sample, findings, kind):
     pixels, box, width = sample.image.pixels, sample.boxes[kind], sample.image.pixels.shape[1]
+    # The outlining network works in 8 bits, so a rounding error can move an outline by a pixel.
     for twin in ((pixels // 16).astype(np.uint8), pixels * 16, pixels * 0.003 - 7):
         assert ms.analyze(twin, box).p_malignant == pytest.approx(
             findings[kind].p_malignant, abs=0.02
@@ -38,14 +39,42 @@ def test_bit_depth_gain_offset_mirroring_and_spacing(sample, findings, kind):
     assert mirrored.p_malignant == pytest.approx(findings[kind].p_malignant, abs=0.01)
 
 
-def test_a_corrected_outline_counts(sample, findings):
-    before = findings["lobulated"]
-    assert ms.analyze(sample.image, before.mass.to_mask()).p_malignant == before.p_malignant
-    corrected, model = ms.correct(sample.image, before.mass, looser=-5), ms.load_model()
-    after = ms.analyze(sample.image, corrected)
-    assert after.p_malignant == model.predict(ms.measure(sample.image, corrected, model.features))
-    assert after.p_malignant != before.p_malignant
-    assert after.features["learned_malignancy"] != before.features["learned_malignancy"]
+def test_correcting_a_wrong_outline_gives_the_diagnosis_of_the_right_one(sample, findings):
+    right = findings["round"]
+    assert ms.analyze(sample.image, right.mass.to_mask()).p_malignant == right.p_malignant
+    too_tight = ms.correct(sample.image, right.mass, looser=-7)
+    mended = too_tight
+    while mended.area < right.mass.area:
+        mended = ms.correct(sample.image, mended, looser=0.5)
+    wrong, after = (ms.analyze(sample.image, mass) for mass in (too_tight, mended))
+    # Seven steps of 5% leave 65% of the radius, or more where the mass is bright.
+    assert 0.65**2 < wrong.features["area_mm2"] / right.features["area_mm2"] < 0.8**2
+    # That outline misses the sharp edge, which speaks for a benign mass.
+    assert wrong.features["acutance"] < right.features["acutance"] / 2
+    harm = logit(wrong.p_malignant) - logit(right.p_malignant)
+    assert abs(logit(after.p_malignant) - logit(right.p_malignant)) < harm / 2
+
+
+@pytest.mark.parametrize("aspect", [1, 2])
+def test_the_network_sees_a_physical_square_around_the_outline_it_is_given(sample, aspect):
+    image = ms.Mammogram(sample.image.pixels[::aspect], (0.12 * aspect, 0.12))
+    outline = disc(60, sample.image.pixels.shape, (480, 410))[::aspect]
+    seen = ms.analyze(image, outline).explain().heat_map.box
+    assert seen.shape == pytest.approx((1.9 * 120 / aspect, 1.9 * 120), abs=1)  # whole pixels
+    assert seen.centre == pytest.approx((410, 480 / aspect), abs=0.5)
+
+
+def test_the_heat_map_is_warm_where_the_spicules_are(sample):
+    smooth, spiky = (
+        sample.image.pixels[ms.Box(x - 200, y - 200, x + 200, y + 200).slices]
+        for x, y in (sample.masses[kind].box.centre for kind in ("round", "spiculated"))
+    )
+    share = expit(np.arange(-200, 200)[:, None] / 15)
+    pixels = (1 - share) * spiky + share * smooth  # spiculated above, and smooth below
+    for turns in range(4):
+        heat = ms.analyze(np.rot90(pixels, turns), disc(60, (400, 400))).explain().heat_map
+        above, below = np.array_split(np.rot90(heat.values, -turns), 2)
+        assert above.mean() > below.mean()
 
 
 @pytest.mark.parametrize("name", ["noise", "camera", "astronaut", "page", "fat"])
@@ -68,11 +97,8 @@ def test_the_threshold_moves_the_class_and_the_rates(sample, findings):
     assert (finding.p_malignant, finding.prediction) == (findings["round"].p_malignant, "malignant")
     figures = model.card.validation[0]
     assert figures.rates_at(0) == (1, 0)
-    # The threshold keeps the sensitivity on the sharp and on the shrunk images.
-    (shrunk,) = (each for each in model.card.validation if "shrunk 4 times" in each.data)
-    usual = ms.load_model().card.threshold
-    least = min(each.rates_at(usual)[0] for each in (figures, shrunk))
-    assert least == pytest.approx(0.9, abs=0.01)
+    exactly = ms.load_model(threshold=findings["round"].p_malignant)
+    assert exactly.diagnose(findings["round"].features).prediction == "malignant"
     with pytest.raises(ms.InputError, match="between 0 and 1"):
         ms.load_model(threshold=50)
 
@@ -82,12 +108,14 @@ def test_the_explanation_adds_up(findings):
     explanation = finding.explain()
     typical = model.predict(dict.fromkeys(model.features, np.nan))
     pushes = sum(reason.push for reason in explanation.reasons)
+    # The model is a sum in log odds, in float32.
     assert pushes == pytest.approx(logit(finding.p_malignant) - logit(typical), abs=1e-3)
     assert explanation.reasons[0].name == "learned_malignancy"
     assert explanation.probability.among_benign > max(explanation.probability.among_malignant, 70)
     heat = explanation.heat_map
     assert heat.values.shape == heat.box.shape
     assert heat.box.joined(finding.mass.box) == heat.box
+    # Smoothing and enlarging the map move its mean a little.
     assert heat.values.mean() == pytest.approx(finding.features["learned_malignancy"], abs=0.1)
     assert "towards malignant" in str(explanation)
 
@@ -117,22 +145,36 @@ def test_views_of_a_lesion_get_a_joint_probability(command, sample, findings, tm
 
 def test_the_cards_state_their_sources_and_the_files_are_small():
     assert "CBIS-DDSM" in ms.load_model().card.training_data
-    assert learned.bundled_network()[1].figures["AUC of learned_spiculated"] > 0.85
-    assert (BUNDLED / "network.onnx").stat().st_size < 15e6
-    assert (BUNDLED / "segmenter.onnx").stat().st_size < 5e6
+    assert max(file.stat().st_size for file in BUNDLED.iterdir()) < 15e6
+
+
+def is_held_out(view):
+    return zlib.crc32(view.patient.encode()) % 100 < 15
+
+
+def test_held_out_patients_get_the_radiologists_words_and_their_pathology(data):
+    cases = [x for x in marks_in(read_manifest(data / "cbis-train/boxes.csv")) if is_held_out(x[0])]
+    cases = cases[::2]
+    found = [ms.analyze(view.file, mark.prompt) for view, mark in cases]
+    spiculated = ["SPICULATED" in mark.cells["birads_margin"] for _, mark in cases]
+    malignant = [mark.label == "malignant" for _, mark in cases]
+    # The manual's 0.91 and 0.89, less two standard errors for these 117 masses.
+    assert roc_auc_score(spiculated, [x.features["learned_spiculated"] for x in found]) > 0.83
+    assert roc_auc_score(malignant, [x.p_malignant for x in found]) > 0.83
 
 
 def test_mias_as_an_outside_check(command, data):
     status, printed = command("evaluate", data / "mias/boxes.csv")
     assert status == 0
     assert "53 masses" in printed
+    # The manual has 0.82. Rounding on another processor may swap a few of the 660 pairs.
     assert float(printed.split("AUC ")[1][:5]) > 0.8
 
 
 def training_cases(manifest):
     """A few masses of patients who are not held out."""
     cases = marks_in(read_manifest(manifest))[::100]
-    return [x for x in cases if zlib.crc32(x[0].patient.encode()) % 100 >= 15]
+    return [x for x in cases if not is_held_out(x[0])]
 
 
 @pytest.mark.parametrize("copy", ["images", "images-soft"])

@@ -119,12 +119,14 @@ def test_gain_offset_and_bit_depth_change_nothing(sample):
         pixels / np.float32(255),
         pixels + 1e9,
     ):
+        # Rounding in float32 can put a sample of the margin into the next level.
         assert ms.measure(twin, mass, sets) == approx(expected, rel=1e-3, abs=1e-4)
 
 
 def test_a_round_bright_mass():
     row = ms.measure(picture(MASK, blur=0.3, noise=0), MASK, "margin")
     assert row["radial_angle"] > 174
+    # The nearest pair of samples weighs most, and resampling blurs the step between them.
     assert row["acutance"] == approx(1, abs=0.15)
     assert row["radial_energy_edge_coarse"] > 0.99
     assert row["inward_gradient_edge_coarse"] > 0.99
@@ -134,6 +136,29 @@ def test_a_round_bright_mass():
     dark = ms.measure(-1.0 * picture(MASK), MASK, "margin")
     assert dark["radial_angle"] < 6
     assert dark["ring_contrast"] < -1.9
+
+
+def test_the_bands_of_a_cone_have_its_slope_and_its_greys():
+    radii = np.hypot(*(np.mgrid[:401, :401] - 200)) / 100
+    row = ms.measure(-radii, radii <= 1, "margin")
+
+    def mean_radius(near, far):
+        return 2 / 3 * (far**3 - near**3) / (far**2 - near**2)
+
+    deviation = 1.6 / math.sqrt(18)  # of the radius over a disc, out to the outer band's end
+    # The bands are drawn at a radius of 40 pixels, where their limits are within 1%.
+    for band in ("inner", "edge", "outer"):
+        assert row[f"gradient_strength_{band}_fine"] == approx(1 / deviation, rel=0.01)
+    contrast = mean_radius(1.15, 1.6) - mean_radius(0, 1)
+    assert row["ring_contrast"] == approx(contrast / deviation, rel=0.01)
+
+
+def test_the_margin_along_the_images_edge_does_not_count():
+    pixels = picture(MASK, blur=0.3, noise=0)
+    whole, cut = (ms.measure(pixels[:, x:], MASK[:, x:], "margin") for x in (0, 100))
+    # A third of the half's outline lies on the edge. Counted, it would lower acutance by a fifth.
+    assert cut["acutance"] == approx(whole["acutance"], rel=0.1)
+    assert cut["radial_angle"] > 150
 
 
 def test_blur_lowers_sharpness():
@@ -159,6 +184,7 @@ def test_spicules_show_outside_an_outline_that_misses_them():
 def test_margin_follows_the_mass_through_turns_and_pixel_sizes(sample):
     pixels, mask = sample.image.pixels, sample.masses["lobulated"].to_mask()
     expected = ms.measure(pixels, mask, "margin")
+    # The outline is drawn on another grid, and `rbst` features count quantised levels.
     assert ms.measure(pixels.T, mask.T, "margin") == approx(expected, rel=0.03, abs=0.01)
     tall = [np.repeat(array, 2, axis=0) for array in (pixels, mask)]
     assert ms.measure(*tall, "margin", spacing=(1, 2)) == approx(expected, rel=0.08, abs=0.03)

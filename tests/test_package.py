@@ -2,9 +2,11 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+import pytest
 from npe2 import PluginManifest
 from scipy import fft
 
@@ -54,6 +56,27 @@ def test_it_analyses_where_nothing_can_be_written(tmp_path):
     )
     assert run.returncode == 0, run.stderr
     assert str(mask.sum()) in run.stdout
+
+
+def test_the_version_is_the_installed_one(command):
+    assert command("--version") == (0, f"mammoshape {version('napari-mammoshape')}\n")
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_threads_and_a_fork_after_them_change_no_result():
+    printed = python(
+        "import multiprocessing, os, cv2, mammoshape as ms\n"
+        "os.environ.pop('OMP_NUM_THREADS', None)\n"
+        "s = ms.synthetic_mammogram()\n"
+        "def show(threads):\n"
+        "    cv2.setNumThreads(threads)\n"
+        "    print(ms.analyze(s.image, s.boxes['spiculated']).p_malignant, flush=True)\n"
+        "    cv2.setNumThreads(1)\n"
+        "show(1); show(3)\n"
+        "child = multiprocessing.get_context('fork').Process(target=show, args=[3], daemon=True)\n"
+        "child.start(); child.join(60)"
+    )
+    assert printed == printed[:1] * 3
 
 
 def test_onnx_runtime_is_told_not_to_report_usage():

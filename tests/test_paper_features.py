@@ -1,3 +1,9 @@
+"""Against analytic shapes and Shapely.
+
+Tolerances allow for drawing a curve on pixels, which moves it by up to half a pixel. That is why
+they shrink as the radius grows, and reach 3% where a star's tips are narrower than a pixel.
+"""
+
 import math
 
 import numpy as np
@@ -52,6 +58,7 @@ def test_ellipse(angle):
     perimeter = 4 * a * ellipe(1 - (b / a) ** 2)
     assert row["circularity"] == approx(4 * math.pi**2 * a * b / perimeter**2, abs=0.006)
     assert row["iec"] == approx(b / a, abs=0.005)
+    assert row["max_diameter_px"] == approx(2 * a, abs=1)
     assert (row["lobe_count"], row["index_angle"]) == (2, 1)
     # d is 1, 1/2, 1, 1/2 at the four extrema.
     assert [row[name] for name in XRDM] == approx([0.25, 0.5, 1 / 6], abs=0.005)
@@ -80,6 +87,8 @@ def test_star(tips, inner):
         "circularity": 4 * math.pi * area / perimeter**2,
         "iec": ratio,
         "nrv": (hull_area - area) / hull_perimeter / math.sqrt(area / math.pi),
+        "nrv_px": (hull_area - area) / hull_perimeter,
+        "max_diameter_px": 2 * outer * math.sin(half * (tips // 2)),
         "xrdm_sdev": (1 - ratio) / 2,
         "xrdm_roughness": 1 - ratio,
         "xrdm_area_ratio": (1 - ratio) / (2 * (1 + ratio)),

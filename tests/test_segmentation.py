@@ -1,12 +1,16 @@
+"""Floors on Dice allow for a border that is wrong by about a pixel, unless a comment says more."""
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import center_of_mass
 from scipy.stats import spearmanr
 
 import mammoshape as ms
 from mammoshape.exam.manifest import read_manifest
 from mammoshape.exam.view import marks_in
+from mammoshape.prompts import Region
 from mammoshape.sample import mass_shadow, power_law_texture
 
 from drawing import (
@@ -57,6 +61,28 @@ def test_a_mass_five_pixels_across(method):
     assert dice(found.to_mask(), truth) > 0.8
 
 
+@pytest.mark.parametrize("aspect", [1, 3])
+@pytest.mark.parametrize("radius", [12, 45])
+def test_an_outline_is_not_shifted_and_is_round_in_millimetres(radius, aspect):
+    truth = disc(radius * aspect, (8 * radius * aspect, 6 * radius * aspect))
+    image = ms.Mammogram(picture(truth, noise=0.01)[::aspect], (0.2, 0.2 / aspect))
+    truth = truth[::aspect]
+    found = ms.segment(image, loose_box(truth, radius // 3)).to_mask()
+    # Half a pixel is what a wrong convention would cost.
+    assert center_of_mass(found) == pytest.approx(center_of_mass(truth), abs=0.3)
+    assert dice(found, truth) > 1 - 1 / radius
+
+
+def test_an_outline_stays_within_a_turned_box():
+    truth = SHAPES["disc"]
+    box = loose_box(truth, 0)
+    (x, y), reach = box.centre, 44
+    diamond = (y - reach, x), (y, x + reach), (y + reach, x), (y, x - reach)
+    found = ms.segment(picture(truth), Region("polygon", diamond)).to_mask()
+    rows, columns = np.indices(truth.shape)
+    assert dice(found, truth & (abs(rows - y) + abs(columns - x) <= reach)) > 0.96
+
+
 def test_a_box_partly_off_the_image_is_cut_to_it():
     truth = disc(30, (100, 100), (35, 35))
     mass = ms.segment(picture(truth), ms.Box(-8, -8, 75, 75))
@@ -82,6 +108,7 @@ def test_bad_input_is_named(pixels, corners, message):
         ms.segment(pixels, ms.Box(*corners))
 
 
+# The floors are 0.01 to 0.02 under the figures of docs/outlines.md, whose boxes are other ones.
 @pytest.mark.parametrize(("method", "floor"), [("sobel", 0.76), ("polar", 0.86), ("auto", 0.83)])
 def test_overlap_on_mias(data, method, floor):
     boxes, outlines = (
@@ -167,6 +194,22 @@ def test_tighter_and_looser():
     assert (looser >= mask).all()
     radii = [np.sqrt(m.sum() / np.pi) for m in (tighter, looser)]
     assert radii == pytest.approx([57, 63], abs=1.5)
+
+
+def test_an_outline_grows_into_bright_tissue_and_retreats_from_dark():
+    mask, ramp = disc(60, (201, 201), (100, 100)), np.tile(np.arange(201), (201, 1))
+    for steps in (3, -3):
+        box = ms.correct(ramp, mask, looser=steps).box
+        # Brightness rises to the right, so either way the outline ends up further right.
+        assert box.centre == pytest.approx((100 + 9 * 0.5 * np.tanh(np.sqrt(2)), 100), abs=1.5)
+
+
+@pytest.mark.parametrize("radius", [20, 300])
+def test_a_click_moves_the_outline_as_far_as_its_point_at_any_size(radius):
+    mask = disc(radius, (6 * radius,) * 2, (3 * radius,) * 2)
+    x = round(4.8 * radius)
+    box = ms.correct(np.zeros(mask.shape), mask, include=[(x, 3 * radius)]).box
+    assert x < box.x1 <= x + 0.06 * radius + 1  # it passes the point by 5% of the radius
 
 
 def test_impossible_corrections():

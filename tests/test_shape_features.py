@@ -1,3 +1,9 @@
+"""Against analytic shapes, scikit-image, Shapely and published values.
+
+Tolerances without a comment allow for drawing a curve on pixels, which moves it by up to half a
+pixel. The closing is drawn again at a radius of 64, where half a pixel is 1.5% of the area.
+"""
+
 import math
 
 import numpy as np
@@ -11,7 +17,10 @@ from skimage.measure import regionprops
 from skimage.transform import rotate
 
 import mammoshape as ms
+from mammoshape.features import subject_of
 from mammoshape.features.closing import CLOSING_RADIUS
+from mammoshape.features.outline import outline
+from mammoshape.features.spicules import TOLERANCES, polygon_models
 
 from drawing import ANGLES, blobs, disc, ellipse_curve, flower_curve, raster, rotated, star_curve
 
@@ -24,6 +33,7 @@ def test_disc(radius):
     assert row["fractional_concavity"] == 0
     assert row["fourier_factor"] == approx(0, abs=0.05)
     assert [row["solidity"], row["closing_ratio"]] == approx([1, 1], abs=0.005)
+    # The coarsest grid and ruler are a quarter of the disc, which is too coarse for exactly 1.
     assert [row[name] for name in FRACTALS] == approx([1] * 4, abs=0.07 + 0.5 / radius)
     assert row["spiculation_index"] < 0.35
 
@@ -52,6 +62,30 @@ def test_the_polygon_model_of_a_star_is_the_star(tips, inner):
     assert row["turning_convexity"] == approx(1 - (convex + concave) / 2, abs=0.01)
 
 
+def test_only_a_spicules_narrow_angles_count():
+    # One convex polygon is one spicule. This kite's corners are 53, 117, 74 and 117 degrees.
+    kite = np.array([(-600, 0), (0, 300), (400, 0), (0, -300)])
+    narrow = math.atan(300 / 600) + math.atan(300 / 400)  # the mean of the two under 90
+    row = ms.measure(None, raster(rotated(kite, 0.2)))
+    assert row["spiculation_index"] == approx(1 + math.cos(narrow), abs=0.02)
+
+
+@given(blobs())
+def test_each_polygon_model_is_shapelys_simplification(points):
+    subject, _ = subject_of(None, raster(points))
+    curve = outline(subject)
+    ring = shapely.LineString([*curve.points, curve.points[0]])
+    for share, model in zip(TOLERANCES, polygon_models(subject), strict=True):
+        simplified = ring.simplify(share * curve.radius, preserve_topology=False)
+        # Shapely may also drop the point that it starts from.
+        assert set(map(tuple, model.points[1:])) == set(simplified.coords) - {ring.coords[0]}
+
+
+def test_a_signature_that_fills_a_band_has_a_dimension_towards_two():
+    row = ms.measure(None, raster(flower_curve(40, 250, 0.3)))
+    assert row["fractal_box_1d"] > 1.5 > 1.1 > ms.measure(None, disc(90))["fractal_box_1d"]
+
+
 @pytest.mark.parametrize("angle", [0, 0.05, 0.7])
 def test_square(angle):
     row = ms.measure(None, raster(rotated(star_curve(2, 300, 300), angle + math.pi / 4)))
@@ -67,6 +101,7 @@ def test_fractional_concavity_of_a_flower():
     r, slope, bend = 1 + 0.2 * np.cos(5 * ANGLES), -np.sin(5 * ANGLES), -5 * np.cos(5 * ANGLES)
     concave = np.average(r**2 + 2 * slope**2 - r * bend < 0, weights=np.hypot(r, slope))
     row = ms.measure(None, raster(flower_curve(5, 200, 0.2)))
+    # The outline is smoothed first, and nearly straight parts do not count.
     assert row["fractional_concavity"] == approx(concave, abs=0.04)
 
 
@@ -80,6 +115,7 @@ def test_the_koch_snowflake_has_its_known_dimension():
         z = z.ravel()
     y, x = np.mgrid[-720:720, -720:720]
     row = ms.measure(None, shapely.contains_xy(shapely.Polygon(np.c_[z.real, z.imag]), x, y))
+    # Five or six scales only approach the limit.
     assert row["fractal_box_2d"] == approx(math.log(4, 3), abs=0.06)
     assert row["fractal_ruler_2d"] == approx(math.log(4, 3), abs=0.1)
     assert ms.measure(None, raster(ellipse_curve(200, 90)))["fractal_ruler_2d"] == approx(
@@ -106,5 +142,6 @@ def test_traced_outlines_rank_like_their_published_values(data, degrees):
     ours["compactness"] = 1 - ours["circularity"]
     for reference in table.filter(like="ref_"):
         name = reference.removeprefix("ref_")
+        # The published code is unknown, and docs/features.md has the measured correlations.
         floor = 0.8 if name == "fractal_box_1d" else 0.9
         assert ours[name].corr(table[reference], method="spearman") >= floor, name
