@@ -23,7 +23,7 @@ from shapely import affinity
 import mammoshape as ms
 from mammoshape.io.outlines import annotations_in, is_outline_file, read_annotation
 
-from drawing import dice, disc, picture, save
+from drawing import disc, picture, save
 
 SHAPE = (120, 160)
 PIXELS = picture(disc(15, SHAPE))
@@ -181,6 +181,7 @@ FIGURES = {
         BRUSHED,
     ),
     "voc box": (voc(bndbox=elements(xmin=20, ymin=30, xmax=70, ymax=90)), BOX),
+    "voc turned box": (voc(robndbox=elements(cx=45, cy=60, w=60, h=50, angle=np.pi / 2)), BOX),
     "voc polygon": (
         voc(polygon="".join(elements(**{f"x{n}": x, f"y{n}": y}) for n, (x, y) in enumerate(RING))),
         POLYGON,
@@ -295,7 +296,8 @@ CURVES = np.array([0, 10, 10, 1, 50, 10, 3, 60, 30, 40, 50, 10, 50, 2, 0, 30, 10
 )
 def test_curved_selections_fill_what_imagej_1_53t_fills(tmp_path, roi, area):
     roi.tofile(tmp_path / "a.roi")
-    assert ms.read_mask(tmp_path / "a.roi", np.zeros((200, 200))).area == pytest.approx(area, abs=4)
+    mass = ms.read_mask(tmp_path / "a.roi", np.zeros((200, 200)))
+    assert mass.area == pytest.approx(area, abs=4)  # ImageJ cuts a curve into other chords
 
 
 @pytest.mark.parametrize(
@@ -314,7 +316,7 @@ def test_a_shape_that_cannot_be_read_keeps_its_place(tmp_path, image, shape):
             ms.read_mask(path, image, outline)
     with pytest.raises(ms.InputError, match=f"outline '{shape[0]}'"):
         annotations_in(path, image)
-    assert dice(ms.read_mask(path, image, 2).to_mask(), POLYGON) == 1
+    assert np.array_equal(ms.read_mask(path, image, 2).to_mask(), POLYGON)
 
 
 def test_a_ruler_beside_the_outline_is_named_and_left_out(tmp_path, image):

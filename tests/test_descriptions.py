@@ -14,6 +14,7 @@ from mammoshape.mammogram import Tags
 from drawing import disc, ellipse_curve, picture, raster, rotated
 
 SHAPE, NIPPLE = (440, 360), (220, 240)  # half an ellipse, at 0.5 mm
+SKIN_MM = 3  # the breast is found on 2 mm cells, each of them blurred
 
 
 def described(image, mask, **options):
@@ -24,7 +25,8 @@ def described(image, mask, **options):
 def test_the_axes_of_an_ellipse_in_any_pose(radius, ratio, angle, aspect):
     mask = raster(rotated(ellipse_curve(radius, ratio * radius), angle), (aspect, 1))
     found = described(None, mask, spacing=(0.1 * aspect, 0.1))
-    assert found.long_axis == pytest.approx(0.2 * radius, abs=0.16)  # one pixel
+    # Within one pixel. The width is also taken across a long axis that the pixels turn a little.
+    assert found.long_axis == pytest.approx(0.2 * radius, abs=0.16)
     assert found.short_axis == pytest.approx(0.2 * radius * ratio, abs=0.16, rel=0.03)
     assert found.mean_diameter == pytest.approx(0.2 * radius * math.sqrt(ratio), abs=0.16)
 
@@ -54,10 +56,34 @@ def test_the_place_on_a_cc_view(row, column, half, depth, side):
         image, mask = replace(image, pixels=image.pixels[:, ::-1]), mask[:, ::-1]
     found = described(image, mask).row()
     distance = 0.5 * math.dist((row, column), NIPPLE)
-    assert found["nipple_distance_mm"] == pytest.approx(
-        distance, abs=3
-    )  # the mask's cells are 2 mm
+    assert found["nipple_distance_mm"] == pytest.approx(distance, abs=SKIN_MM)
     assert (found["estimated_quadrant"], found["estimated_depth"]) == (half, depth)
+
+
+def test_the_place_on_oblong_pixels_and_without_a_spacing():
+    image, mask = breast_with(160, 80, side="L", projection="CC")
+    doubled = replace(image, pixels=image.pixels.repeat(2, axis=0), spacing=(0.25, 0.5))
+    position = described(doubled, mask.repeat(2, axis=0)).position
+    assert (position.behind, position.above) == pytest.approx((80, 30), abs=SKIN_MM)
+    assert position.length == pytest.approx(120, abs=SKIN_MM)
+    found = described(replace(image, spacing=None), mask).row()
+    assert found["nipple_distance_px"] == pytest.approx(math.hypot(160, 60), abs=SKIN_MM / 0.5)
+
+
+@pytest.mark.parametrize("is_upside_down", [False, True])
+def test_on_an_mlo_view_the_nipple_points_20_degrees_down(is_upside_down):
+    image, mask = breast_with(160, 120, projection="MLO", downward="H" if is_upside_down else "F")
+    if is_upside_down:
+        image, mask = replace(image, pixels=image.pixels[::-1]), mask[::-1]
+    sin, cos = math.sin(math.radians(20)), math.cos(math.radians(20))
+    # The point of the ellipse that lies furthest in that direction, from its centre, in mm.
+    nipple = np.array([85**2 * sin, 120**2 * cos]) / math.hypot(85 * sin, 120 * cos)
+    down, across = nipple - (-30, 60)
+    behind, towards_head = down * sin + across * cos, down * cos - across * sin
+    expected = behind, -towards_head if is_upside_down else towards_head
+    position = described(image, mask).position
+    assert (position.behind, position.above) == pytest.approx(expected, abs=SKIN_MM)
+    assert position.half == "upper"
 
 
 @pytest.mark.parametrize(
@@ -87,7 +113,7 @@ def test_density_is_a_rank_among_the_tissue_around(level):
     mask = disc(20, (160, 160))
     pixels = np.where(mask, level, np.random.default_rng(0).random(mask.shape))
     ranks = [described(pixels**gamma, mask).density_rank for gamma in (1, 3)]
-    assert ranks == pytest.approx([level] * 2, abs=0.02)
+    assert ranks == pytest.approx([level] * 2, abs=0.02)  # a random sample of 8,000 pixels
 
 
 def test_words_of_the_fifth_edition_beside_the_earlier_ones(sample):

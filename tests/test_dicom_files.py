@@ -226,6 +226,7 @@ def test_a_damaged_header_gives_an_image_or_an_input_error(tmp_path_factory, dam
     for position, value in damage:
         content[position] = value
     path.write_bytes(content)
-    with warnings.catch_warnings(action="ignore"), contextlib.suppress(ms.InputError):
-        assert is_image_file(path) in (True, False)
-        assert ms.read_image(path).pixels.ndim == 2
+    with warnings.catch_warnings(action="ignore"):
+        is_image_file(path)  # which never raises
+        with contextlib.suppress(ms.InputError):
+            assert ms.read_image(path).pixels.ndim == 2

@@ -1,14 +1,18 @@
+import io
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import highdicom as hd
 import numpy as np
 import openpyxl
 import pytest
+from PIL import Image
 from pydicom.sr.codedict import codes
 from pydicom.uid import generate_uid
 
 import mammoshape as ms
+from mammoshape.export.overlay import overlay_png
 
 from drawing import dicom, disc, flower_curve, picture, raster, read_csv, save, save_dicom
 
@@ -89,7 +93,7 @@ def test_the_structured_report_is_tid_1500(findings, scan, tmp_path):
     ]
 
 
-def test_the_report_is_self_contained_and_escaped(findings, tmp_path):
+def test_the_report_is_self_contained_escaped_and_names_nobody(findings, scan, tmp_path):
     text, tags = saved(findings, tmp_path, "r.html").read_text(encoding="utf-8"), []
     parser = HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
@@ -99,9 +103,25 @@ def test_the_report_is_self_contained_and_escaped(findings, tmp_path):
     for expected in ("&lt;script&gt;é", "circularity", "towards", "CBIS-DDSM", "research only"):
         assert expected in text
     assert text.count("p(malignant)") == 2
+    # The word may turn up by chance in the pictures' base64, so look for the whole values.
+    assert not any(private in text for private in ("Secret^", "SECRET-7", str(scan.parent)))
 
 
-@pytest.mark.parametrize("name", ["t.csv", "m.png", "RoiSet.zip", "r.html"])
+def test_the_overlays_outline_lies_on_the_edge_of_the_mass(findings):
+    mask = np.zeros((30, 40), bool)
+    mask[18:26, 8:20] = True
+    finding = replace(findings["=1+1"], mass=ms.Mass.from_mask(mask))
+    content = overlay_png(ms.Mammogram(mask * 1.0, window=(0, 1)), {"a": finding}, "")
+    shown = np.asarray(Image.open(io.BytesIO(content)).convert("RGB"))
+    zoom, top = len(shown) / 30, round(17.7 * len(shown) / 30)  # the caption lies above this
+    is_white, is_coloured = shown[top:].min(axis=2) == 255, np.ptp(shown[top:], axis=2) > 40
+    for pixels in (is_white, is_coloured):
+        rows, columns = np.nonzero(pixels)
+        edges = np.divide([columns.min(), top + rows.min(), columns.max(), top + rows.max()], zoom)
+        assert edges == pytest.approx([8, 18, 20, 26], abs=0.15)  # the line's width
+
+
+@pytest.mark.parametrize("name", ["t.csv", "m.png", "RoiSet.zip"])
 def test_only_dicom_exports_carry_identifying_tags(findings, scan, tmp_path, name):
     content = saved(findings, tmp_path, name).read_bytes()
     assert not re.search(rb"(?i)secret", content)
@@ -126,7 +146,14 @@ def test_exports_of_a_cohort(command, scan, tmp_path):
     box = ms.Mass.from_mask(LOBED).box.grown(8, 8)
     (tmp_path / "m.csv").write_text(f"id,image,x0,y0,x1,y1\na,{scan},{box}\nb,b.png,{box}")
     status, printed = command(
-        "analyze", tmp_path / "m.csv", "--out", tmp_path / "o", "--export", "xlsx,ROI,seg,sr,html"
+        "analyze",
+        tmp_path / "m.csv",
+        "--out",
+        tmp_path / "o",
+        "--jobs",
+        1,
+        "--export",
+        "xlsx,ROI,seg,sr,html",
     )
     assert status == 1
     assert "b: Not exported as seg" in printed

@@ -27,7 +27,7 @@ def test_lossless_formats(tmp_path, suffix, pixels):
 
 def test_jpeg(tmp_path):
     pixels = ms.read_image(str(save(tmp_path / "a.jpg", SHALLOW))).pixels
-    assert np.abs(pixels.astype(int) - SHALLOW).mean() < 3
+    assert np.abs(pixels.astype(int) - SHALLOW).mean() < 3  # lossy; under the image's own noise
 
 
 @pytest.mark.parametrize("suffix", ["png", "tif"])
@@ -55,7 +55,7 @@ def test_monochrome1_equals_its_twin(tmp_path, bits, pixels):
         ({}, None),
         ({"PixelSpacing": [0, 0]}, None),
         ({"PixelSpacing": [0.1, 0.2]}, (0.1, 0.2)),
-        ({"ImagerPixelSpacing": [0.15, 0.15]}, (0.1, 0.1)),
+        ({"ImagerPixelSpacing": [0.15, 0.3]}, (0.1, 0.2)),
         ({"ImagerPixelSpacing": [0.15, 0.15], "PixelSpacing": [0.15, 0.15]}, (0.1, 0.1)),
         ({"ImagerPixelSpacing": [0.15, 0.15], "PixelSpacing": [0.1, 0.1]}, (0.1, 0.1)),
     ],
@@ -127,7 +127,7 @@ def test_real_dicom_files(data):
         ms.read_image(folder / f"monochrome1-jpeg-{x}.dcm").pixels.astype(int)
         for x in ("ls", "12bit")
     )
-    assert np.abs(one - other).mean() < 5
+    assert np.abs(one - other).mean() < 5  # of 1,024 or more grey levels
 
 
 def read(tmp_path, dataset, **options):
@@ -143,6 +143,7 @@ def test_monochrome_twins_with_a_window(tmp_path, function, tags):
         tmp_path, dicom(4095 - DEEP, "MONOCHROME1", WindowCenter=[2295, 9], **window, **tags)
     )
     sigmoid = 4095 / (1 + np.exp(-4 * (DEEP - 1800.0) / 1000))  # PS3.3 C.11.2.1.3.1
+    # Grey values that are not whole are kept in float32.
     assert plain.pixels == pytest.approx(DEEP if function == "LINEAR" else sigmoid, abs=0.01)
     assert twin.pixels - twin.pixels.min() == pytest.approx(
         plain.pixels - plain.pixels.min(), abs=0.01
@@ -178,9 +179,8 @@ def test_rle_and_lossy_twelve_bit_jpeg(tmp_path):
     dataset.compress(uid.RLELossless)
     assert np.array_equal(read(tmp_path, dataset).pixels, DEEP)
     frame = imagecodecs.jpeg8_encode(DEEP, 95, bitspersample=12)
-    assert read(tmp_path, compressed(uid.JPEGExtended12Bit, frame)).pixels == pytest.approx(
-        DEEP, abs=40
-    )
+    pixels = read(tmp_path, compressed(uid.JPEGExtended12Bit, frame)).pixels
+    assert pixels == pytest.approx(DEEP, abs=40)  # lossy: 1% of the range
 
 
 def test_spacing_has_a_source_and_an_override(tmp_path):
@@ -191,10 +191,24 @@ def test_spacing_has_a_source_and_an_override(tmp_path):
     assert read(tmp_path, dataset, spacing=0.07).spacing == (0.07, 0.07)
 
 
+def test_the_aspect_of_oblong_pixels_is_height_over_width(tmp_path):
+    assert read(tmp_path, dicom(DEEP, PixelAspectRatio=[3, 2])).pixel_aspect == 1.5
+    assert read(tmp_path, dicom(DEEP, PixelSpacing=[0.1, 0.2])).pixel_aspect == 0.5
+
+
+def test_a_spacing_is_believed_up_to_48_by_60_cm():
+    pixels = np.zeros((600, 120))
+    assert ms.Mammogram(pixels, (1, 4)).spacing == (1, 4)
+    for spacing in ((4, 1), (1.01, 4), (1, 4.01)):
+        image = ms.Mammogram(pixels, spacing)
+        assert (image.spacing, image.absurd_spacing) == (None, spacing)
+
+
 def test_a_physical_disc_on_oblong_pixels(tmp_path):
     mask = raster(ellipse_curve(8, 8), (0.1, 0.2), margin=20)
     image = read(tmp_path, dicom(picture(mask), PixelSpacing=[0.1, 0.2]))
     row = ms.analyze(image, ms.Mass.from_mask(mask).box.grown(16, 8)).features
+    # The outline is the segmenter's, about one 0.2 mm pixel off on each side.
     assert row["circularity"] == pytest.approx(1, abs=0.015)
     assert row["max_diameter_mm"] == pytest.approx(16, abs=0.5)
 
@@ -208,11 +222,10 @@ def test_a_box_on_a_slice_is_analysed_on_that_slice(command, tmp_path):
     assert np.array_equal(ms.read_image(tmp_path / "a.tif", frame=1).pixels, stack[1])
     rows = [f"a.dcm,12,12,78,78,{frame}" for frame in (2, 0, "", 3)]
     (tmp_path / "m.csv").write_text("\n".join(["image,x0,y0,x1,y1,frame", *rows]))
-    command("analyze", tmp_path / "m.csv", "--out", tmp_path)
+    command("analyze", tmp_path / "m.csv", "--out", tmp_path, "--jobs", 1)
     last, first, *unclear = read_csv(tmp_path / "results.csv")
-    assert [float(row["max_diameter_mm"]) for row in (first, last)] == pytest.approx(
-        [4, 5.6], abs=0.2
-    )
+    diameters = [float(row["max_diameter_mm"]) for row in (first, last)]
+    assert diameters == pytest.approx([4, 5.6], abs=0.2)  # a pixel on each side
     assert all("frame from 0 to 2" in row["error"] for row in unclear)
 
 
@@ -220,7 +233,7 @@ def test_shapes_and_types_of_array_give_one_result():
     box, twins = ms.Box(14, 6, 66, 58), (np.dstack([SHALLOW] * 3), SHALLOW[None], SHALLOW / 255)
     expected = ms.analyze(SHALLOW, box).features
     for twin in twins:
-        assert ms.analyze(twin, box).features == pytest.approx(expected, abs=1e-3)
+        assert ms.analyze(twin, box).features == pytest.approx(expected, abs=1e-3)  # float32
 
 
 def test_reading_an_image_loads_no_library_that_it_does_not_need(tmp_path):

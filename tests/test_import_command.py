@@ -13,6 +13,7 @@ from drawing import dicom, disc, picture, read_csv, save, save_dicom
 
 MASK = disc(20, (120, 100))
 GREY = (picture(MASK) // 16).astype(np.uint8)
+QUICK = "--model", "none", "--jobs", 1
 HEADER = [
     *("patient_id", "breast_density", "left or right breast", "image view", "abnormality id"),
     *("abnormality type", "mass shape", "mass margins", "assessment", "pathology", "subtlety"),
@@ -70,7 +71,7 @@ def test_cbis_tells_crop_from_mask_by_content(command, tmp_path, layout):
     status, printed = command("import", "cbis", root, "--out", tmp_path / "lists/m.csv")
     assert status == 0
     assert "P_00003_LEFT_CC_1: none of its 1 crop and mask files is a mask" in printed
-    assert command("analyze", tmp_path / "lists/m.csv", "--out", tmp_path / "o")[0] == 0
+    assert command("analyze", tmp_path / "lists/m.csv", "--out", tmp_path / "o", *QUICK)[0] == 0
     rows = sorted(read_csv(tmp_path / "o/results.csv"), key=lambda row: row["patient"])
     assert [(r["split"], r["label"], r["view"]) for r in rows] == [
         (s, "benign", "CC") for s in ("train", "train", "test")
@@ -106,10 +107,10 @@ def test_inbreast_has_categories_and_no_labels(command, tmp_path, table):
         "3: there is no image"
         in command("import", "inbreast", tmp_path, "--out", tmp_path / "m.csv")[1]
     )
-    command("analyze", tmp_path / "m.csv", "--out", tmp_path / "o")
+    command("analyze", tmp_path / "m.csv", "--out", tmp_path / "o", *QUICK)
     one, two = read_csv(tmp_path / "o/results.csv")
     assert (one["birads_assessment"], one["patient"], two["view"]) == ("4c", "5530d57", "MLO")
-    assert one["lesion"] == two["lesion"] != ""
+    assert one["lesion"] == two["lesion"] == "5530d57_R"
     assert "label" not in one
     assert float(one["area_mm2"]) == pytest.approx(1600 * 0.07**2)
     assert "is an input" in command("import", "inbreast", tmp_path, "--out", tmp_path / table)[1]
@@ -117,6 +118,16 @@ def test_inbreast_has_categories_and_no_labels(command, tmp_path, table):
 
 def test_a_folder_of_something_else(command, tmp_path):
     assert command("import", "mias", tmp_path) == (2, "Error: The folder has no Info.txt.\n")
+
+
+def test_mias_counts_rows_from_the_bottom(command, tmp_path):
+    (tmp_path / "Info.txt").write_text("mdb004 G CIRC M 300 900 20\nmdb004 G CALC B 9 9 9\n")
+    for name in ("mdb004.pgm", "mdb004.png"):
+        save(tmp_path / name, GREY)
+    command("import", "mias", tmp_path, "--out", tmp_path / "m.csv")
+    (row,) = read_csv(tmp_path / "m.csv")
+    assert [row[name] for name in ("x0", "y0", "x1", "y1")] == ["280", "104", "320", "144"]
+    assert (row["image"], row["label"], row["patient"]) == ("mdb004.pgm", "malignant", "mias002")
 
 
 def test_real_mias_boxes_fall_on_the_masses(command, data, tmp_path):
@@ -128,7 +139,7 @@ def test_real_mias_boxes_fall_on_the_masses(command, data, tmp_path):
         x, y = (mark.prompt.x0 + mark.prompt.x1) / 2, (mark.prompt.y0 + mark.prompt.y1) / 2
         same = [(v, m.prompt, m.label) for v, m in imported if v.file.resolve() == view.file]
         hit = [(v.patient, label) for v, b, label in same if b.x0 < x < b.x1 and b.y0 < y < b.y1]
-        assert not same or hit[0] == (view.patient, mark.label)
+        assert hit[0] == (view.patient, mark.label)
 
 
 def test_the_real_cbis_table(command, data, tmp_path):

@@ -105,7 +105,7 @@ def test_an_absent_label_is_not_taken_for_a_position(tmp_path):
     path = save(tmp_path / "m.png", np.uint8(MASS + 3 * OTHER))
     with pytest.raises(ms.InputError, match="'2' is not among them"):
         ms.read_mask(path, outline=2)
-    assert ms.read_mask(path, outline="#2").area == ms.read_mask(path, outline="3.0").area
+    assert [ms.read_mask(path, outline=text).area for text in ("#2", "3.0")] == [OTHER.sum()] * 2
 
 
 def test_a_binary_mask_answers_to_1_and_to_its_value(tmp_path):
@@ -133,7 +133,8 @@ SOFT = {
 
 @pytest.mark.parametrize("name", SOFT)
 def test_soft_edges_are_not_labels(tmp_path, name):
-    assert dice(ms.read_mask(save(tmp_path / name, SOFT[name])).to_mask(), MASS) > 0.94
+    mass = ms.read_mask(save(tmp_path / name, SOFT[name]))
+    assert dice(mass.to_mask(), MASS) > 0.94  # blocks of 4 pixels on a radius of 25
 
 
 def test_blurred_labels_are_refused_not_dropped(tmp_path):

@@ -1,3 +1,5 @@
+"""Boxes, points and masks: which pixels each means."""
+
 import math
 
 import numpy as np
@@ -9,6 +11,7 @@ from PIL import Image
 
 import mammoshape as ms
 from mammoshape.mass import masses_by_label
+from mammoshape.prompts import bounds, drawn_prompt
 
 from drawing import disc, picture, save
 
@@ -77,7 +80,8 @@ def test_masks_without_one_outline_get_a_reason(mask, reason):
 def test_a_mass_cut_by_the_edge_is_measured_as_it_shows():
     half = disc(120, (261, 140), (130, -0.5))
     row = ms.measure(picture(half), half)
-    assert row["circularity"] == pytest.approx(2 * math.pi**2 / (math.pi + 2) ** 2, abs=0.01)
+    half_disc = 2 * math.pi**2 / (math.pi + 2) ** 2
+    assert row["circularity"] == pytest.approx(half_disc, abs=0.01)  # smoothing rounds its corners
     assert "edge" in row.warnings[0]
 
 
@@ -92,3 +96,41 @@ def test_a_label_image_splits_into_its_masses(labels):
     for label, mass in masses.items():
         assert np.array_equal(mass.to_mask(), labels == label)
         assert mass.box == ms.Mass.from_mask(labels == label).box
+
+
+def test_the_geometry_of_a_box():
+    box = ms.Box(x0=10, y0=20, x1=14, y1=30)
+    rows, columns = np.indices((40, 50))[:, *box.slices]
+    assert rows.shape == box.shape == (10, 4)
+    assert box.centre == (columns.mean(), rows.mean())
+    assert box.grown(rows=1, columns=3) == ms.Box(7, 19, 17, 31)
+    assert box.loosened(np.array([0.25, 0.2, 1, 0.5])) == ms.Box(9, 18, 18, 35)
+    assert box.clipped((25, 12)) == ms.Box(10, 20, 12, 25)
+
+
+def test_halves_round_up_so_that_a_box_keeps_its_size():
+    assert ms.Box(0.5, -1.5, 3.5, 2.5) == ms.Box(1, -1, 4, 3)
+
+
+@pytest.mark.parametrize("x", [9.4, 9.6, 13.4, 13.6])
+@pytest.mark.parametrize("y", [19.4, 19.6, 29.4, 29.6])
+def test_a_point_lies_in_the_pixel_with_the_nearest_centre(x, y):
+    column, row = round(x), round(y)
+    assert bounds(ms.Point(x, y)) == ms.Box(column, row, column + 1, row + 1)
+    assert ms.Box(10, 20, 14, 30).holds(x, y) == (column in range(10, 14) and row in range(20, 30))
+
+
+def test_a_drawn_shape_takes_the_pixels_whose_centres_it_spans():
+    corners = np.array([(19.2, 9.7), (19.2, 13.9), (29.1, 13.9), (29.1, 9.7)])  # (row, column)
+    for kind in ("rectangle", "ellipse", "polygon"):
+        assert bounds(drawn_prompt(kind, corners)) == ms.Box(10, 20, 14, 30)
+
+
+@pytest.mark.parametrize(
+    ("top", "left", "touches"),
+    [(0, 9, True), (9, 0, True), (25, 9, True), (9, 45, True), (1, 1, False), (24, 25, False)],
+)
+def test_which_masses_touch_the_edge(top, left, touches):
+    mask = np.zeros((30, 50), bool)
+    mask[top : top + 5, left : left + 5] = True
+    assert ms.Mass.from_mask(mask).touches_edge == touches

@@ -76,7 +76,8 @@ def test_each_format_gives_the_same_pixels_in_a_manifest(command, tmp_path, name
     for file, text in FILES.items():
         (tmp_path / file).write_text(text)
     (tmp_path / "m.csv").write_text(f"id,image,mask\n1,scan.png,{name}")
-    assert command("analyze", tmp_path / "m.csv", "--out", tmp_path / "o", "--save-masks")[0] == 0
+    options = "--save-masks", "--model", "none", "--jobs", 1
+    assert command("analyze", tmp_path / "m.csv", "--out", tmp_path / "o", *options)[0] == 0
     assert np.array_equal(ms.read_mask(tmp_path / "o/masks/1.png").to_mask(), EXPECTED)
 
 
@@ -90,7 +91,7 @@ def test_one_of_several_outlines_must_be_chosen(command, tmp_path):
             ms.read_mask(tmp_path / "RoiSet.zip", IMAGE, choice).to_mask(), EXPECTED
         )
     (tmp_path / "m.csv").write_text("mask,outline\nRoiSet.zip,lower\nRoiSet.zip,\nRoiSet.zip,3")
-    command("analyze", tmp_path / "m.csv", "--out", tmp_path)
+    command("analyze", tmp_path / "m.csv", "--out", tmp_path, "--jobs", 1)
     chosen, *unclear = read_csv(tmp_path / "results.csv")
     assert float(chosen["area_px2"]) == 300
     assert all("2 outlines ('upper', 'lower')" in row["error"] for row in unclear)
@@ -144,7 +145,7 @@ def test_a_mask_of_87_percent_is_rescaled_with_a_notice():
     mask = disc(150, (700, 500), (300, 200))
     small = np.array(Image.fromarray(mask).resize((435, 609)))
     finding = ms.analyze(picture(mask), small)
-    assert dice(finding.mass.to_mask(), mask) > 0.995
+    assert dice(finding.mass.to_mask(), mask) > 0.995  # half a pixel on a radius of 150
     assert "rescaled" in finding.warnings[0]
     for size in ((435, 700), (250, 350)):
         with pytest.raises(ms.InputError, match=f"{size[1]} x {size[0]}.*700 x 500"):
@@ -155,7 +156,7 @@ def test_real_outline_files(data):
     folder = data / "formats"
     published = ms.read_mask(folder / "inbreast/22580192-mask.png").to_mask()
     traced = ms.read_mask(folder / "inbreast/22580192.xml", np.zeros(published.shape, bool))
-    assert dice(traced.to_mask(), published) > 0.99
+    assert dice(traced.to_mask(), published) > 0.99  # that mask was filled by another rule
     assert traced.crop.sum() * 0.007**2 == pytest.approx(1.5286, rel=0.005)  # OsiriX's own cm²
 
     def area(name):
@@ -163,11 +164,11 @@ def test_real_outline_files(data):
 
     assert area("rectangle.roi") == 43 * 36
     assert area("composite-rect-in-rect.roi") == 61 * 42 - 31 * 18
-    assert area("oval.roi") == pytest.approx(np.pi * 17 * 18.5, rel=0.01)
+    assert area("oval.roi") == pytest.approx(np.pi * 17 * 18.5, rel=0.01)  # in whole pixels
     with pytest.raises(ms.InputError, match="no outline"):
         area("line1.roi")
     for path in (folder / "ddsm").iterdir():
         x, y = map(int, path.read_text().split("BOUNDARY")[1].split()[:2])
         mass = ms.read_mask(path, outline=1)
         assert mass.to_mask()[y, x]
-        assert ms.measure(None, mass)["solidity"] > 0.7
+        assert ms.measure(None, mass)["solidity"] > 0.7  # filled, and no mere ring

@@ -8,6 +8,7 @@ import pydicom
 import pytest
 import tifffile
 from PIL import Image, ImageOps
+from pydicom.pixels.encoders import RLELosslessEncoder
 
 import mammoshape as ms
 from mammoshape.exam.view import View
@@ -112,7 +113,10 @@ def test_one_slice_takes_the_memory_of_one_slice(tmp_path, kind):
     stack = np.random.default_rng(0).integers(0, 4096, (60, 256, 256), np.uint16)
     path, dataset = tmp_path / "stack", dicom(stack)
     if kind == "rle":
-        dataset.compress(pydicom.uid.RLELossless)
+        # pydicom's encoder is slow, so all frames but the one that is read are the first.
+        first, wanted = (RLELosslessEncoder.encode(dataset, index=index) for index in (0, 41))
+        dataset.PixelData = pydicom.encaps.encapsulate([*[first] * 41, wanted, *[first] * 18])
+        dataset.file_meta.TransferSyntaxUID = pydicom.uid.RLELossless
     tifffile.imwrite(path, stack) if kind == "tiff" else save_dicom(path, dataset)
     ms.read_image(path, frame=0)  # imports the reader
     tracemalloc.start()

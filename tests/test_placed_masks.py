@@ -21,7 +21,7 @@ import mammoshape as ms
 from mammoshape.io.outlines import annotations_in, is_outline_file
 from mammoshape.origins import Automatic
 
-from drawing import dice, dicom, disc, item, picture, save, save_dicom
+from drawing import dicom, disc, item, picture, save, save_dicom
 
 SHAPE = (60, 80)
 MASS, OTHER = disc(9, SHAPE, (20, 25)) | disc(4, SHAPE, (27, 33)), disc(7, SHAPE, (42, 60))
@@ -39,14 +39,14 @@ def tagged(pixels, **tags):
     )
 
 
-def tomosynthesis(path, **tags):
+def tomosynthesis(path, shear=0, **tags):
     shared = item(
         PlaneOrientationSequence=[item(ImageOrientationPatient=ORIENTATION)],
         PixelMeasuresSequence=[
             item(PixelSpacing=[0.1, 0.2], SliceThickness=2, SpacingBetweenSlices=2)
         ],
     )
-    places = [item(ImagePositionPatient=[7 - 2 * k, -30, 12]) for k in range(5)]
+    places = [item(ImagePositionPatient=[7 - 2 * k, -30 + shear * k, 12]) for k in range(5)]
     dataset = tagged(
         np.stack([PIXELS + k for k in range(5)]),
         SOPClassUID=uid.BreastTomosynthesisImageStorage,
@@ -125,13 +125,25 @@ def test_labels_that_nibabel_has_scaled(tmp_path, kind):
     assert np.array_equal(ms.read_mask(tmp_path / "m.nii.gz", PIXELS, 2).to_mask(), OTHER)
 
 
+@pytest.mark.parametrize(("unit", "per_mm"), [("meter", 0.001), ("micron", 1000)])
+def test_a_cropped_nifti_in_other_units(tmp_path, unit, per_mm):
+    affine = np.diag([-0.2, -0.1, 1, 1])  # its x and y point the other way
+    affine[:2, 3] = -0.2 * 12, -0.1 * 8
+    affine[:3] *= per_mm
+    volume = nibabel.Nifti1Image(MASS[8:36, 12:45].T[..., None].astype(np.uint8), affine)
+    volume.header.set_xyzt_units(unit)
+    nibabel.save(volume, tmp_path / "m.nii")
+    mass = ms.read_mask(tmp_path / "m.nii", scan(tmp_path, "projection"))
+    assert np.array_equal(mass.to_mask(), MASS)
+
+
 @BOTH
 def test_a_finer_volume_is_resampled_with_a_notice(tmp_path, name):
     image = scan(tmp_path, "placed")
     finer = sitk.Expand(drawn_on(image, MASS), [2, 2, 1], sitk.sitkNearestNeighbor)
     sitk.WriteImage(finer, tmp_path / name)
     mass = ms.read_mask(tmp_path / name, image)
-    assert dice(mass.to_mask(), MASS) == 1
+    assert np.array_equal(mass.to_mask(), MASS)
     assert "rescaled" in mass.warnings[0]
 
 
@@ -196,7 +208,7 @@ def test_an_export_lies_on_its_image_in_itk(tmp_path, name, kind):
     ms.save([finding(image, MASS), finding(image, OTHER)], tmp_path / name)
     saved, expected = sitk.ReadImage(tmp_path / name), drawn_on(image, MASS + 2 * OTHER)
     assert np.array_equal(sitk.GetArrayFromImage(saved), sitk.GetArrayFromImage(expected))
-    for aspect in ("GetOrigin", "GetSpacing", "GetDirection"):
+    for aspect in ("GetOrigin", "GetSpacing", "GetDirection"):  # NIfTI keeps these in float32
         assert getattr(saved, aspect)() == pytest.approx(getattr(expected, aspect)(), abs=1e-5)
     assert np.array_equal(ms.read_mask(tmp_path / name, image, 2).to_mask(), OTHER)
 
@@ -250,6 +262,13 @@ def test_any_pixels_come_back(tmp_path_factory, mask, name):
     assert np.array_equal(ms.read_mask(path, np.zeros(mask.shape)).to_mask(), mask)
 
 
+def test_an_nrrd_segment_states_its_extent_along_i_j_and_k(tmp_path):
+    ms.save(finding(scan(tmp_path, "tiff stack"), MASS), tmp_path / "m.seg.nrrd")
+    voxels, header = nrrd.read(str(tmp_path / "m.seg.nrrd"))
+    ends = [end for axis in np.nonzero(voxels) for end in (axis.min(), axis.max())]
+    assert [int(end) for end in header["Segment0_Extent"].split()] == ends
+
+
 def test_names_come_back_from_nrrd(tmp_path):
     masks = {"2": MASS, "é: a": disc(4, SHAPE, (20, 25)), "1": OTHER}
     ms.save({name: finding(PIXELS, mask) for name, mask in masks.items()}, tmp_path / "m.seg.nrrd")
@@ -301,6 +320,43 @@ def test_a_segmentation_is_placed_by_its_geometry(tmp_path, kind, change):
         other = ms.read_image(tomosynthesis(tmp_path / "b.dcm", PatientID=patient), frame=3)
         with pytest.raises(ms.InputError, match=reason):
             annotations_in(path, other, every_frame=True)
+
+
+def test_a_segmentation_on_a_sheared_stack(tmp_path):
+    """Each slice starts two columns further along, so slice 3 starts 1.2 mm from slice 0."""
+    stack = tomosynthesis(tmp_path / "a.dcm", shear=0.4)
+    volume = hd.Volume.from_attributes(
+        array=MASS[None].astype(np.uint8),
+        image_position=[1, -28.8, 12],
+        image_orientation=ORIENTATION,
+        pixel_spacing=[0.1, 0.2],
+        spacing_between_slices=2,
+        coordinate_system="PATIENT",
+    )
+    path = segmentation(stack, volume, "BINARY")
+    assert np.array_equal(ms.read_mask(path, ms.read_image(stack, frame=3)).to_mask(), MASS)
+
+
+@pytest.mark.parametrize(
+    ("kind", "points", "radii"),
+    [
+        ("CIRCLE", [(40, 25), (49, 37)], (15, 15)),
+        ("ELLIPSE", [(20, 25), (60, 25), (40, 15), (40, 35)], (20, 10)),
+    ],
+)
+def test_the_round_regions_of_a_report(tmp_path, kind, points, radii):
+    image = scan(tmp_path, "projection")
+    ms.save(finding(image, MASS), path := tmp_path / "m.sr.dcm")
+    report = pydicom.dcmread(path)
+    for element in report.iterall():
+        if element.keyword == "GraphicType":
+            element.value = kind
+        elif element.keyword == "GraphicData":
+            element.value = np.ravel(points).astype(float).tolist()
+    report.save_as(path)
+    y, x = np.indices(SHAPE) + 0.5
+    expected = np.hypot((x - 40) / radii[0], (y - 25) / radii[1]) < 1
+    assert np.array_equal(ms.read_mask(path, image).to_mask(), expected)
 
 
 def test_other_dicom_objects_are_named(tmp_path):

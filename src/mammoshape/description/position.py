@@ -21,8 +21,8 @@ _LANDMARKS: weakref.WeakKeyDictionary[Mammogram, Landmarks | None] = weakref.Wea
 class Position:
     """Where the mass's centre lies, measured along the line from the nipple to the chest wall.
 
-    It lies `behind` the nipple and `above` that line, whose `length` is the breast's depth. All are
-    in mm; an image without a spacing is taken to be of a usual size.
+    It lies `behind` the nipple, and `above` that line as the image is shown. The line's `length` is
+    the breast's depth. All are in mm; an image without a spacing is taken to be of a usual size.
     `half` is `upper`, `lower`, `outer`, `inner` or `central`, or empty if the view does not tell.
     """
 

@@ -36,7 +36,7 @@ def overlay_png(image: Mammogram, findings: Mapping[str, Finding], title: str) -
         box, colour = finding.mass.box, CLASS_COLOURS[finding.prediction]
         text = caption(name, finding.prediction, finding.p_malignant)
         backing = {"facecolor": "black", "alpha": 0.6, "linewidth": 0}
-        place = box.centre[0], box.y0 - rows / 70
+        place = box.centre[0], box.y0 - 0.5 - rows / 70
         axes.text(*place, text, plain, color=colour, va="bottom", bbox=backing, size=13)
     figure.text(0.5, 0.01, title, plain, color="white")
     return png_of(figure, dpi=90)

@@ -11,7 +11,6 @@ from typing import Any, Protocol
 import numpy as np
 
 from mammoshape.errors import InputError
-from mammoshape.imaging import filled
 from mammoshape.io.limits import MAX_PIXELS, check_size
 from mammoshape.mammogram import Array
 from mammoshape.mass import Box, Mass, Shape
@@ -60,6 +59,8 @@ class BorderChain:
     points: Array
 
     def drawn(self, image_shape: Shape | None) -> Mass:
+        from mammoshape.imaging import filled  # that module loads Numba
+
         _check_points([len(self.points)])
         box, shape = _window(_bounds(as_points(self.points)), image_shape)
         inside = filled(_within(self.points, box), box.shape).view(bool)
