@@ -99,9 +99,13 @@ def signature_of(thing: Any) -> inspect.Signature:
 
 
 def methods_of(kind: type) -> dict[str, Any]:
-    """Those for users, which have a numpydoc section. The others serve the package itself."""
+    """Those for users: they have a numpydoc section, or the class's docstring names them."""
     members = {name: getattr(kind, name) for name in vars(kind) if not name.startswith("_")}
-    return {name: each for name, each in members.items() if callable(each) and parsed(each).meta}
+    return {
+        name: member
+        for name, member in members.items()
+        if callable(member) and (parsed(member).meta or f"`{name}()`" in (kind.__doc__ or ""))
+    }
 
 
 def page() -> str:
