@@ -205,7 +205,8 @@ def main(folder: Path, rounds: int) -> None:
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
     warnings.filterwarnings("ignore", module="pydicom")  # about each damaged tag
-    logging.getLogger("tifffile").disabled = True
+    for library in ("tifffile", "roifile"):
+        logging.getLogger(library).disabled = True
     signal.signal(signal.SIGALRM, too_slow)
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(scratch), int(sys.argv[1]) if len(sys.argv) > 1 else 2000)

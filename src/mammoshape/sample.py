@@ -1,5 +1,6 @@
 """A generated mammogram with masses whose true outlines are known. It shows no patient."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -80,10 +81,17 @@ def exposed(tissue: tuple[Array, Array], placed: MassPlaces, random: np.random.G
 
 def power_law_texture(shape: tuple[int, int], beta: float, random: np.random.Generator) -> Array:
     """Noise of unit variance whose power falls as frequency ** -beta; breast tissue has about 3."""
-    frequency = np.hypot(fft.fftfreq(shape[0])[:, None], fft.rfftfreq(shape[1]))
-    amplitude = np.maximum(frequency, 4 / max(shape)).astype(np.float32) ** (-beta / 2)
-    texture = fft.irfft2(fft.rfft2(random.standard_normal(shape, np.float32)) * amplitude, shape)
+    spectrum = fft.rfft2(random.standard_normal(shape, np.float32))
+    spectrum *= _amplitudes(*shape, beta)
+    texture = fft.irfft2(spectrum, shape)
     return np.asarray((texture - texture.mean()) / texture.std())
+
+
+@functools.lru_cache(maxsize=3)  # a breast has seven textures, of three kinds
+def _amplitudes(rows: int, columns: int, beta: float) -> Array:
+    frequency = np.hypot(fft.fftfreq(rows)[:, None], fft.rfftfreq(columns))
+    lowest = 4 / max(rows, columns)
+    return np.asarray(np.maximum(frequency, lowest).astype(np.float32) ** (-beta / 2))
 
 
 def mass_shadow(

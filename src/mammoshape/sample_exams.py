@@ -1,6 +1,7 @@
 """The synthetic mammogram as DICOM files: a four-view exam, and the one of a year before."""
 
 import io
+import itertools
 from os import PathLike
 from pathlib import Path
 
@@ -13,10 +14,9 @@ from mammoshape.mammogram import Mammogram
 from mammoshape.sample import MASSES, MassPlaces, breast, exposed
 
 _DATES = "20240312", "20230307"
-_OBLIQUE_MASSES = {
-    "round": (560, 470, 60),
-    "lobulated": (1030, 300, 74),
-    "spiculated": (790, 640, 57),
+_LEFT_MASSES = {
+    "CC": MASSES,
+    "MLO": {"round": (560, 470, 60), "lobulated": (1030, 300, 74), "spiculated": (790, 640, 57)},
 }
 _EARLIER_SIZE = {"spiculated": 0.62}
 _VIEWS = {"CC": ("399162004", "cranio-caudal"), "MLO": ("399368009", "medio-lateral oblique")}
@@ -47,19 +47,26 @@ def synthetic_exams(folder: str | PathLike[str], seed: int = 0) -> Path:
     >>> sorted(file.name for file in (folder / "20240312").iterdir())
     ['L-CC.dcm', 'L-MLO.dcm', 'R-CC.dcm', 'R-MLO.dcm']
     """
-    out, seed = OutputFolder(as_path(folder)), abs(as_whole_number(seed, "The seed"))
-    for side in "LR":
-        for projection, masses in (("CC", MASSES), ("MLO", _OBLIQUE_MASSES)):
-            is_the_sample = (side, projection) == ("L", "CC")
-            random = np.random.default_rng(
-                seed if is_the_sample else [seed, ord(side), len(projection)]
-            )
-            tissue, now = breast(random, oblique=projection == "MLO"), masses if side == "L" else {}
-            for date, placed in zip(_DATES, (now, _a_year_before(now)), strict=True):
-                image = exposed(tissue, placed, random).image
-                content = _as_dicom(image, f"{seed} {date}", date, side, projection)
-                out.write(f"{date}/{side}-{projection}.dcm", content)
+    out = OutputFolder(as_path(folder))
+    seed = abs(as_whole_number(seed, "The seed"))
+    for side, projection in itertools.product("LR", _VIEWS):
+        for name, content in _files(seed, side, projection).items():
+            out.write(name, content)
     return out.root
+
+
+def _files(seed: int, side: str, projection: str) -> dict[str, bytes]:
+    """One view of one breast on both dates, by file name."""
+    is_the_sample = (side, projection) == ("L", "CC")
+    random = np.random.default_rng(seed if is_the_sample else [seed, ord(side), len(projection)])
+    tissue = breast(random, oblique=projection == "MLO")
+    now = _LEFT_MASSES[projection] if side == "L" else {}
+    files = {}
+    for date, masses in zip(_DATES, (now, _a_year_before(now)), strict=True):
+        image = exposed(tissue, masses, random).image
+        content = _as_dicom(image, f"{seed} {date}", date, side, projection)
+        files[f"{date}/{side}-{projection}.dcm"] = content
+    return files
 
 
 def _a_year_before(masses: MassPlaces) -> MassPlaces:

@@ -33,8 +33,8 @@ def presented(
     low, high = _possible_range(stored, header)
     possible = np.arange(low, high + 1)
     table, window = grey_table(possible, header, voi_lut)
-    if isinstance(padding := header.get("PixelPaddingValue"), int):
-        limit = header.get("PixelPaddingRangeLimit")
+    padding, limit = header.get("PixelPaddingValue"), header.get("PixelPaddingRangeLimit")
+    if isinstance(padding, int):
         first, last = sorted((padding, limit if isinstance(limit, int) else padding))
         table[(possible >= first) & (possible <= last)] = table.min()
     if np.array_equal(table, possible):

@@ -62,12 +62,11 @@ def read_image(
     Examples
     --------
     >>> import mammoshape as ms
-    >>> folder = ms.synthetic_exams("exams")
-    >>> image = ms.read_image(folder / "20240312" / "L-CC.dcm")
-    >>> image.pixels.shape, image.spacing, image.spacing_source
-    ((1440, 1080), (0.12, 0.12), 'ImagerPixelSpacing')
-    >>> image.tags.side, image.tags.projection
-    ('L', 'CC')
+    >>> from PIL import Image
+    >>> Image.fromarray(ms.synthetic_mammogram().image.pixels).save("scan.tif")
+    >>> image = ms.read_image("scan.tif", spacing=0.12)
+    >>> image.pixels.shape, image.spacing, image.name
+    ((1440, 1080), (0.12, 0.12), 'scan.tif')
     """
     frame = None if frame is None else as_whole_number(frame, "The frame")
     return open_image(as_path(path)).mammogram(frame, spacing)

@@ -34,7 +34,8 @@ def _by_image(path: Path) -> OutlinesByImage:
     for number, item in enumerate(content["annotations"], 1):
         image = images[str(item["image_id"])]
         shape = shape_of(image.get("height"), image.get("width"))
-        if isinstance(runs := item.get("segmentation"), dict) and runs:
+        runs = item.get("segmentation")
+        if runs and isinstance(runs, dict):
             shape = shape_of(*runs["size"])
         category = categories.get(str(item.get("category_id")), "")
         outline = Outline(str(item.get("id", number)), _drawing(item), shape, alias=category)
