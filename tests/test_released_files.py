@@ -12,12 +12,16 @@ import tifffile
 from scipy.special import expit
 
 import mammoshape as ms
+from mammoshape.cohort.batches import IN_THIS_PROCESS
 from mammoshape.cohort.opening import open_review
+from mammoshape.cohort.readings import desk_for, open_reading
 from mammoshape.cohort.sources import read_source
 from mammoshape.display.studies import layers_of
+from mammoshape.exam.mark import Opinion
 from mammoshape.exam.study import open_study, read_study
 from mammoshape.exam.view import marks_in
 from mammoshape.exam.workspace import Workspace
+from mammoshape.overview import write_report
 from mammoshape.pipeline import Pipeline
 
 from drawing import AUTOMATIC, disc, read_csv
@@ -33,6 +37,23 @@ def project(tmp_path):
 def test_a_model_of_format_1():
     model = ms.load_model(RELEASED / "model-1.onnx")  # log odds 2 - 4 circularity
     assert model.predict({"circularity": 0.25}) == pytest.approx(expit(1))
+
+
+def test_a_calibrated_model_of_format_1():
+    model = ms.load_model(RELEASED / "model-1-calibrated.onnx")  # from odds of 1:1 to 1:19
+    probability = model.predict({"circularity": 0.25})
+    assert probability == pytest.approx(expit(1 - np.log(19)))
+    assert model.uncalibrated(probability) == pytest.approx(expit(1))
+    assert model.card.threshold == pytest.approx(0.05)
+
+
+def test_a_model_of_format_2_measures_texture_with_its_own_settings(sample):
+    model = ms.load_model(RELEASED / "model-2.onnx")  # log odds 2 - 4 glcm_joint_maximum
+    texture, mass = ms.TextureSettings(spacing=0.5, bins=16), sample.masses["round"]
+    assert (model.card.format_version, model.card.threshold, model.texture) == (2, 0.4, texture)
+    row = ms.measure(sample.image, mass, "glcm_joint_maximum", texture=texture)
+    expected = expit(2 - 4 * row["glcm_joint_maximum"])
+    assert ms.analyze(sample.image, mass, model).p_malignant == pytest.approx(expected)
 
 
 def measured_anew(study):
@@ -169,11 +190,19 @@ def test_outlines_follow_a_tiff_that_is_now_turned_upright(project, name):
         assert np.array_equal(now.to_mask(), np.rot90(before.to_mask(), -1))
 
 
+def with_the_first_projects_images(name, folder):
+    shutil.copytree(RELEASED / "project-1/images", folder / "images")
+    return shutil.copytree(RELEASED / name, folder, dirs_exist_ok=True)
+
+
 @pytest.fixture
 def project_2(tmp_path):
-    """It has the images of the first."""
-    shutil.copytree(RELEASED / "project-1/images", tmp_path / "renamed/images")
-    return shutil.copytree(RELEASED / "project-2", tmp_path / "renamed", dirs_exist_ok=True)
+    return with_the_first_projects_images("project-2", tmp_path / "renamed")
+
+
+@pytest.fixture
+def project_3(tmp_path):
+    return with_the_first_projects_images("project-3", tmp_path / "renamed")
 
 
 @pytest.mark.parametrize(("name", "masses"), [("results", 5), ("searched", 3)])
@@ -217,3 +246,73 @@ def test_a_review_and_a_study_of_format_2(project_2, kind):
     assert [marks[name].mass.area for name in ("round", "star-cc")] == [1364, 2224]
     assert (marks["round"].prompt, marks["star-cc"].prompt.p_mass) == (ms.Point(133, 157), 0.9)
     assert marks["tissue"].overruled
+
+
+@pytest.mark.parametrize("kind", ["review", "study"])
+def test_a_blind_reading_as_a_review_of_format_3_and_as_a_study(project_3, kind):
+    if kind == "review":
+        review = open_reading(desk_for(project_3 / "exams.csv", "reader a"), None).review
+        reader, views = review.reader, review.views
+        assert (reader.name, reader.is_blind, reader.has_seen) == ("Reader A", True, False)
+        assert review.strays == []
+    else:
+        study = read_study(project_3 / "read.mammoshape")
+        views, saved = study.views, [x for own in study.results for x in own.findings.values()]
+        assert [x.prediction for x in saved] == ["malignant", "benign", "malignant"]
+    assert [(view.file, view.spacing, view.is_read, view.dismissed) for view in views] == [
+        (project_3 / "images/cc.png", (0.36, 0.36), True, ()),
+        (project_3 / "images/mlo.png", (0.36, 0.36), False, ((None, (20, 210, 65, 255)),)),
+    ]
+    said = "malignant", Opinion("irregular", "spiculated", "4C", "née 1,5 cm"), "link-56268aff"
+    marks = [mark for _, mark in marks_in(views)]
+    assert [(m.prompt, m.mass.origin.kind, m.reader_label, m.opinion, m.lesion) for m in marks] == [
+        (ms.Box(168, 214, 236, 288), "automatic", *said),
+        (ms.Point(133, 157), "corrected", "", Opinion(), ""),
+        (ms.Box(169, 216, 237, 289), "automatic", *said),
+    ]
+    masks = project_3 / "exams-review/readers/reader a/masks"
+    for mark in marks:
+        assert mark.mass.fingerprint == ms.read_mask(masks / f"{mark.id}.png").fingerprint
+
+
+def test_a_review_of_format_3_gives_its_tables_again(project_3):
+    review = open_reading(desk_for(project_3 / "exams.csv", "Reader A"), None).review
+    tables = [review.folder / name for name in ("manifest.csv", "images.csv")]
+    released = list(map(read_csv, tables))
+    for table in tables:
+        table.unlink()
+    review.save(review.views)
+    assert list(map(read_csv, tables)) == released
+
+
+@pytest.mark.parametrize(("name", "patient"), [("searched", "P1"), ("shared", "patient-0001")])
+def test_searched_exams_with_and_without_pseudonyms(project_3, name, patient):
+    (exam,) = ms.read_exams(project_3 / name)
+    assert (exam.patient, str(exam.date)) == (patient, "2024-03-01")
+    assert [view.file for view in exam.views] == [
+        project_3 / f"images/{projection}.png" for projection in ("cc", "mlo")
+    ]
+    write_report(project_3 / name, IN_THIS_PROCESS)
+    page = (project_3 / name / "report-exams/exam-1.html").read_text(encoding="utf-8")
+    assert (page.count("<path "), page.count("<h3>"), page.count("score 0.97")) == (6, 3, 2)
+
+
+@pytest.mark.parametrize(
+    "file", ["searched/run.json", "exams-review/readers/reader a/review.json", "read.mammoshape"]
+)
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"format_version": 99}, "Upgrade"), (dict.fromkeys(["views", "files", "masks"]), "damaged")],
+)
+def test_a_newer_or_a_damaged_file_is_refused(project_3, file, change, message):
+    source = path = project_3 / file
+    if path.suffix == ".json":
+        source = path.parent
+        path.write_text(json.dumps(json.loads(path.read_bytes()) | change))
+    else:
+        with zipfile.ZipFile(path) as archive:
+            fields = json.loads(archive.read("study.json"))
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("study.json", json.dumps(fields | change))
+    with pytest.raises(ms.InputError, match=f"{path.name}: .*{message}"):
+        ms.read_exams(source)
