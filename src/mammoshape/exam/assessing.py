@@ -15,7 +15,7 @@ from mammoshape.prompts import Prompt
 
 
 def image_of(view: View, mark: Mark) -> Mammogram | None:
-    """A mark that names no slice of its stack lies where its mask file says."""
+    """The image that a mark lies on. In a stack, its mask file may have to tell the slice."""
     frame = mark.frame
     if frame is None and mark.mask and view.has_image and len(view.read().shape) > 2:
         frame = frame_of(mark.mask.path, view.image(0), mark.mask.outline)
@@ -24,10 +24,10 @@ def image_of(view: View, mark: Mark) -> Mammogram | None:
 
 def outline_of(mark: Mark, image: Mammogram | None, pipeline: Pipeline) -> Mass:
     """The outline that the mark has, or else that of its mask file, or else a new one."""
-    return pipeline.outline(image, _given(mark, image))
+    return pipeline.outline(image, _outline_or_prompt(mark, image))
 
 
-def _given(mark: Mark, image: Mammogram | None) -> Mass | Prompt:
+def _outline_or_prompt(mark: Mark, image: Mammogram | None) -> Mass | Prompt:
     if mark.problem:
         raise InputError(mark.problem)
     if mark.mass:
@@ -49,13 +49,14 @@ def finding_of(view: View, mark: Mark, pipeline: Pipeline) -> Finding:
     if not view.has_image and view.aspect != 1:
         raise InputError(f"'{view.name}' has non-square pixels: set its units, or an image.")
     image = image_of(view, mark)
-    given = _given(mark, image)
-    mass, prompt = pipeline.outline(image, given), given if isinstance(given, Box) else mark.prompt
+    given = _outline_or_prompt(mark, image)
+    mass = pipeline.outline(image, given)
+    prompt = given if isinstance(given, Box) else mark.prompt  # an outline file may hold a box
     return pipeline.assess(image, mass, prompt, None if image else view.spacing, mark.overruled)
 
 
 def with_outlines_loaded(view: View, pipeline: Pipeline) -> tuple[View, dict[str, str]]:
-    """A cohort's view, ready to be shown and edited, and by mark id why any has no outline."""
+    """A cohort's view with its outlines in memory, and by mark id why any could not be loaded."""
     view, problems = view.read(), {}
     for mark in view.marks:
         try:
@@ -68,7 +69,7 @@ def with_outlines_loaded(view: View, pipeline: Pipeline) -> tuple[View, dict[str
 
 
 def with_outlines_of(loaded: View, view: View) -> View:
-    """Another state of the same view, with the outlines that it lacks."""
+    """`view`, with the outlines that it lacks taken from `loaded`, another state of it."""
     view, theirs = view.read(), {mark.id: mark for mark in loaded.marks}
     for mark in view.marks:
         if not mark.mass and (other := theirs.get(mark.id)) and other.mass:

@@ -36,9 +36,10 @@ def _shape(prompt: Prompt, mass: Mass | None) -> Prompt:
 class Boxing:
     """One step of work on a view's boxes, and what there is to say about it.
 
-    Afterwards `view` is the result, `boxed` holds the ids of the marks that have one of the shapes,
-    `outlined` and `kept` the numbers of masses, `newest` the last whose outline changed, and
-    `problems` a sentence for each failure.
+    Afterwards `view` is the result, and `boxed` holds the ids of the marks that have a shape.
+    `outlined` has the numbers of the masses that were outlined, and `kept` of those whose outline
+    a person made and which were left alone. `newest` is the number of the last mass whose outline
+    changed. `problems` has a sentence for each failure.
     """
 
     view: View
@@ -59,7 +60,7 @@ class Boxing:
         """Make the marks agree with these shapes.
 
         When `live`, a new box is outlined at once, and a deleted one takes even a corrected mass
-        along. If the shapes are not all of the view's, `drawn_before` says whose they were.
+        along. If the shapes stand for only some of the view's marks, `drawn_before` has their ids.
         """
         before = shapes_of(self.view)
         ours = {key for key in before if drawn_before is None or key in drawn_before}
@@ -76,7 +77,7 @@ class Boxing:
         return self
 
     def add(self, clicked_or_found: Sequence[Placed]) -> Boxing:
-        """Make a mark of each that gives a new outline."""
+        """Make a mark of each click or detection, unless its outline is that of another mark."""
         for shape in clicked_or_found:
             mark = edits.new_mark(self.view, OWN, prompt=shape.prompt, frame=shape.frame)
             if mass := self._segment(mark, over_misses=True):
@@ -88,7 +89,8 @@ class Boxing:
         for mark_id in self.boxed or shapes_of(self.view):
             mark = self.view.mark(mark_id)
             if mark.keeps_its_outline:
-                self.kept += [mark.number] if again else []
+                if again:
+                    self.kept.append(mark.number)
             elif (again or mark.mass is None) and (mass := self._segment(mark)):
                 self._keep(mark, mass)
         return self
@@ -112,15 +114,16 @@ class Boxing:
             self._keep(mark, mass)
 
     def _move(self, mark: Mark, shape: Placed) -> None:
-        """What was said of a mass stays with that mass, and not with the box."""
+        """A box that moves onto another mass becomes a new mark, if the old one holds any work."""
         assert mark.prompt is not None
         moved = replace(mark, prompt=shape.prompt)
         place = mark.mass.box if mark.mass else bounds(mark.prompt)
-        same, mass = edits.is_one_place(place, bounds(shape.prompt)), None
-        if mark.mass and not mark.keeps_its_outline and (same or not mark.holds_work):
+        is_same_mass = edits.is_one_place(place, bounds(shape.prompt))
+        mass = None
+        if mark.mass and not mark.keeps_its_outline and (is_same_mass or not mark.holds_work):
             mass = self._segment(moved)
-            same = mass is not None and edits.is_one_mass(mark.mass, mass)
-        if mark.holds_work and not same:
+            is_same_mass = mass is not None and edits.is_one_mass(mark.mass, mass)
+        if mark.holds_work and not is_same_mass:
             self._detach(mark)
             self._add(shape, outline=True)
             return
@@ -128,7 +131,10 @@ class Boxing:
         if mark.keeps_its_outline:
             self.view = self.view.with_mark(moved)
             self.kept.append(mark.number)
-        elif mass := mass or (None if mark.mass else self._segment(moved)):
+            return
+        if mark.mass is None:
+            mass = self._segment(moved)
+        if mass:
             self._keep(moved, mass)
         else:
             self.view = self.view.with_mark(replace(moved, mass=None))
@@ -143,7 +149,7 @@ class Boxing:
             self.view = self.view.without_mark(mark)
 
     def _detach(self, mark: Mark) -> None:
-        """A mark that has only its box to say where it is keeps that box."""
+        """Take its box away, unless it has no outline or a cohort lists it by that box."""
         if mark.mass and not mark.is_listed:
             self.view = self.view.with_mark(replace(mark, prompt=None))
 
@@ -153,12 +159,13 @@ class Boxing:
         try:
             mass = self.pipeline.outline(image, mark.prompt)
             view = edits.without_misses_under(self.view, mark, mass) if over_misses else self.view
-            mass, self.view = edits.beside_the_others(view, mark, mass), view
-            return mass
+            mass = edits.beside_the_others(view, mark, mass)
         except InputError as error:
             is_drawn = not isinstance(mark.prompt, Point | Detection)
             self.problems.append(f"Box {mark.number}: {error}" if is_drawn else str(error))
             return None
+        self.view = view
+        return mass
 
     def _keep(self, mark: Mark, mass: Mass) -> None:
         self.view = edits.with_outline(self.view, mark, mass)
@@ -199,4 +206,4 @@ def _match(
 def _overlap(one: Placed, other: Placed) -> float:
     a, b = bounds(one.prompt), bounds(other.prompt)
     shared = a.shared_with(b).area if one.frame == other.frame else 0
-    return shared / (a.area + b.area - shared) if shared else 0
+    return shared / (a.area + b.area - shared) if shared else 0  # intersection over union

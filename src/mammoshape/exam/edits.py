@@ -17,10 +17,10 @@ from mammoshape.segmentation.correction import XY, correct
 
 
 def new_mark(view: View, group: str = OWN, number: int | None = None, **fields: Any) -> Mark:
-    """By default with a number that no mark of the view has ever had."""
+    """A mark with an unused id and, by default, a number that no mark of the view has ever had."""
     number = view.last_number + 1 if number is None else number
     taken = {mark.id for mark in view.marks}
-    # In a cohort two images may have one name, but no two rows have one id.
+    # Two images of a cohort may have the same name, so name it after a row, whose id is unique.
     stem = next((f"{mark.id}_added" for mark in view.marks if mark.is_listed), view.name)
     names = (f"{stem}_{n}" for n in itertools.count(number))
     name = next(name for name in names if name not in taken)
@@ -28,7 +28,7 @@ def new_mark(view: View, group: str = OWN, number: int | None = None, **fields: 
 
 
 def with_outline(view: View, mark: Mark, mass: Mass) -> View:
-    """In a cohort, a new outline is the reader's correction."""
+    """Give the mark this outline. In a review, that counts as the reader's correction."""
     if mark.mass and _identical(mass, mark.mass):
         return view.with_mark(mark)
     decision: Decision = "corrected" if mark.is_listed or mark.decision else ""
@@ -50,7 +50,7 @@ def beside_the_others(view: View, mark: Mark, mass: Mass) -> Mass:
 
 
 def without_misses_under(view: View, mark: Mark, mass: Mass) -> View:
-    """A click that missed must not keep a later one from the mass."""
+    """Remove the declined outlines that overlap this one, or they would take its pixels."""
     if NO_MASS in mass.doubts:
         return view
     for other in view.group(mark.group).values():
@@ -94,7 +94,7 @@ def clicked(view: View, frame: int | None, point: XY, include: bool) -> View:
 
 
 def labelled(view: View, mark_id: str, label: str) -> View:
-    """A person's call. It never replaces pathology."""
+    """Set the reader's call, benign or malignant. The pathology in `label` stays."""
     return view.with_mark(replace(view.mark(mark_id), reader_label=label))
 
 
@@ -121,7 +121,7 @@ def rejected(view: View, mark_id: str) -> View:
 
 
 def removed(view: View, mark_id: str) -> View:
-    """A cohort's mass stays in it, as rejected."""
+    """Delete the mark or, if it is a row of a cohort, reject it."""
     mark = view.mark(mark_id)
     return rejected(view, mark_id) if mark.is_listed else view.without_mark(mark)
 

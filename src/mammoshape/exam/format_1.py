@@ -1,4 +1,4 @@
-"""Studies of format 1, which release 0.1.0 wrote, as today's."""
+"""Converting studies of format 1, which release 0.1.0 wrote, to the current format."""
 
 import hashlib
 import math
@@ -22,8 +22,15 @@ from mammoshape.exam.saved import (
     SavedModel,
     SavedPrompt,
     SavedView,
+    validated,
 )
-from mammoshape.exam.study_format import Grid, SavedFinding, SavedLayer, SavedResults, StudyIndex
+from mammoshape.exam.study_format import (
+    LayerPlacement,
+    SavedFinding,
+    SavedLayer,
+    SavedResults,
+    StudyIndex,
+)
 from mammoshape.exam.view import SET_BY_USER, View, middle_hash
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.io.first_release import first_release_pixels
@@ -48,7 +55,7 @@ class _Mass(SavedMass):
     plane: tuple[int, ...] = ()
 
 
-class _Record(Part):
+class _OutlineHistory(Part):
     """A mass's box, and by fingerprint the warnings of each automatic outline that it has had."""
 
     box: Corners | None
@@ -56,7 +63,7 @@ class _Record(Part):
     plane: tuple[int, ...] = ()
 
 
-class _Result(Part):
+class _WidgetResult(Part):
     values: dict[str, float | str]
     warnings: tuple[str, ...] = ()
     reasons: dict[str, str] = {}
@@ -73,9 +80,9 @@ class _Labels(Part):
     name: str
     automatic: bool
     masses: dict[PositiveInt, _Mass]
-    records: dict[int, _Record] = {}
+    records: dict[int, _OutlineHistory] = {}
     marks: dict[int, dict[str, str]] = {}
-    results: dict[str, dict[int, _Result]] = {}
+    results: dict[str, dict[int, _WidgetResult]] = {}
     other_columns: dict[str, dict[int, Any]] = {}
     model: SavedModel | None = None
 
@@ -85,7 +92,7 @@ class _View(Part):
     paths: tuple[str, ...]
     sha256: str
     shape: tuple[PositiveInt, ...]
-    grid: Grid
+    grid: LayerPlacement
     contrast: tuple[FiniteFloat, FiniteFloat]
     shapes: list[_Shape] = []
     labels: list[_Labels] = []
@@ -102,7 +109,7 @@ def doubts_in(text: str) -> tuple[Doubt, ...]:
 
 
 def migrated_study(fields: object) -> StudyIndex:
-    old = _Study.model_validate(fields)
+    old = validated(_Study, fields)
     # Each layer had a model of its own. Results of another than the last are computed anew.
     models = [labels.model for view in old.views for labels in view.labels if labels.model]
     model = models[-1] if models else None
@@ -187,18 +194,19 @@ def _view(view: _View, marks: list[SavedMark]) -> SavedView:
 
 
 def _marks(view: _View, labels: _Labels, group: str, shapes: list[_Shape]) -> list[SavedMark]:
-    """It takes the shapes that are boxes of these marks out of `shapes`."""
+    """The marks of a labels layer. The shapes that are their boxes are removed from `shapes`."""
     marks = []
     boxed = {number for number, record in labels.records.items() if record.box}
     for number in sorted(labels.masses.keys() | boxed):
         mass, record = labels.masses.get(number), labels.records.get(number)
-        said, place = labels.marks.get(number, {}), mass or labels.records[number]
+        said = labels.marks.get(number, {})
+        plane = (mass or labels.records[number]).plane
         marks.append(
             SavedMark(
                 id="_".join(filter(None, [view.name, group, str(number)])),
                 prompt=_prompt(record, shapes) if record else None,
-                mass=mass and _mass(mass, record, view.shape),
-                frame=next(iter(place.plane), None),
+                mass=_mass(mass, record, view.shape) if mass else None,
+                frame=plane[0] if plane else None,
                 group=group,
                 number=number,
                 reader_label=said.get("label", ""),
@@ -208,7 +216,7 @@ def _marks(view: _View, labels: _Labels, group: str, shapes: list[_Shape]) -> li
     return marks
 
 
-def _prompt(record: _Record, shapes: list[_Shape]) -> SavedPrompt | None:
+def _prompt(record: _OutlineHistory, shapes: list[_Shape]) -> SavedPrompt | None:
     if record.box is None:
         return None
     for shape in shapes:
@@ -222,16 +230,20 @@ def _prompt(record: _Record, shapes: list[_Shape]) -> SavedPrompt | None:
     return SavedPrompt(box=record.box)
 
 
-def _mass(saved: _Mass, record: _Record | None, shape: tuple[int, ...]) -> SavedMass:
+def _mass(saved: _Mass, record: _OutlineHistory | None, shape: tuple[int, ...]) -> SavedMass:
     if len(saved.plane) != len(shape) - 2:
         raise InputError("an outline lies off its image.")
     mass = saved.to_mass(shape)
     content = f"{saved.plane}{mass.box}".encode() + np.packbits(mass.crop).tobytes()
     drawn = record.drawn if record else {}
-    if (warnings := drawn.get(hashlib.sha256(content).hexdigest())) is not None:
-        origin, found = str(_AUTOMATIC), _doubts(warnings)
+    warnings = drawn.get(hashlib.sha256(content).hexdigest())
+    if warnings is not None:
+        origin = str(_AUTOMATIC)
+    elif drawn:
+        origin = Corrected.kind
     else:
-        origin, found = Corrected.kind if drawn else Traced.kind, ()
+        origin = Traced.kind
+    found = _doubts(warnings or ())
     return SavedMass(bounds=saved.bounds, pixels=saved.pixels, origin=origin, doubts=found)
 
 
@@ -254,23 +266,28 @@ def _results(
             if model and values.get("prediction") in ("benign", "malignant"):
                 is_over = values["p_malignant"] >= model.threshold  # which may be another layer's
                 values["prediction"] = "malignant" if is_over else "benign"
-            words = {}
-            for kind in ("shape", "margin"):
-                if suggestion := values.get(f"suggested_{kind}"):
-                    word, _, chance = suggestion.partition("(")
-                    words[kind] = {word.strip(): float(chance.rstrip(")"))}
             findings[mark.id] = SavedFinding(
                 features={k: v for k, v in values.items() if k in BY_COLUMN},
                 reasons={k: why for result in own for k, why in result.reasons.items()},
                 p_malignant=values.get("p_malignant", math.nan),
                 prediction=values.get("prediction", ""),
                 doubts=_doubts(text for result in own for text in result.warnings),
-                words=words,
+                words=_words(values),
             )
     features = tuple(name for name in names if name in BY_COLUMN)
     return SavedResults(
         view=view, group=group, features=features, diagnosis=diagnosis, findings=findings
     )
+
+
+def _words(values: dict[str, Any]) -> dict[str, dict[str, float]]:
+    """From cells such as `oval (0.62)`."""
+    words = {}
+    for kind in ("shape", "margin"):
+        if cell := values.get(f"suggested_{kind}"):
+            word, _, chance = cell.partition("(")
+            words[kind] = {word.strip(): float(chance.rstrip(")"))}
+    return words
 
 
 def _columns(labels: _Labels) -> dict[str, list[Any]]:
@@ -292,6 +309,6 @@ def _with_patients_of_links(views: list[SavedView]) -> list[SavedView]:
 
 
 def _with_links_named(view: SavedView) -> SavedView:
-    """Every lesion came from a user's link, which joins views without a patient too."""
+    """Mark its lesions as a user's links, since only those join views of an unknown patient."""
     marks = [m.model_copy(update={"lesion": m.lesion and LINK + m.lesion}) for m in view.marks]
     return view.model_copy(update={"marks": marks})

@@ -13,18 +13,19 @@ NEEDED = ("prediction", "p_malignant", "estimated_quadrant", "mean_diameter_mm")
 
 
 def lesion_columns(marks: Sequence[Marked], rows: Sequence[Row]) -> list[Row]:
-    """For each mark, from the `NEEDED` cells of all."""
+    """Each mark's `p_lesion`, quadrant and growth. `rows` need only the `NEEDED` cells."""
     columns: list[Row] = [{} for _ in marks]
     for position, chance in joint_probabilities(marks, list(map(chance_in, rows))).items():
         columns[position]["p_lesion"] = chance
     for positions in joined_views(marks):
-        halves = {
+        halves = {  # an MLO view tells upper from lower, and a CC view outer from inner
             marks[i][0].projection: str(half)
             for i in positions
             if (half := rows[i].get("estimated_quadrant"))
         }
-        for position in positions if halves else ():
-            columns[position]["estimated_quadrant"] = quadrant_of(halves)
+        if halves:
+            for position in positions:
+                columns[position]["estimated_quadrant"] = quadrant_of(halves)
     for position, change in growth(marks, list(map(diameter_in, rows))).items():
         columns[position] |= change
     return columns

@@ -9,12 +9,12 @@ from mammoshape.errors import InputError
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import Marked, MarkKey, View, marks_in
 
-# The start of a lesion's name that a user's link made, and that no other patient's can have.
+# Starts the name of a lesion that a user linked. The rest is random, so no other patient has it.
 LINK = "link-"
 
 
 def is_joinable(view: View, mark: Mark) -> bool:
-    """Strangers may each have a lesion `1`, so a name from a table needs its patient."""
+    """Two patients may each have a lesion `1`, so a name from a table needs a known patient."""
     return bool(view.person) or mark.lesion.startswith(LINK)
 
 
@@ -29,8 +29,13 @@ def lesions(marks: Sequence[Marked]) -> list[list[int]]:
 
 
 def joined_views(marks: Sequence[Marked]) -> list[list[int]]:
-    """The same within each exam: last year's look of a lesion says nothing of today's."""
-    return _split(lesions(marks), lambda position: marks[position][0].date)
+    """The positions of each lesion's marks in one exam. Other years must not sway a diagnosis."""
+
+    def when(position: int) -> object:
+        view, _ = marks[position]
+        return view.date or view.visit
+
+    return _split(lesions(marks), when)
 
 
 def joint_probabilities(
@@ -45,40 +50,39 @@ def joint_probabilities(
 
 
 def _split(groups: Iterable[list[int]], fact: Callable[[int], object]) -> list[list[int]]:
-    """Part a group whose members state different facts. Stating none is no contradiction."""
+    """Split each group whose members differ in a fact, such as the side. An empty fact, which is
+    unknown, causes no split."""
     parts: list[list[int]] = []
     for group in groups:
         by_fact: dict[object, list[int]] = {}
         for position in group:
             by_fact.setdefault(fact(position), []).append(position)
-        parts += by_fact.values() if sum(map(bool, by_fact)) > 1 else [group]
+        stated = [each for each in by_fact if each]
+        parts += by_fact.values() if len(stated) > 1 else [group]
     return parts
 
 
 def partners(views: Iterable[View], key: MarkKey) -> list[Marked]:
     """The other marks of this mark's lesion."""
-    marks = _linked_marks(views)
+    views = list(views)
+    people = {view.person for view in views if view.id == key[0]}
+    marks = _linked_marks(view for view in views if view.person in people)
     for positions in lesions(marks):
         members = {(marks[i][0].id, marks[i][1].id): marks[i] for i in positions}
-        if members.pop(key, None):
-            return list(members.values())
+        if key in members:
+            return [member for other, member in members.items() if other != key]
     return []
 
 
 def linked(views: Mapping[str, View], key: MarkKey, other: MarkKey | None) -> list[View]:
     """The views that change when a mark becomes the same lesion as another, or as none."""
-    view, changed = views[key[0]], dict[str, View]()
-    mark = view.mark(key[1])
-    if len(former := partners(views.values(), key)) == 1 and not former[0][1].is_listed:
-        left_view, left = former[0]
-        changed[left_view.id] = left_view.with_mark(replace(left, lesion=""))
-    view = changed[view.id] = changed.get(view.id, view).with_mark(replace(mark, lesion=""))
+    changed = _unlinked(views, key)
     if other is None:
         return list(changed.values())
 
     now = {**views, **changed}
-    other_view = now[other[0]]
-    partner = other_view.mark(other[1])
+    view, other_view = now[key[0]], now[other[0]]
+    mark, partner = view.mark(key[1]), other_view.mark(other[1])
     members = [other_view, *(member for member, _ in partners(now.values(), other))]
     if any(_same_image(member, view) for member in members):
         raise InputError("That lesion already has a mass on this image.")
@@ -88,11 +92,26 @@ def linked(views: Mapping[str, View], key: MarkKey, other: MarkKey | None) -> li
     if len({each.side for each in breast.values()} - {""}) > 1:
         raise InputError("These images are of two breasts, so they cannot show one lesion.")
 
-    lesion = partner.lesion if is_joinable(other_view, partner) else ""
-    lesion = lesion or f"{LINK}{uuid.uuid4().hex[:8]}"
+    has_a_name = partner.lesion and is_joinable(other_view, partner)
+    lesion = partner.lesion if has_a_name else f"{LINK}{uuid.uuid4().hex[:8]}"
     breast[view.id] = view.with_mark(replace(mark, lesion=lesion))
     breast[other_view.id] = other_view.with_mark(replace(partner, lesion=lesion))
-    return list((changed | {each.id: each for each in of_one_patient(breast.values())}).values())
+    changed |= {each.id: each for each in of_one_patient(breast.values())}
+    return list(changed.values())
+
+
+def _unlinked(views: Mapping[str, View], key: MarkKey) -> dict[str, View]:
+    """The views that change, by id. A partner that is left alone loses the lesion's name too,
+    unless its manifest gave it."""
+    view_id, mark_id = key
+    leaving = [(views[view_id], views[view_id].mark(mark_id))]
+    former = partners(views.values(), key)
+    if len(former) == 1:
+        leaving += [(view, mark) for view, mark in former if not mark.is_listed]
+    changed: dict[str, View] = {}
+    for view, mark in leaving:
+        changed[view.id] = changed.get(view.id, view).with_mark(replace(mark, lesion=""))
+    return changed
 
 
 def merged(views: Mapping[str, View], key: MarkKey, other: MarkKey) -> list[View]:
@@ -139,6 +158,6 @@ def _one_breast(views: Mapping[str, View], start: View) -> dict[str, View]:
     marks = _linked_marks(view for view in views.values() if view.person == start.person)
     links = [{marks[position][0].id for position in group} for group in lesions(marks)]
     found = {start.id}
-    while more := set().union(*(link for link in links if link & found)) - found:
-        found |= more
+    while reaching_out := [link for link in links if link & found and link - found]:
+        found.update(*reaching_out)
     return {view_id: views[view_id] for view_id in sorted(found)}

@@ -47,13 +47,13 @@ def open_manifest(path: Path, allow_empty: bool = False, allow_unmarked: bool = 
 
     With `allow_unmarked`, a row with only an image gives a view without marks.
     """
-    manifest = _opened(path, allow_empty, "normal" if allow_unmarked else "")
+    manifest = _opened(path, allow_empty, "normal" if allow_unmarked else None)
     return replace(manifest, views=[_without_searches(view) for view in manifest.views])
 
 
 def open_manifest_to_search(path: Path) -> Manifest:
-    """The same, where a row with only an image gives a mark that `is_search`."""
-    return _opened(path, False, "searched")
+    """As `open_manifest`, but a row with only an image gives a mark that `is_search`."""
+    return _opened(path, allow_empty=False, unmarked_is="searched")
 
 
 def _without_searches(view: View) -> View:
@@ -62,9 +62,12 @@ def _without_searches(view: View) -> View:
     return replace(view, marks=tuple(m for m in view.marks if m.problem or not m.is_search))
 
 
-def _opened(path: Path, allow_empty: bool, unmarked_is: str) -> Manifest:
+def _opened(path: Path, allow_empty: bool, unmarked_is: str | None) -> Manifest:
+    """`unmarked_is` tells the user what becomes of a row with only an image. None fails it."""
+    allow_unmarked = unmarked_is is not None
+
     def is_wanted(names: Collection[str]) -> bool:
-        return is_header(names) or (bool(unmarked_is) and has_columns(names, "image"))
+        return is_header(names) or (allow_unmarked and has_columns(names, "image"))
 
     typed = read_table(path, is_wanted, _EXPECTED)
     if not typed.rows and not allow_empty:
@@ -74,7 +77,7 @@ def _opened(path: Path, allow_empty: bool, unmarked_is: str) -> Manifest:
         ids, folder = _ids(table.rows), path.absolute().parent
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
-    marks = [row_as_mark(ids[line], table, line, folder, bool(unmarked_is)) for line in table.rows]
+    marks = [row_as_mark(ids[line], table, line, folder, allow_unmarked) for line in table.rows]
     if unjoined := sum(bool(mark.lesion) and not is_joinable(view, mark) for view, mark in marks):
         table.notes.append(f"{unjoined} rows name a lesion but no patient, so they are not joined.")
     if not is_header(typed.header):
@@ -117,13 +120,14 @@ def row_as_mark(
     except InputError as error:
         problem = f"Line {line}: {str(error).rstrip('.')}."
     named_view = view_in(_given(cells, "view"))
+    date = parse_date(_given(cells, "date"), table.day_first)
     view = View(
         image.stem if image else name,
         image,
         spacing=spacing,
         spacing_source=GIVEN,
         patient=_given(cells, "patient"),
-        date=(date := parse_date(_given(cells, "date"), table.day_first)),
+        date=date,
         visit="" if date else _given(cells, "date"),  # such as `baseline`, or a year
         side=parse_side(_given(cells, "side")) or named_view.side,
         projection=named_view.projection or _given(cells, "view").upper(),
@@ -156,7 +160,8 @@ def _prompt(cells: dict[str, str], table: NamedTable, has_mask: bool) -> Prompt 
         return point
     if corners := _positions(cells, CORNERS, table, "box"):
         box = Box(*(math.floor(corner + 0.5) for corner in corners))
-        return Detection(box, _p_mass(text)) if (text := _given(cells, "p_mass")) else box
+        p_mass = _given(cells, "p_mass")
+        return Detection(box, _p_mass(p_mass)) if p_mass else box
     if has_mask:
         return None
     missing = [corner for corner in CORNERS if not _given(cells, corner)]
@@ -180,12 +185,12 @@ def _p_mass(text: str) -> float:
 def _positions(
     cells: dict[str, str], columns: Collection[str], table: NamedTable, what: str
 ) -> list[float]:
-    """Empty unless all are given."""
+    """The numbers in these columns, or none if any of them is empty."""
     if not columns or not all(_given(cells, column) for column in columns):
         return []
     numbers = [parse_position(cells[column], table.decimal_marks) for column in columns]
     if max(numbers) <= 1 and any(number % 1 for number in numbers):
-        raise InputError(f"its {what} is in shares of the image. Give it in pixels")
+        raise InputError(f"its {what} is in fractions of the image's size. Give it in pixels")
     return numbers
 
 
@@ -201,8 +206,10 @@ def _ids(rows: dict[int, dict[str, str]]) -> dict[int, str]:
     """The given ids; a row without one is named after its file."""
     lines: dict[str, int] = {}
     for line, cells in rows.items():
-        if (name := cells.get("id")) and lines.setdefault(name, line) != line:
-            raise InputError(f"line {line}: the id '{name}' is also on line {lines[name]}.")
+        if name := cells.get("id"):
+            if name in lines:
+                raise InputError(f"line {line}: the id '{name}' is also on line {lines[name]}.")
+            lines[name] = line
     uses: Counter[str] = Counter()
     for line, cells in rows.items():
         if not cells.get("id"):

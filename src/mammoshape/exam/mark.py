@@ -58,20 +58,42 @@ class Click(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Mark:
-    """`id` never changes, and no other mark of the view has it.
+    """One mass on one view, with all that people have said of it.
 
-    The `mass` comes from the `prompt`, from the `mask`, or from a brush. A run's outlines stay
-    packed until `stored` is called. `frame` is the slice of a stack.
-
-    A `group` is one set of outlines, such as a reader's; it is shown as one labels layer, in
-    which the mark has the value `number`.
-
-    `label` is pathology, which only a table gives, and `reader_label` is a person's own call.
-    `opinion` is that person's too, and `clicks`, which are not saved, corrected the outline.
-    `overruled` says that a person takes it for a mass, whatever the networks say.
-    Marks with the same `lesion` show one mass. A mark from a manifest has its row's `position`, its
-    `cells` as they were typed, and the `problem` that keeps it from being analysed, if any.
-    A row that `is_search` has no mass yet: it asks a run to search its image.
+    Attributes
+    ----------
+    id
+        Its name, which never changes. No other mark of the view has it.
+    prompt
+        The `Box`, `Point` or `Detection` that says where it is, or None.
+    mass
+        Its outline, or None if that is not made or not loaded yet.
+    mask
+        The file that a manifest names for its outline, or None.
+    stored
+        For a mark from a results folder, a function that unpacks its outline.
+    frame
+        Its slice, from 0, if the image is a stack.
+    group, number
+        A group is one set of outlines, such as a reader's. The viewer shows it as one labels
+        layer, in which this mark has the value `number`.
+    label
+        The pathology, which only a table gives: `benign`, `malignant` or empty.
+    reader_label, opinion
+        A person's own call, and their description in BI-RADS words.
+    clicks
+        The points by which the outline was corrected. They are not saved.
+    lesion
+        The same name on the marks that show one mass in several views or years.
+    decision
+        In a review: `accepted`, `corrected` or `rejected`.
+    overruled
+        Whether a person takes it for a mass, whatever the networks say.
+    position, cells, problem
+        For a row of a manifest: its place from 0, its cells as they were typed, and why it cannot
+        be analysed, if so.
+    is_search
+        Whether it is no mass yet, but asks a run to search its image.
     """
 
     id: str
@@ -113,11 +135,12 @@ class Mark:
 
     @property
     def holds_work(self) -> bool:
-        """Whether it says something of one particular mass, which must never pass to another."""
+        """Whether a person or a table has said something of this mass, which must not be lost or
+        pass to another mass when its box moves."""
         said = self.best_label or self.lesion or self.decision or self.overruled or self.opinion
         return bool(said) or self.is_listed or self.keeps_its_outline
 
     @property
     def is_a_miss(self) -> bool:
-        """Whether its outline was declined, and nobody has said or done anything about that."""
+        """Whether the networks see no mass in its outline, and nobody has worked on it since."""
         return self.mass is not None and NO_MASS in self.mass.doubts and not self.holds_work

@@ -9,7 +9,10 @@ from mammoshape.exam.view import Marked, MarkKey, View
 
 
 def said_of(views: Mapping[str, View], key: MarkKey, **said: str) -> list[View]:
-    """The views that change. `said` has fields of an `Opinion`, and may have a `call`."""
+    """Say this of a mark and its partners in the exam, and give the views that change.
+
+    `said` has fields of an `Opinion`, and may have a `call`: benign or malignant.
+    """
     call, changed = said.pop("call", None), dict[str, View]()
     for view, mark in _in_this_exam(views, key):
         view = edits.described(changed.get(view.id, view), mark.id, **said)
@@ -18,7 +21,7 @@ def said_of(views: Mapping[str, View], key: MarkKey, **said: str) -> list[View]:
 
 
 def pooled(views: Mapping[str, View], linked: Sequence[View], key: MarkKey) -> list[View]:
-    """The views that a link changes, where what was said on one view alone now holds for all."""
+    """After a link: the changed views, with what was said of any of the marks said of them all."""
     changed = {view.id: view for view in linked}
     marks = [mark for _, mark in _in_this_exam({**views, **changed}, key)]
     said = [{"call": mark.reader_label, **vars(mark.opinion)} for mark in marks]

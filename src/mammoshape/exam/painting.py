@@ -32,7 +32,7 @@ def painted_in(labels: Any) -> Painted:
 
 
 def as_labels(painted: Painted, shape: Shape) -> Array:
-    """The reverse."""
+    """Join them into a labels image: the reverse of `painted_in`."""
     labels = blank_labels(painted, shape)
     for number, (frame, mass) in painted.items():
         (labels if frame is None else labels[frame])[mass.box.slices][mass.crop] = number
@@ -45,26 +45,29 @@ def blank_labels(numbers: Iterable[int], shape: Shape) -> Array:
 
 
 def differing(one: Painted, other: Painted) -> set[int]:
-    def pixels(painted: Painted, number: int) -> object:
-        return number in painted and (painted[number][0], painted[number][1].fingerprint)
-
-    return {number for number in {*one, *other} if pixels(one, number) != pixels(other, number)}
+    """The numbers whose pixels are not the same in both."""
+    first, second = (
+        {(number, frame, mass.fingerprint) for number, (frame, mass) in painted.items()}
+        for painted in (one, other)
+    )
+    return {number for number, _, _ in first ^ second}
 
 
 def visible(view: View, group: str, on_top: str | None = None) -> Painted:
     """What a labels image can show of a group. Where marks overlap, the earlier is seen."""
+    marks = sorted(view.group(group).values(), key=lambda mark: mark.id != on_top)
+    outlined = [(mark, mark.mass) for mark in marks if mark.mass]
+    x0, y0, x1, y1 = np.reshape([mass.box.corners for _, mass in outlined], (-1, 4)).T
     shown: dict[int, tuple[int | None, Mass]] = {}
-    for mark in sorted(view.group(group).values(), key=lambda mark: mark.id != on_top):
-        if mass := mark.mass:
-            free = mass.crop
-            for frame, other in shown.values():
-                if frame == mark.frame and other.box.shared_with(mass.box).area:
-                    free = free & ~other.within(mass.box)
-            if free.any():
-                shown[mark.number] = (
-                    mark.frame,
-                    mass if free is mass.crop else mass.limited_to(free),
-                )
+    for place, (mark, mass) in enumerate(outlined):
+        box, free = mass.box, mass.crop
+        is_near = (x0 < box.x1) & (box.x0 < x1) & (y0 < box.y1) & (box.y0 < y1)
+        for earlier in np.flatnonzero(is_near[:place]):
+            other, in_front = outlined[earlier]
+            if other.frame == mark.frame:
+                free = free & ~in_front.within(box)
+        if free.any():
+            shown[mark.number] = mark.frame, mass if free is mass.crop else mass.limited_to(free)
     return shown
 
 
@@ -85,6 +88,7 @@ def repainted(view: View, group: str, before: Painted, after: Painted) -> View:
 
 
 def _with_hidden_part(whole: Mass, shown: Mass | None, painted: Mass) -> Mass:
+    """The painted pixels, and those of the mark that another mark hid from the brush."""
     window = whole.box.joined(painted.box)
     hidden: Array = whole.within(window) & ~shown.within(window) if shown else whole.within(window)
     crop = hidden | painted.within(window)

@@ -12,14 +12,14 @@ from mammoshape.exam.sightings import Sighting
 from mammoshape.exam.view import View
 from mammoshape.mammogram import Array
 
-type Seen = tuple[int, int]  # a view's position in its exam, and the sighting's on the view
+type Seen = tuple[int, int]  # a view's position in its exam, and a sighting's rank on that view
 
 EVIDENCE = ("distance", "depth", "size", "malignancy", "words", "weaker", "surer", "intercept")
 # Chosen on CBIS-DDSM: the least probability of a pair, and its lead over a rival in log odds.
 _LEAST_CHANCE, _LEAD = 0.4, 0.5
 _NEAR_THE_NIPPLE_MM = 20  # where an error in the nipple's place outweighs the distance
-_MOST_REPEATS = 6  # of one view in an exam. More are of several patients with one id
-_WORST_DISTANCE, _WORST_DEPTH_MM = 0.3, 50
+_MOST_REPEATS = 6  # of one view in an exam. More suggest that several patients share an id
+_WORST_DISTANCE, _WORST_DEPTH_MM = 0.3, 50  # a larger difference counts as no worse
 
 
 def can_be_paired(view: View) -> bool:
@@ -42,7 +42,10 @@ def opposite_views(views: Sequence[View]) -> list[tuple[int, int]]:
 
 
 def evidence(one: Sighting, other: Sighting) -> list[float]:
-    """The values of `EVIDENCE`. Compression keeps a mass about as far from the nipple."""
+    """The values of `EVIDENCE`: how two sightings differ, and how sure the detector is of each.
+
+    A mass is about equally far from the nipple in both views.
+    """
     near, far = sorted(math.hypot(each.behind, each.above) for each in (one, other))
     unlike = np.abs(np.subtract(one.looks, other.looks))
     return [
@@ -57,7 +60,10 @@ def evidence(one: Sighting, other: Sighting) -> list[float]:
 
 
 def matches(merits: Array, least: float, lead: float) -> list[tuple[int, int]]:
-    """(row, column) pairs, best first. One with a close rival is unsure, and both stay single."""
+    """(row, column) pairs with at least the merit `least`, best first.
+
+    A pair must be ahead of every rival for its row or column by `lead`, or both stay single.
+    """
     merits, pairs = np.nan_to_num(merits, nan=-np.inf), []
     while merits.size and (best := merits.max()) >= least:
         row, column = map(int, np.unravel_index(merits.argmax(), merits.shape))
@@ -71,7 +77,7 @@ def matches(merits: Array, least: float, lead: float) -> list[tuple[int, int]]:
 def joined(
     views: Sequence[View], sightings: Sequence[Sequence[Sighting]], weights: Array
 ) -> list[list[Seen]]:
-    """The lesions of an exam that were seen on several views, each once on a view."""
+    """The lesions of an exam that show on several views. None has two sightings on one view."""
     lesion_of: dict[Seen, list[Seen]] = {}
     for cc, mlo in opposite_views(views):
         merits = np.array(

@@ -15,7 +15,7 @@ from mammoshape.exam.view import Marked
 from mammoshape.io.tables import Row
 
 GROWTH = ("earlier_date", "size_change_mm", "doubling_days", "size_change")
-# The deviation of the log of a ratio of sizes. `training/exam_weights.py` measures it between the
+# The standard deviation of log(size ratio). `training/exam_weights.py` measures it between the
 # two views of one lesion, each of which has its own compression and its own outline.
 SIZE_ERROR = 0.16
 _NEAR_MM, _LEAD_MM = 20, 5
@@ -25,14 +25,20 @@ _MOST_CHANGE = 4  # in diameter
 def likely_links(
     later: Sequence[Mapping[str, Sighting]], earlier: Sequence[Mapping[str, Sighting]]
 ) -> list[tuple[int, int]]:
-    """Pairs of positions. A lesion is its sightings by the title of their view."""
+    """Which later lesion may be which earlier one, as positions in the two lists.
+
+    Each lesion is given as its sightings, by the title of their view.
+    """
     apart = np.array([[_apart(now, before) for before in earlier] for now in later])
     return matches(-apart, -_NEAR_MM, _LEAD_MM)
 
 
 def _apart(now: Mapping[str, Sighting], before: Mapping[str, Sighting]) -> float:
-    """In mm beyond half the mass's radius, on the views that both have, as if the breast were
-    equally long on them."""
+    """How far apart two lesions lie, in mm, as the mean over the views that both have.
+
+    The earlier breast is stretched to today's length, and a large mass gets half its radius as
+    slack. NaN says that they share no view, or differ too much in size.
+    """
     distances = []
     for title in now.keys() & before.keys():
         one, other = now[title], before[title]
@@ -46,7 +52,8 @@ def _apart(now: Mapping[str, Sighting], before: Mapping[str, Sighting]) -> float
 
 def diameter_in(row: Mapping[str, float | str]) -> float:
     """Outlines agree better on their area than on their axes, which one spicule changes."""
-    return float(row.get("mean_diameter_mm", math.nan))
+    cell = row.get("mean_diameter_mm", math.nan)
+    return math.nan if isinstance(cell, str) else cell  # text in old results is the user's own
 
 
 def growth(marks: Sequence[Marked], diameters: Sequence[float]) -> dict[int, Row]:
@@ -68,7 +75,7 @@ def growth(marks: Sequence[Marked], diameters: Sequence[float]) -> dict[int, Row
 
 
 def _change(before: Mapping[str, float], after: Mapping[str, float], days: int) -> Row:
-    """Like views are compared, where there are any."""
+    """From the diameters by view title. Only views that both exams have count, if there are any."""
     if not (before and after):
         return {"size_change": "not compared: a size in millimetres is missing"}
     shared = before.keys() & after.keys()
@@ -76,7 +83,8 @@ def _change(before: Mapping[str, float], after: Mapping[str, float], days: int) 
         statistics.geometric_mean(sizes[title] for title in sorted(shared or sizes))
         for sizes in (before, after)
     )
-    change, limit = math.log(new / old), 1.96 * SIZE_ERROR / math.sqrt(len(shared) or 1)
+    change = math.log(new / old)
+    limit = 1.96 * SIZE_ERROR / math.sqrt(max(len(shared), 1))
     row: Row = {"size_change_mm": new - old}
     sizes = f"from a mean diameter of {old:.1f} to {new:.1f} mm in {days} days"
     if abs(change) <= limit:

@@ -12,22 +12,35 @@ from mammoshape.exam.view import MarkKey, View
 def proposed_partner(
     views: Mapping[str, View], seen: Mapping[MarkKey, Sighting], key: MarkKey
 ) -> MarkKey | None:
-    """On the breast's other view, or on the same view of another year, as a run would choose."""
+    """The mark that a run would take for the same lesion as this one, if it is not linked yet.
+
+    It lies on the breast's other view, or on the same view of another year.
+    """
+    if key not in seen:
+        return None
     own = views[key[0]]
     linked = {view.id for view, _ in partners(views.values(), key)}
-    for other in views.values() if key in seen else ():
+    for other in views.values():
         if other.id == own.id or other.id in linked or other.person != own.person:
             continue
-        keys = [[each for each in seen if each[0] == view.id] for view in (own, other)]
-        sightings = [[seen[each] for each in on_view] for on_view in keys]
-        pairs = []
-        if other.exam_key == own.exam_key:
-            lesions = joined([own, other], sightings, bundled_weights()["pairing"])
-            pairs = [(first[1], second[1]) for first, second in map(sorted, lesions)]
-        elif other.title == own.title and all(sightings):
-            pairs = likely_links(*([{own.title: x} for x in on_view] for on_view in sightings))
-        for ours, theirs in pairs:
-            rivals = (view.id for view, _ in partners(views.values(), keys[1][theirs]))
-            if keys[0][ours] == key and own.id not in rivals:
-                return keys[1][theirs]
+        if partner := dict(_pairs(own, other, seen)).get(key):
+            is_taken = any(view.id == own.id for view, _ in partners(views.values(), partner))
+            if not is_taken:
+                return partner
     return None
+
+
+def _pairs(
+    own: View, other: View, seen: Mapping[MarkKey, Sighting]
+) -> list[tuple[MarkKey, MarkKey]]:
+    ours, theirs = ([key for key in seen if key[0] == view.id] for view in (own, other))
+    if other.exam_key == own.exam_key:
+        sightings = [[seen[key] for key in ours], [seen[key] for key in theirs]]
+        lesions = joined([own, other], sightings, bundled_weights()["pairing"])
+        ranks = [(first, second) for (_, first), (_, second) in map(sorted, lesions)]
+    elif other.title == own.title:
+        now, before = ([{own.title: seen[key]} for key in keys] for keys in (ours, theirs))
+        ranks = likely_links(now, before)
+    else:
+        return []
+    return [(ours[first], theirs[second]) for first, second in ranks]

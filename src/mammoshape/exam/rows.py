@@ -46,7 +46,7 @@ def place_columns(view: View, mark: Mark, folder: Path | None) -> Row:
 
 
 def image_cells(view: View) -> dict[str, str]:
-    """What is known of its image, as a manifest says it. The file tells its own spacing."""
+    """What is known of a view, as a manifest's cells. The file's own spacing is left out."""
     cells = {
         "patient": view.patient,
         "side": view.side,

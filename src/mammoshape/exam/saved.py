@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Annotated, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from mammoshape.diagnosis import BUNDLED_MODELS, Model, load_model
 from mammoshape.doubts import Doubt
@@ -32,6 +32,15 @@ Corners = tuple[Whole, Whole, Whole, Whole]
 
 class Part(BaseModel):
     model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
+
+
+def validated[Stored: BaseModel](kind: type[Stored], fields: object) -> Stored:
+    """What a stored file holds, or an error that says where it is damaged."""
+    try:
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"]))
+        raise InputError(f"it is damaged, at '{place}'.") from None
 
 
 class SavedMass(Part):
@@ -126,10 +135,10 @@ class SavedMark(Part):
     @classmethod
     def of(cls, mark: Mark, folder: Path) -> Self:
         fields = {name: getattr(mark, name) for name in cls.model_fields}
-        fields["prompt"] = mark.prompt and SavedPrompt.of(mark.prompt)
+        fields["prompt"] = SavedPrompt.of(mark.prompt) if mark.prompt else None
         mass = mark.stored() if mark.stored else mark.mass
-        fields["mass"] = mass and SavedMass.of(mass)
-        fields["mask"] = mark.mask and SavedMaskFile.of(mark.mask, folder)
+        fields["mass"] = SavedMass.of(mass) if mass else None
+        fields["mask"] = SavedMaskFile.of(mark.mask, folder) if mark.mask else None
         return cls(**fields)
 
     def to_mark(self, shape: Shape, folder: Path, packed: bool = False) -> Mark:
@@ -137,8 +146,8 @@ class SavedMark(Part):
         if self.mass and not on_a_slice:
             raise InputError("an outline lies off its image.")
         fields = dict(self)
-        fields["prompt"] = self.prompt and self.prompt.to_prompt()
-        fields["mask"] = self.mask and self.mask.to_mask(folder)
+        fields["prompt"] = self.prompt.to_prompt() if self.prompt else None
+        fields["mask"] = self.mask.to_mask(folder) if self.mask else None
         if self.mass and packed:
             fields |= {"mass": None, "stored": functools.partial(self.mass.to_mass, shape)}
         elif self.mass:
@@ -147,7 +156,7 @@ class SavedMark(Part):
 
 
 class SavedView(Part):
-    """`paths` are where to look for the image: first from the file that holds this."""
+    """`paths` are where to look for the image: relative to the stored file, then absolute."""
 
     name: str
     paths: tuple[str, ...] = ()
@@ -172,10 +181,9 @@ class SavedView(Part):
     @classmethod
     def of(cls, view: View, folder: Path) -> Self:
         fields = {name: getattr(view, name) for name in cls.model_fields.keys() - {"paths"}}
-        # A mask's path and a faulty row's text would undo the pseudonyms.
-        marks = (
-            [replace(m, mask=None, problem="") for m in view.marks] if view.alias else view.marks
-        )
+        marks = view.marks
+        if view.alias:  # a mask's path and a faulty row's text would undo the pseudonyms
+            marks = tuple(replace(mark, mask=None, problem="") for mark in marks)
         fields["marks"] = [SavedMark.of(mark, folder) for mark in marks]
         if view.file is None:
             return cls(**fields)
@@ -198,7 +206,7 @@ class SavedView(Part):
 
 
 class SavedModel(Part):
-    """`source` is a bundled model's name or a file's path, and `nearby` that path from here."""
+    """`source` is a bundled model's name or a file's path, and `nearby` its relative path."""
 
     source: str
     threshold: Share

@@ -19,14 +19,16 @@ from mammoshape.mammogram import Array
 from mammoshape.modelfile import BUNDLED
 
 WEIGHTS_FILE = BUNDLED / "exam.json"
-_VOUCHED_FOR = 0.9
+_VOUCHED_FOR = 0.9  # the `p_mass` of a mass that a person marked
 _LOOKS = [feature.name for feature in learned.FEATURES[:-1]]
 
 
 class Sighting(NamedTuple):
-    """`size` is the diameter of a disc of its area, and the rest of its lengths are a `Position`'s.
+    """A mass as one view shows it. Lengths are in mm, and what is unknown is NaN.
 
-    `looks` are the network's malignancy score and its words. What is unknown is NaN.
+    `size` is the diameter of a disc of its area. It lies `behind` the nipple and `above` the
+    nipple's line, in a breast of this `length`. `looks` are the network's malignancy score and
+    the probabilities of its words.
     """
 
     p_mass: float
@@ -70,7 +72,11 @@ def _unplaced(finding: Finding, p_mass: float, row: Mapping[str, float], pixel: 
 
 
 def _as_trained(finding: Finding) -> float:
-    """Pairing and the score have their own weights, and a low prevalence must hide no cancer."""
+    """The probability before any calibration.
+
+    The weights of pairing and the score were fitted to that. And after a shift to a low
+    prevalence, a suspicious mass on one view alone would no longer be reported.
+    """
     return finding.model.uncalibrated(finding.p_malignant) if finding.model else math.nan
 
 

@@ -11,13 +11,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from pydantic import ValidationError
 
 from mammoshape.diagnosis import Model
 from mammoshape.doubts import ABSURD_SPACING
 from mammoshape.errors import InputError, check_format, reading
 from mammoshape.exam import format_1
-from mammoshape.exam.saved import SavedModel, SavedView, holds_its_image
+from mammoshape.exam.saved import SavedModel, SavedView, holds_its_image, validated
 from mammoshape.exam.study_format import (
     FORMAT_VERSION,
     SavedFinding,
@@ -55,7 +54,7 @@ class Study:
 
     @property
     def has_outdated_diagnoses(self) -> bool:
-        """Whether it holds any that will be computed anew, and may then differ."""
+        """Whether it holds diagnoses that will be computed anew, and may then differ."""
         outdated = (x for x in self.results if not self.can_keep(x))
         return any(found.from_networks() for x in outdated for found in x.findings.values())
 
@@ -64,7 +63,7 @@ class Study:
 
 
 def study_of(workspace: Workspace, view_ids: Sequence[str]) -> Study:
-    """These views as they are now."""
+    """A study of these views, with the results that the workspace has for them."""
     views, results = [workspace.views[view_id] for view_id in view_ids], []
     positions = {view_id: position for position, view_id in enumerate(view_ids)}
     for (view_id, group), request in workspace.requests.items():
@@ -99,35 +98,30 @@ def open_study(workspace: Workspace, study: Study) -> None:
 
 
 def _has_absurd_spacing(view: View, results: SavedResults) -> bool:
-    """Such findings are computed anew, since a saved one takes its pixel size from the view."""
+    """Such findings cannot be restored: they would take the disbelieved spacing from the view."""
     codes = (doubt.code for found in results.findings.values() for doubt in found.doubts)
-    return ABSURD_SPACING in codes or bool(
-        view.spacing and not is_believable(view.spacing, view.shape)
-    )
+    if ABSURD_SPACING in codes:
+        return True
+    return view.spacing is not None and not is_believable(view.spacing, view.shape)
 
 
 def _with_lesions_of_their_own(views: Sequence[View], workspace: Workspace) -> list[View]:
-    """A study that is opened twice must not be linked with itself."""
+    """Rename the lesions that are open already, or a study opened twice would link with itself."""
     open_ = {(v.fingerprint, mark.lesion) for v in workspace.views.values() for mark in v.marks}
-    used = {
+    clashing = {
         (view.person, mark.lesion)
         for view in views
         for mark in view.marks
-        if (view.fingerprint, mark.lesion) in open_
+        if mark.lesion and (view.fingerprint, mark.lesion) in open_
     }
-    suffix = views[0].id[:4] if views else ""
-    return [
-        replace(
-            view,
-            marks=tuple(
-                replace(mark, lesion=f"{mark.lesion}-{suffix}")
-                if mark.lesion and (view.person, mark.lesion) in used
-                else mark
-                for mark in view.marks
-            ),
-        )
-        for view in views
-    ]
+
+    def renamed(view: View) -> View:
+        for mark in view.marks:
+            if (view.person, mark.lesion) in clashing:
+                view = view.with_mark(replace(mark, lesion=f"{mark.lesion}-{views[0].id[:4]}"))
+        return view
+
+    return list(map(renamed, views))
 
 
 def write_study(path: Path, study: Study) -> None:
@@ -157,7 +151,8 @@ def write_study(path: Path, study: Study) -> None:
 
 
 def _as_stored(view: View) -> View:
-    """An image may have been edited, or read by a reader that gives other values than ours."""
+    """Without its file if the pixels differ from that, as after an edit or another plugin's
+    reader. The study then holds them itself."""
     view = replace(view, alias="")  # a study has no key, and must find its image
     if view.pixels is None:
         return view
@@ -166,31 +161,24 @@ def _as_stored(view: View) -> View:
 
 
 def read_study(path: Path, ask: Callable[[str], Path | None] | None = None) -> Study:
-    """With `ask`, images are checked now, and it is asked where a moved or changed one is."""
+    """Open a study file.
+
+    With `ask`, its images are checked now. For one that has moved or changed, `ask` gets the
+    problem in words, and gives the image's new path or None.
+    """
     with reading(path):
         check_text_size(path)
         with zipfile.ZipFile(path) as archive:
             fields = json.loads(archive.read(_INDEX))
-            try:
-                if is_format_1 := check_format(fields, FORMAT_VERSION) == 1:
-                    index = format_1.migrated_study(fields)
-                else:
-                    index = StudyIndex.model_validate(fields)
-            except ValidationError as error:
-                raise InputError(f"it is damaged, at {error.errors()[0]['loc']}.") from None
-            views = [saved.to_view(path.parent) for saved in index.views]
-            for position, view in enumerate(views):
-                if view.fingerprint and not view.file:
-                    pixels = np.load(archive.open(_member(position)), allow_pickle=False)
-                    if pixels.shape[: len(view.shape)] != view.shape:
-                        raise InputError(f"its image '{view.name}' is not of the size it states.")
-                    views[position] = replace(view, pixels=pixels)
-        parts: list[SavedResults | SavedLayer] = [*index.results, *index.layers]
-        if not all(len(view.shape) > 1 for view in views) or not all(
-            part.view is None or 0 <= part.view < len(views) for part in parts
-        ):
-            raise InputError("it is damaged.")
-        select(name for each in index.results for name in each.features)
+            is_format_1 = check_format(fields, FORMAT_VERSION) == 1
+            index = (
+                format_1.migrated_study(fields) if is_format_1 else validated(StudyIndex, fields)
+            )
+            views = [
+                _with_embedded_pixels(saved.to_view(path.parent), archive, position)
+                for position, saved in enumerate(index.views)
+            ]
+        _check_parts(index)
     results, layers = index.results, index.layers
     for position, (view, saved) in enumerate(zip(views, index.views, strict=True)):
         if view.file and (ask or is_format_1):
@@ -203,6 +191,25 @@ def read_study(path: Path, ask: Callable[[str], Path | None] | None = None) -> S
     successor = index.model.successor() if index.model and not model else None
     is_current = index.measuring_hash == measuring_hash() and not successor
     return Study(views, model or successor, index.segmenter, results, layers, is_current)
+
+
+def _with_embedded_pixels(view: View, archive: zipfile.ZipFile, position: int) -> View:
+    if view.file or not view.fingerprint:
+        return view
+    pixels = np.load(archive.open(_member(position)), allow_pickle=False)
+    if pixels.shape[: len(view.shape)] != view.shape:
+        raise InputError(f"its image '{view.name}' is not of the size it states.")
+    return replace(view, pixels=pixels)
+
+
+def _check_parts(index: StudyIndex) -> None:
+    parts: list[SavedResults | SavedLayer] = [*index.results, *index.layers]
+    positions = {None, *range(len(index.views))}
+    if any(len(view.shape) < 2 for view in index.views):
+        raise InputError("it is damaged: an image has no size.")
+    if any(part.view not in positions for part in parts):
+        raise InputError("it is damaged: it refers to an image that it does not have.")
+    select(name for each in index.results for name in each.features)  # refuses an unknown feature
 
 
 def _reset[OfAView: (SavedResults, SavedLayer)](
@@ -218,6 +225,8 @@ def _located(
     ask: Callable[[str], Path | None] | None,
     is_format_1: bool,
 ) -> View:
+    """The view on the first of these places that holds its image, or else on the user's choice."""
+
     def at(file: Path) -> View | None:
         moved = replace(view, file=file)
         if is_format_1:
@@ -229,11 +238,8 @@ def _located(
     if ask is None:
         return view
     name = places[0].name
-    problem = (
-        f"{name} has changed since the study was saved"
-        if places[0].is_file()
-        else f"{name} has moved"
-    )
+    what = "has changed since the study was saved" if places[0].is_file() else "has moved"
+    problem = f"{name} {what}"
     if (chosen := ask(problem)) is None:
         raise InputError(f"Cannot open {study}: {problem}.")
     if not (found := at(chosen)):

@@ -80,7 +80,7 @@ class SavedResults(Part):
     findings: dict[str, SavedFinding] = {}
 
 
-class Grid(Part):
+class LayerPlacement(Part):
     """napari's placement of a layer."""
 
     scale: list[Coordinate]
@@ -104,7 +104,7 @@ class SavedLayer(Part):
     name: str
     view: int | None = None
     group: str = ""
-    grid: Grid | None = None
+    grid: LayerPlacement | None = None
     contrast: tuple[FiniteFloat, FiniteFloat] | None = None
     looks: dict[str, JsonValue] = {}
     columns: dict[str, list[JsonValue]] = {}

@@ -17,7 +17,7 @@ from mammoshape.prompts import Detection, Point, bounds
 
 
 class Suggestion(NamedTuple):
-    """Its `name` is a letter, since masses have the numbers, and in a stack its slice."""
+    """Its `name` is a letter, since masses are numbered. In a stack, the slice follows it."""
 
     name: str
     detection: Detection
@@ -40,7 +40,7 @@ class Search(NamedTuple):
 
 
 def search(view: View, frame: int | None = None) -> Search:
-    """Of a stack, by default the middle slice."""
+    """Search a view for masses. Of a stack, that is by default the middle slice."""
     view, detector = view.read(), as_detector("auto")
     if frame is None and len(view.shape) > 2:
         frame = view.shape[0] // 2
@@ -50,8 +50,8 @@ def search(view: View, frame: int | None = None) -> Search:
 
 
 @dataclass
-class _Searches:
-    """`found` is by slice, or under None for a single image."""
+class _FoundOnView:
+    """`found` is by slice, or under None for a single image. `basis` is what was searched."""
 
     basis: object
     found: dict[int | None, list[Suggestion]] = field(default_factory=dict)
@@ -66,7 +66,7 @@ class Suggestions:
     changed = Signal()
 
     def __init__(self) -> None:
-        self._searches: dict[str, _Searches] = {}
+        self._searches: dict[str, _FoundOnView] = {}
         self.threshold: float | None = None
         self.chosen: tuple[str, Suggestion] | None = None
 
@@ -74,8 +74,11 @@ class Suggestions:
         """The detector's threshold holds until the user sets another."""
         view, frame, found, usual, _ = done
         self._searches[view.id] = searches = self._of(view)
-        names = (letter if frame is None else f"{letter}{frame}" for letter in ascii_uppercase)
-        searches.found[frame] = [Suggestion(*x, frame) for x in zip(names, found, strict=False)]
+        ending = "" if frame is None else str(frame)
+        searches.found[frame] = [
+            Suggestion(letter + ending, detection, frame)
+            for letter, detection in zip(ascii_uppercase, found, strict=False)
+        ]
         self.set_threshold(usual if self.threshold is None else self.threshold)
 
     def set_threshold(self, threshold: float) -> None:
@@ -108,10 +111,10 @@ class Suggestions:
         likely = (each for each in found if each.detection.p_mass >= (self.threshold or 0))
         return sorted(likely, key=lambda each: -each.detection.p_mass)
 
-    def _of(self, view: View) -> _Searches:
+    def _of(self, view: View) -> _FoundOnView:
         """Searches of other pixels, or at another pixel size, do not count."""
         basis, searches = (view.fingerprint, view.spacing, view.aspect), self._searches.get(view.id)
-        return searches if searches and searches.basis == basis else _Searches(basis)
+        return searches if searches and searches.basis == basis else _FoundOnView(basis)
 
 
 def dismissed(view: View, suggestions: Iterable[Suggestion]) -> View:

@@ -1,10 +1,7 @@
 """One image with its marks, and the exam that views belong to."""
 
 import datetime
-import functools
-import re
 import uuid
-import weakref
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,11 +10,10 @@ from typing import Any, Self
 import numpy as np
 
 from mammoshape.errors import InputError
+from mammoshape.exam.image_cache import FileFacts, decoded_frame, facts_of
 from mammoshape.exam.mark import OWN, Mark
 from mammoshape.fingerprints import pixel_hash
 from mammoshape.io.cells import parse_date
-from mammoshape.io.files import revision
-from mammoshape.io.images import ImageFile, open_image
 from mammoshape.mammogram import Mammogram, Spacing, Tags
 from mammoshape.mass import Shape
 
@@ -25,21 +21,45 @@ type MarkKey = tuple[str, str]  # the view's id, and the mark's
 
 # Sources of a spacing that is not the file's own.
 GIVEN, SET_BY_USER = "given", "set in napari"
-_HELD: weakref.WeakValueDictionary[object, Mammogram] = weakref.WeakValueDictionary()
 _NOBODY = ("anon", "anonymous", "anonymized", "anonymised", "removed")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class View:
-    """A 2D image or a stack. It has a `file`, `pixels` in memory, both, or only outlines.
+    """One image or stack of an exam, with the masses that are marked on it.
 
-    `shape` and `fingerprint` are known once the image has been read. Until then, a `spacing` of
-    None stands for the file's own. `side` is `L`, `R` or empty. `patient` is the one that the user
-    or a table names, and `tagged_patient` the one in the DICOM header, which no export carries.
-    A `modifier` marks a special view, such as `spot`. `visit` tells exams apart that no date does.
-    An `alias` stands for the file in all that a run with pseudonyms writes.
-    `last_number` is the highest that a mark has had here. Once a view `is_read`, a person has said
-    that it has no further mass. `dismissed` has the slice and corners of each refused suggestion.
+    `image()` reads its pixels.
+
+    Attributes
+    ----------
+    name
+        By default the file's name without its ending.
+    file, pixels
+        The image's path, and its pixels if they are in memory. A view may have either, both, or
+        only outlines.
+    shape, fingerprint
+        The image's size and a hash of its pixels. Both are empty until it has been read.
+    spacing, spacing_source, aspect
+        The pixels' (height, width) in mm, where that came from, and their height over their width
+        if only that is known. Until the image is read, None stands for the file's own spacing.
+    patient, tagged_patient
+        The patient's id. The viewer keeps the one from a DICOM header apart, as `tagged_patient`,
+        which no export carries.
+    date, visit
+        The day of the exam, or None. `visit` tells exams apart where no date does.
+    side, projection, modifier
+        `L` or `R`; `CC`, `MLO` and so on; and a special view's kind, such as `spot`. Each is empty
+        if unknown.
+    alias
+        The pseudonym that stands for the file in all that a run with pseudonyms writes.
+    marks, last_number
+        A `Mark` for each mass, and the highest number that any has had here.
+    is_read
+        Whether a person has said that the image shows no further mass.
+    dismissed
+        The slice and corners of each suggestion that a person refused.
+    id
+        Identifies the view through all its edits, while the program runs.
     """
 
     name: str
@@ -68,11 +88,13 @@ class View:
     def person(self) -> str:
         """Equal for the views of one patient, and empty if the patient is unknown."""
         name = (self.patient or self.tagged_patient).casefold()
-        return "" if name in _NOBODY else re.sub(r"^(\d+)\.0$", r"\1", name)  # as pandas writes 7
+        if name.endswith(".0") and name[:-2].isdecimal():  # pandas writes the id 7 as 7.0
+            return name[:-2]
+        return "" if name in _NOBODY else name
 
     @property
     def exam_key(self) -> tuple[object, object]:
-        """Whose and when. A view of an unknown patient is an exam of its own."""
+        """Equal for the views of one exam. A view of an unknown patient is an exam of its own."""
         return self.person or (self.id,), (self.date, self.visit)
 
     @property
@@ -112,16 +134,20 @@ class View:
         return replace(self, marks=tuple(mark for mark in self.marks if mark.group != name))
 
     def read(self) -> View:
-        """With what its file says, where the view does not say otherwise."""
+        """The view with its shape and fingerprint, and the file's facts where it has none."""
         if self.file is None or self.pixels is not None:
             return self
-        facts = _file_facts(self.file, revision(self.file))
+        facts = facts_of(self.file)
         if self.fingerprint and self.fingerprint != facts.fingerprint:
             raise InputError(f"{self.file.name} has changed since these masses were marked on it.")
         return self if self.fingerprint else self._knowing(facts)
 
     def image(self, frame: int | None = None) -> Mammogram | None:
-        """One slice at the view's spacing, or None for outlines without an image."""
+        """Read the image, or the slice `frame` (from 0) of a stack, with the view's spacing.
+
+        Returns a `Mammogram`, or None if the view has only outlines. Raises `InputError` if the
+        file cannot be read, or has changed since masses were marked on it.
+        """
         view = self.read()
         if view.pixels is not None:
             is_stack = len(view.shape) > 2
@@ -145,8 +171,9 @@ class View:
     def decoded(self, frame: int | None = None) -> Mammogram:
         """A slice as its file has it. While anyone holds this, it is not decoded again."""
         assert self.file is not None
-        number = frame if len(self.shape) > 2 else frame or None
-        return _decoded(self.file, revision(self.file), number)
+        if frame == 0 and len(self.shape) < 3:
+            frame = None  # the same image, which is then cached once
+        return decoded_frame(self.file, frame)
 
     def told(self, tags: Tags) -> Self:
         """With what a header or a name says of the view, but not of its patient."""
@@ -158,7 +185,7 @@ class View:
             modifier=self.modifier or tags.modifier,
         )
 
-    def _knowing(self, facts: _Facts) -> Self:
+    def _knowing(self, facts: FileFacts) -> Self:
         return replace(
             self.told(facts.tags),
             shape=facts.shape,
@@ -174,7 +201,19 @@ type Marked = tuple[View, Mark]
 
 @dataclass(frozen=True)
 class Exam:
-    """The views of one patient on one day. `priors` are the patient's earlier exams."""
+    """The views of one patient on one day.
+
+    Attributes
+    ----------
+    patient
+        The patient's id. An image of an unknown patient is an exam of its own.
+    date
+        A `datetime.date`, or None if it is unknown.
+    views
+        A `View` for each image.
+    priors
+        The patient's earlier exams, the oldest first.
+    """
 
     patient: str
     date: datetime.date | None
@@ -183,7 +222,7 @@ class Exam:
 
 
 def exams_of(views: Iterable[View]) -> list[Exam]:
-    """By patient, and then by date."""
+    """Group views into exams: a patient's come together, the oldest first and undated ones last."""
     by_person: dict[object, dict[object, list[View]]] = {}
     for view in views:
         key = view.exam_key
@@ -210,7 +249,7 @@ def marks_in(views: Iterable[View]) -> list[Marked]:
 
 
 def sameness(view: View) -> tuple[object, ...]:
-    """Equal for rows that say the same of one image file."""
+    """Equal for the rows of a manifest that belong to one view."""
     return view.file, view.spacing, view.patient, view.date, view.side, view.projection
 
 
@@ -229,43 +268,3 @@ def views_of(rows: Iterable[Marked]) -> list[View]:
 def middle_hash(pixels: Any, shape: Shape) -> str:
     """A view's fingerprint: of its image, or of a stack's middle slice."""
     return pixel_hash(np.asarray(pixels[shape[0] // 2] if len(shape) > 2 else pixels))
-
-
-@dataclass(frozen=True)
-class _Facts:
-    shape: Shape
-    fingerprint: str
-    spacing: Spacing | None
-    spacing_source: str
-    aspect: float
-    tags: Tags
-
-
-def _facts_of(image: Mammogram, shape: Shape) -> _Facts:
-    about = image.spacing, image.spacing_source, image.aspect, image.tags
-    return _Facts(shape, pixel_hash(image.pixels), *about)
-
-
-# Views hold no decoded files, so memory stays flat over a cohort. The latest few are cached here.
-@functools.lru_cache(maxsize=256)
-def _file_facts(path: Path, revision: tuple[int, ...]) -> _Facts:
-    file = _opened(path, revision)
-    if not file.is_of_one_size:
-        raise InputError(f"The pages of {path.name} differ in size. Save each as a file.")
-    if file.frames == 1:
-        image = _decoded(path, revision, None)
-        return _facts_of(image, image.pixels.shape)
-    image = file.frame(file.frames // 2)
-    return _facts_of(image, (file.frames, *image.pixels.shape))
-
-
-@functools.lru_cache(maxsize=2)
-def _decoded(path: Path, revision: tuple[int, ...], frame: int | None) -> Mammogram:
-    if (image := _HELD.get((path, revision, frame))) is None:
-        image = _HELD[path, revision, frame] = _opened(path, revision).mammogram(frame)
-    return image
-
-
-@functools.lru_cache(maxsize=1)
-def _opened(path: Path, revision: tuple[int, ...]) -> ImageFile:
-    return open_image(path)

@@ -48,7 +48,7 @@ class Task:
         return finding_of(self.view, self.mark, self.pipeline)
 
     def run(self) -> Finding | InputError:
-        """Without the image, which a cache must not keep alive."""
+        """The finding or the error. Neither holds the image, which a cache must not keep alive."""
         try:
             return replace(self.finding(), image=None)
         except InputError as error:
@@ -119,7 +119,7 @@ class Workspace:
             steps, lost = list(history), set(closed)
             history.clear()
             for state in reversed(steps):
-                # An older step of a view that was linked here would take the lost one back too.
+                # Once a step is dropped, undoing an older one of its other views would undo it too.
                 if lost.isdisjoint(state.views):
                     history.appendleft(state)
                 else:
@@ -140,8 +140,10 @@ class Workspace:
 
         If it `is_work`, it has yet to be saved.
         """
-        history = [state.views for state in (*self._undo, *self._redo)]
-        for views in (self._views, *history, {} if is_work else self._saved):
+        copies = [self._views, *(state.views for state in (*self._undo, *self._redo))]
+        if not is_work:
+            copies.append(self._saved)
+        for views in copies:
             if view_id in views:
                 views[view_id] = change(views[view_id])
         self.views_changed.emit([view_id])
@@ -171,9 +173,9 @@ class Workspace:
         return list(before.views.values())
 
     def _swap(self, state: _State) -> _State:
-        before = _State(
-            {key: self._views[key] for key in state.views}, state.pipeline and self._pipeline
-        )
+        """Put this state in place, and give the one that it replaced."""
+        replaced = {view_id: self._views[view_id] for view_id in state.views}
+        before = _State(replaced, self._pipeline if state.pipeline else None)
         self._views |= state.views
         self._pipeline = state.pipeline or self._pipeline
         return before
@@ -201,7 +203,7 @@ class Workspace:
         self._requests.pop(group, None)
 
     def withdraw_all(self, view_ids: Collection[str]) -> None:
-        """Their results are forgotten too."""
+        """Drop the requests for these views, and their results."""
         self._requests = {k: r for k, r in self._requests.items() if k[0] not in view_ids}
         self._results = {k: r for k, r in self._results.items() if k[0] not in view_ids}
 
@@ -218,7 +220,7 @@ class Workspace:
         return [task for view_id in requested for task in self.lacking(self._views[view_id])]
 
     def lacking(self, view: View) -> list[Task]:
-        """Those of one view, which need not be committed yet."""
+        """The same for one view, which need not be committed yet."""
         tasks = (self.task(view, mark) for mark in view.marks)
         return [task for task in tasks if task and self._stored(task) is None]
 
@@ -250,7 +252,8 @@ class Workspace:
             return {}
         marks: list[Marked] = []
         chances: list[float] = []
-        for other in map(self._views.__getitem__, dict.fromkeys(k[0] for k in self._requests)):
+        person = view.person
+        for other in (other for other in self._views.values() if other.person == person):
             for mark in other.marks:
                 if mark.lesion.casefold() in names and mark.decision != "rejected":
                     found = self.finding(other, mark)
@@ -282,7 +285,7 @@ class Workspace:
 
 
 def _row(view: View, mark: Mark, finding: Finding, said: Row) -> Row:
-    """The verdict comes first, and what people said before what it was computed from."""
+    """In the order of a table: the verdict, the features, what people said, the provenance."""
     row, provenance = for_the_screen(finding.row()), finding.provenance()
     verdict = {name: row[name] for name in ("prediction", "p_malignant") if name in row}
     measured = {k: v for k, v in row.items() if k not in provenance and k != "error"}
@@ -299,7 +302,8 @@ def _is_same(one: View, other: View) -> bool:
 
 
 def _work_on(view: View) -> object:
+    """What a person would lose if the view were closed."""
     marks = [
         replace(mark, mass=mark.mass if mark.keeps_its_outline else None) for mark in view.marks
     ]
-    return marks and (marks, view.spacing, view.patient)
+    return (marks, view.spacing, view.patient) if marks else None
