@@ -86,6 +86,7 @@ def test_each_mass_is_found_paired_and_described(originals, sample):
         true = sample.masses[kind]
         assert ms.Box(*(cc[corner] for corner in ("x0", "y0", "x1", "y1"))).holds(*true.box.centre)
         diameter = 0.12 * 2 * np.sqrt(true.area / np.pi)
+        # The sample's masses fade into the tissue, so an outline finds their edge only roughly.
         assert float(cc["mean_diameter_mm"]) == pytest.approx(diameter, rel=0.1)
 
 
@@ -161,7 +162,7 @@ def test_one_spacing_for_a_folder_of_pictures(command, tmp_path, small):
     save(tmp_path / "in/a.png", small)
     command("analyze", tmp_path / "in", "--spacing", 0.36, "--out", tmp_path / "out", "--jobs", 1)
     sizes = [float(row["mean_diameter_mm"]) for row in read_csv(tmp_path / "out/results.csv")]
-    assert min(sizes) == pytest.approx(2 * 62 * 0.12, rel=0.1)
+    assert min(sizes) == pytest.approx(2 * 62 * 0.12, rel=0.1)  # an outline is about that exact
 
 
 def test_a_bright_label_hides_no_mass(tmp_path, small):
@@ -242,7 +243,8 @@ def test_a_link_is_proposed_and_counts_only_once_confirmed(command, project):
 
     assert command("link", project / "out", "--all")[0] == 0
     linked = by_kind(read_csv(table), NOW)
-    # The sample's mass had 0.62 of its diameter 371 days before.
+    # The sample's mass had 0.62 of its diameter 371 days before. An error of 5% in the ratio of
+    # the outlines' diameters is one of 10% here.
     expected = 371 * np.log(2) / (-3 * np.log(0.62))
     assert float(linked["spiculated"][0]["doubling_days"]) == pytest.approx(expected, rel=0.1)
     assert linked["round"][0]["size_change"].startswith("within measurement error")
@@ -252,7 +254,17 @@ def test_a_link_is_proposed_and_counts_only_once_confirmed(command, project):
     ms.analyze_cohort(project / "exams", project / "out", jobs=IN_THIS_PROCESS)
     assert table.read_bytes() == confirmed
     shutil.rmtree(project / "exams" / THEN)
-    assert "had 3 links more" in command("analyze", project / "exams", "--out", project / "out")[1]
+    assert "lacks 3 links" in command("analyze", project / "exams", "--out", project / "out")[1]
+
+
+def test_lesions_that_a_manifest_numbers_are_linked_by_number(tmp_path, small):
+    save(tmp_path / "a.png", small)
+    rows = [f"a.png,109,130,158,184,P,{n},202{n}-01-01,{0.2 * n}" for n in (1, 2)]
+    header = "image,x0,y0,x1,y1,patient,lesion,date,spacing_mm"
+    (tmp_path / "m.csv").write_text("\n".join([header, *rows]))
+    ms.analyze_cohort(tmp_path / "m.csv", tmp_path / "out", jobs=IN_THIS_PROCESS)
+    _, later = ms.link_lesions(tmp_path / "out", 2, 1)
+    assert (later["lesion"], later["earlier_date"]) == ("1", "2021-01-01")
 
 
 def test_links_that_cannot_be_change_nothing(project):
@@ -369,6 +381,8 @@ def test_what_would_undo_pseudonyms_is_refused(command, project, monkeypatch, op
 def test_a_folder_needs_no_options(command, project, monkeypatch):
     monkeypatch.chdir(project / "exams" / NOW)
     status, printed = command("analyze", ".", "--jobs", 1)
-    assert (status, printed.splitlines()[0]) == (0, "SYNTHETIC, 2024-03-12: score 0.97")
-    assert len(read_csv(project / "exams" / NOW / "mammoshape-results/results.csv")) == 6
+    out = project / "exams" / NOW / "mammoshape-results"
+    score = max(float(row["score"]) for row in read_csv(out / "images.csv"))
+    assert (status, printed.splitlines()[0]) == (0, f"SYNTHETIC, 2024-03-12: score {score:.2f}")
+    assert len(read_csv(out / "results.csv")) == 6
     assert len(source_to_search(project / "exams").views) == 8

@@ -42,13 +42,15 @@ def demo(
     link(results, every=True)
     common.tell(f"\n$ mammoshape report {results}")
     report(results, IN_THIS_PROCESS)
-    if window and not (obstacle := _why_no_window()):
+    if not window:
+        _save_picture()
+    elif obstacle := _why_no_window():
+        common.tell(obstacle)
+        _save_picture()
+    else:
         from mammoshape.plugin.demo import run_demo
 
         run_demo(results)
-    else:
-        common.tell_some([obstacle] if window else [])
-        _save_picture()
 
 
 def _save_picture() -> None:

@@ -24,7 +24,8 @@ def import_dataset(
     output = OutputFolder(out.parent)
     output.prepare([out.name], listing.inputs)
     output.write(out.name, datasets.manifest_bytes(listing, out.parent))
-    print(*listing.unmatched, sep="\n", end="\n" * bool(listing.unmatched))
+    for line in listing.unmatched:
+        print(common.printable(line))
     common.tell(
         f"Matched {len(listing.rows)} masses, and not {len(listing.unmatched)}.", *listing.notes
     )

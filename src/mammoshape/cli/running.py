@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mammoshape.cli import common, verdicts
+from mammoshape.cli import common, printout
 from mammoshape.cohort.analysis import analyzed
 from mammoshape.cohort.folder import why_skipped
 from mammoshape.cohort.layout import UNFINISHED
@@ -28,9 +28,10 @@ def run(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> bool:
-    """Whether every row and image succeeded."""
+    """Analyse and print. Returns whether every row and image succeeded."""
     common.tell_some(source.notes)
-    folder, lines = OutputFolder(out) if out else None, []
+    folder = OutputFolder(out) if out else None
+    lines = []
     with (
         common.progress() as progress,
         analyzed(
@@ -46,9 +47,9 @@ def run(
     ):
         has_results = len(table.failures) < len(table)
         if search:
-            lines = verdicts.of_searches(table)
+            lines = printout.of_searches(table)
         elif source.path is None and has_results:
-            lines = verdicts.of_given_masses(table)
+            lines = printout.of_given_masses(table)
         features = list(map(for_the_screen, table)) if show_features and has_results else []
     for line in lines:
         print(common.printable(line))
@@ -80,7 +81,8 @@ def _summary(table: ResultsTable, unread: int) -> list[str]:
         lines.append(f"Searched {images - unread} of {counted(images, 'image')}; {unread} failed.")
     if table.skipped:
         lines.append(why_skipped(table.skipped))
-    if nameless := sum(not view.person for view, _ in table.images if images > 1):
+    nameless = sum(not view.person for view, _ in table.images)
+    if nameless and images > 1:
         lines.append(
             f"Not joined with any other, as the patient is unknown: {counted(nameless, 'image')}."
         )
@@ -88,7 +90,7 @@ def _summary(table: ResultsTable, unread: int) -> list[str]:
     lines.append(f"Scored {len(table) - failed} of {len(table)} masses; {failed} failed.{resumed}")
     if table.lost_links:
         lost = counted(table.lost_links, "link")
-        lines.append(f"The results before had {lost} more to earlier exams. See `mammoshape link`.")
+        lines.append(f"This run lacks {lost} to earlier exams that the last one had.")
     if table.has_proposals:
         lines.append("Some lesions may be those of an earlier exam: see `mammoshape link DIR`.")
     return lines

@@ -7,7 +7,7 @@ import itertools
 import json
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from mammoshape.cohort.confirmed import ConfirmedLinks
 from mammoshape.cohort.finished import FinishedRun, read_run
 from mammoshape.cohort.folder import why_skipped
 from mammoshape.cohort.gathering import Gathered, gather
-from mammoshape.cohort.journal import Entry, Journal, entry_key, open_journal
+from mammoshape.cohort.journal import NOT_REUSABLE, Entry, Journal, entry_key, open_journal
 from mammoshape.cohort.layout import (
     IMAGES_FILE,
     MARKS_FILE,
@@ -29,7 +29,7 @@ from mammoshape.cohort.layout import (
     WORKBOOK,
     results_folder,
 )
-from mammoshape.cohort.pseudonyms import Key, disguised
+from mammoshape.cohort.pseudonyms import PseudonymKey, disguised
 from mammoshape.cohort.publishing import publish
 from mammoshape.cohort.results_table import ResultsTable
 from mammoshape.cohort.run_record import RunRecord, read_record
@@ -39,12 +39,11 @@ from mammoshape.cohort.sources import Source
 from mammoshape.errors import InputError
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.saved import SavedModel
-from mammoshape.exam.view import View, marks_in
+from mammoshape.exam.view import Marked, View, marks_in
 from mammoshape.io.file_names import FileNames
 from mammoshape.io.files import OutputFolder, references, relative_path, write_atomically
 from mammoshape.io.locks import Lock
 
-_TABLES = RESULTS_FILE, WORKBOOK, NAMES_FILE, RUN_FILE, MARKS_FILE
 _COPY_IDENTIFIERS = {"seg", "sr", "html"}
 
 
@@ -60,8 +59,14 @@ def analyzed(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Iterator[ResultsTable]:
-    """Analyse every mark. Given a folder, resume there, and fill it once all is done."""
-    search = (search or Search.named("auto", None)) if source.has_searches else None
+    """Analyse every mark, and give the table of results for as long as the block lasts.
+
+    Given a folder, this resumes an interrupted run there, and fills the folder once all is done.
+    """
+    if not source.has_searches:
+        search = None
+    elif search is None:
+        search = Search.named("auto", None)
     key = _key(source, settings, out) if pseudonyms or (source.key and out) else None
     if out and results_folder(out.root):
         _check_earlier_run(out.root, key is not None)
@@ -69,15 +74,14 @@ def analyzed(
     marks = marks_in(views)
     names = FileNames(mark.id for _, mark in marks if settings.exports)
     if out:
-        inputs = source.files()
-        files = (settings.files_of(names[m.id]).values() for _, m in marks if not m.is_search)
-        tables = *_TABLES, *((IMAGES_FILE, SKIPPED_FILE) if search else ())
-        out.prepare(itertools.chain(tables, *files), inputs)
+        out.prepare(_expected_files(marks, settings, names, search is not None), source.files())
     elif settings.exports:
         raise InputError("Saving masks and exports needs an output folder.")
     record = settings.record()
-    record["settings"] |= {"search": search.record()} if search else {}
-    record["settings"] |= {"pseudonyms": True} if key else {}
+    if search:
+        record["settings"]["search"] = search.record()
+    if key:
+        record["settings"]["pseudonyms"] = True
 
     with contextlib.ExitStack() as stack:
         if out:
@@ -95,38 +99,50 @@ def analyzed(
         work = functools.partial(_apply, settings, search, root, names)
         for position, outcome in run_marks(todo, work, jobs, scheduler, progress):
             view, mark = todo[position]
-            if isinstance(outcome, Failure):  # with no key, so that resuming tries it again
-                journal.add(mark, b"", _failed(settings, root, view, mark, outcome, key))
+            if isinstance(outcome, Failure):
+                entry = _failed(settings, root, view, mark, outcome, key)
+                journal.add(mark, NOT_REUSABLE, entry)
                 continue
-            for name, content in outcome[1].items():
+            entry, files = outcome
+            for name, content in files.items():
                 write_atomically(staging / name, content)
-            journal.add(mark, keys[mark.id], outcome[0])
+            journal.add(mark, keys[mark.id], entry)
 
-        gathered, folder = Gathered(marks), root if out or search else None
         links = ConfirmedLinks(root if out else None)
-        if search:
-            gathered = gather(marks, journal, search.cutoff, root, links)
-        gathered.skipped[:0] = source.skipped
+        gathered = gather(marks, journal, search.cutoff, root, links) if search else Gathered(marks)
+        gathered.skipped = [*source.skipped, *gathered.skipped]
         if search and not (gathered.marks or gathered.images):
             raise InputError(f"{source.path} holds no mammogram. {why_skipped(gathered.skipped)}")
-        table = ResultsTable(
-            gathered, settings, journal, folder, len(marks) - len(todo), links.count
-        )
+        folder = root if out or search else None
+        resumed = len(marks) - len(todo)
+        table = ResultsTable(gathered, settings, journal, folder, resumed, links.count)
         if out:
-            written = [
-                *itertools.chain(*table.files.values()),
-                *run_files.write_images(views, staging),
-            ]
+            inputs = source.files()
+            written = [*itertools.chain(*table.files.values())]
+            written += run_files.write_images(views, staging)
             out.prepare(written, inputs)
             written += run_files.write_marks(table, journal, staging)
             written += run_files.write_names(table, staging)
-            written += run_files.write_searches(table, staging, root, key) if search else []
+            if search:
+                written += run_files.write_searches(table, staging, root, key)
             written += run_files.write_results(table, staging, "xlsx" in settings.exports)
             write_atomically(staging / RUN_FILE, _record(source, settings, record, root, written))
             if key:
                 key.save()
             publish(staging, [*written, RUN_FILE], out, inputs)
         yield table
+
+
+def _expected_files(
+    marks: Sequence[Marked], settings: Settings, names: FileNames, has_searches: bool
+) -> Iterator[str]:
+    """Those that are known before the run, so that it can refuse at once to replace an input."""
+    yield from (RESULTS_FILE, WORKBOOK, NAMES_FILE, RUN_FILE, MARKS_FILE)
+    if has_searches:
+        yield from (IMAGES_FILE, SKIPPED_FILE)
+    for _, mark in marks:
+        if not mark.is_search:
+            yield from settings.files_of(names[mark.id]).values()
 
 
 def _apply(
@@ -138,7 +154,12 @@ def _apply(
 
 
 def _failed(
-    settings: Settings, root: Path, view: View, mark: Mark, failure: Failure, key: Key | None
+    settings: Settings,
+    root: Path,
+    view: View,
+    mark: Mark,
+    failure: Failure,
+    key: PseudonymKey | None,
 ) -> Entry:
     reason = f"See {key.name('error', failure.reason)} in the key." if key else failure.reason
     entry = settings.failed(root, view, mark, reason)
@@ -147,7 +168,7 @@ def _failed(
 
 
 def _check_earlier_run(folder: Path, has_pseudonyms: bool) -> None:
-    """Both would stay in the folder, which could then not be shared."""
+    """An earlier run stays in the folder, so one without pseudonyms would give away the names."""
     try:
         had_pseudonyms = read_record(folder).has_pseudonyms
     except InputError:
@@ -157,7 +178,7 @@ def _check_earlier_run(folder: Path, has_pseudonyms: bool) -> None:
         raise InputError(f"{folder} holds results {kind} pseudonyms. Choose another folder.")
 
 
-def _key(source: Source, settings: Settings, out: OutputFolder | None) -> Key:
+def _key(source: Source, settings: Settings, out: OutputFolder | None) -> PseudonymKey:
     if out is None:
         raise InputError("Pseudonyms need an output folder, beside which their key is kept.")
     if formats := _COPY_IDENTIFIERS & set(settings.exports):
@@ -168,7 +189,7 @@ def _key(source: Source, settings: Settings, out: OutputFolder | None) -> Key:
     inside = out.root.resolve()
     if not source.key and source.path and source.path.resolve().is_relative_to(inside):
         raise InputError(f"{out.root} holds the input, with its ids. Choose another folder.")
-    key = Key(out.root)
+    key = PseudonymKey(out.root)
     if source.key:
         key.take_over(source.key)
     return key
@@ -176,7 +197,7 @@ def _key(source: Source, settings: Settings, out: OutputFolder | None) -> Key:
 
 @contextlib.contextmanager
 def _staging(root: Path, source: Source, record: dict[str, Any]) -> Iterator[Path]:
-    """Each command has a folder of its own, so that none ends another's progress."""
+    """The folder for this command's progress, which a command with other settings leaves alone."""
     unfinished = root / UNFINISHED
     unfinished.mkdir(exist_ok=True)
     lock = Lock(
@@ -214,6 +235,6 @@ def _record(
 def run_in(
     folder: Path, source: Source, settings: Settings, jobs: int | None, progress: Progress | None
 ) -> FinishedRun:
-    """A key to pseudonyms lies beside its results, so these go one folder down."""
+    """Analyse into a temporary folder: into a subfolder, so that a key beside that is within."""
     with analyzed(source, settings, OutputFolder(folder / "run"), jobs=jobs, progress=progress):
         return read_run(folder / "run")

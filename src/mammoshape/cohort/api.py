@@ -41,11 +41,66 @@ def analyze_cohort(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> pd.DataFrame:
-    """`mammoshape analyze` as a function. With `out`, it writes that folder and resumes there.
+    """Find, outline, measure and diagnose the masses of many images: `mammoshape analyze`.
 
-    `manifest` may also be a folder of exams, a study, a results folder or a review. Images without
-    a marked mass are searched. The table's `attrs` has `notes` on how the input was read, and
-    the rows of a search's other tables as `images` and `skipped`.
+    Outlines that the source has are kept, boxes and clicks are outlined, and images without a
+    marked mass are searched. A row that fails gets an `error`, and the others go on.
+
+    Parameters
+    ----------
+    manifest
+        The path of a manifest, a folder of exams, a study, a results folder or a review.
+    out
+        A folder to write the results to. An interrupted run resumes there. By default nothing is
+        written.
+    model
+        `"default"`, `"paper-knn"`, `"paper-mlp"` or a model file. None only measures.
+    segmenter
+        What outlines a box or a click: a segmenter's name, by default `"auto"`, or an ONNX file.
+    features
+        The sets or columns to report, as for `measure`. By default `shape` and the model's.
+    threshold
+        The probability from which a mass is called malignant. By default the model's.
+    texture
+        `TextureSettings` for texture features. By default the model's, or else the usual ones.
+    save_masks
+        Whether to write each outline to `masks/<id>.png` in `out`. By default not.
+    detector
+        What searches unmarked images: `"auto"`, the default, or an ONNX file.
+    min_p_mass
+        The least `p_mass` of a found mass. By default the detector's threshold, which the
+        breast's other view may raise or lower.
+    pseudonyms
+        Whether to replace patients, ids and paths. The key goes to `<out>-key.csv`. By default not.
+    jobs
+        The number of processes, by default one for each core. 0 works in this process.
+    scheduler
+        The address of a Dask cluster to run on. By default the run stays on this machine.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each mass, with the columns that docs/cohorts.md lists. In its `attrs`, `notes`
+        say how the input was read. After a search, `images` and `skipped` there are the rows of
+        `images.csv` and `skipped.csv` as dicts; `skipped` is absent if there are none, or with
+        pseudonyms.
+
+    Raises
+    ------
+    InputError
+        If the source cannot be read, a setting is wrong, or `out` cannot be written.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> exam = ms.synthetic_exams("exams") / "20240312"
+    >>> results = ms.analyze_cohort(exam, "results", jobs=0)
+    >>> results.query("prediction == 'malignant'")[["side", "view", "lesion"]]
+      side view        lesion
+    0    L   CC  SYNTHETIC_L1
+    3    L  MLO  SYNTHETIC_L1
+    >>> [image["masses"] for image in results.attrs["images"]]
+    [3, 3, 0, 0]
     """
     import pandas as pd
 

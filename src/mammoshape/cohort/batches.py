@@ -35,7 +35,10 @@ def run_marks[Outcome](
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Iterator[tuple[int, Outcome | Failure]]:
-    """Yield (position, result) as rows finish. Each image is decoded once. By default all cores."""
+    """Yield (position, result) as rows finish, by default on all cores.
+
+    The marks of one image go to one process, which decodes it once.
+    """
     for done, result in enumerate(_results(marks, work, jobs, scheduler), 1):
         yield result
         if progress:
@@ -50,11 +53,8 @@ def _results[Outcome](
         for batch in _batches(marks, 1):
             yield from task(batch)
         return
-    with (
-        cluster_pool(scheduler)
-        if scheduler
-        else local_pool(min(jobs or loky.cpu_count(), len(marks))) as pool
-    ):
+    processes = min(jobs or loky.cpu_count(), len(marks))
+    with cluster_pool(scheduler) if scheduler else local_pool(processes) as pool:
         waiting = deque(_batches(marks, min(len(marks) // (8 * pool.width), _MAX_BATCH)))
         while waiting:
             suspects: Batch = []
@@ -70,7 +70,10 @@ def _results[Outcome](
 def _until_a_crash[Outcome](
     pool: Pool, task: Callable[[Batch], list[Outcome]], waiting: deque[Batch], suspects: Batch
 ) -> Iterator[Outcome]:
-    """Only a few batches are under way at a time, which keeps memory flat."""
+    """Work off `waiting`. If a worker dies, stop, and add what was under way to `suspects`.
+
+    Only a few batches are under way at a time, which keeps memory flat.
+    """
     executor = pool.start()
     running: dict[Future[list[Outcome]], Batch] = {}
     try:

@@ -1,4 +1,4 @@
-"""A reader's way through the exams of a cohort whose views are in a workspace."""
+"""The reading room's way through a cohort, one exam at a time."""
 
 import hashlib
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from mammoshape.cohort.review import Reader
 from mammoshape.exam.view import Exam, View, exams_of
 from mammoshape.exam.workspace import Workspace
+from mammoshape.export.style import counted
 
 
 class ExamList:
@@ -39,31 +40,34 @@ class ExamList:
 
     def priors_of(self, view: View) -> list[View]:
         """The same view in the patient's earlier exams, the latest first."""
-        priors = reversed(self.exams[self.places[view.id]].priors) if view.title else ()
+        if not view.title:
+            return []
+        priors = reversed(self.exams[self.places[view.id]].priors)
         same = (each for exam in priors for each in exam.views if each.title == view.title)
         return [self._workspace.views[each.id] for each in same]
 
     def name(self, place: int) -> str:
-        """Ids and file names may give the pathology away."""
+        """A blind reader sees only a number, since ids and file names may tell the pathology."""
         exam = self.exams[place]
-        whose = f"Exam {place + 1}" if self.reader.is_blind else exam.patient or self._file(exam)
+        whose = f"Exam {place + 1}" if self.reader.is_blind else (exam.patient or self._file(exam))
         return f"{whose}, {exam.date}" if exam.date else whose
 
     def state(self, place: int) -> str:
         masses = sum(len(view.masses) for view in self.views(place))
         if self.unreadable.issuperset(view.id for view in self.views(place)):
             return "cannot be read"
-        marked = f"{masses} {'mark' if masses == 1 else 'marks'}" if masses else ""
+        marked = counted(masses, "mark") if masses else ""
         return f"read, {marked or 'no mass'}" if self.is_read(place) else marked
 
     def _file(self, exam: Exam) -> str:
         """Where images lie in several folders, theirs often names the patient."""
         view = exam.views[0]
-        is_apart = view.file and len(self._folders) > 1
-        return f"{view.file.parent.name}/{view.file.stem}" if view.file and is_apart else view.name
+        if view.file and len(self._folders) > 1:
+            return f"{view.file.parent.name}/{view.file.stem}"
+        return view.name
 
     def _lot(self, exams: list[Exam]) -> bytes:
-        """The same in each sitting, and another for each reader."""
+        """A patient's place in the shuffle: the same in each sitting, another for each reader."""
         whose = exams[0].patient or exams[0].views[0].name
         return hashlib.sha256(f"{self.reader.name.casefold()} {whose}".encode()).digest()
 

@@ -1,7 +1,7 @@
 """A results folder, read back."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from mammoshape.cohort.format_1 import on_todays_pixels
 from mammoshape.cohort.layout import IMAGES_FILE, MARKS_FILE, RESULTS_FILE, SKIPPED_FILE, Skipped
-from mammoshape.cohort.pseudonyms import Key
+from mammoshape.cohort.pseudonyms import PseudonymKey
 from mammoshape.cohort.run_record import RunRecord, read_record
 from mammoshape.description import LENGTHS
 from mammoshape.diagnosis import Model
@@ -49,7 +49,7 @@ class FinishedRun:
     manifest: Path | None
     is_outdated: bool
     searched: list[tuple[View, Row]]
-    key: Key | None
+    key: PseudonymKey | None
 
     @property
     def segmenter(self) -> str:
@@ -81,11 +81,9 @@ def read_run(folder: Path) -> FinishedRun:
     )
     manifest = record.manifest_file(folder)
     with reading(folder / RESULTS_FILE):
-        rows: dict[str, Row] = {
-            cells["id"]: {k: _value(k, v) for k, v in cells.items() if v}
-            for cells in table.records()
-        }
-    key, unmarked = Key(folder) if record.has_pseudonyms else None, list[View]()
+        rows = _rows_by_id(table, _value)
+    key = PseudonymKey(folder) if record.has_pseudonyms else None
+    unmarked: list[View] = []
     if record.format_version > 1:
         with reading(folder / MARKS_FILE):
             views = views_of(_marks(folder, key, unmarked))
@@ -105,8 +103,16 @@ def read_run(folder: Path) -> FinishedRun:
     )
 
 
+def _rows_by_id(table: Table, parse: Callable[[str, str], float | str]) -> dict[str, Row]:
+    """Without their empty cells."""
+    return {
+        cells["id"]: {column: parse(column, cell) for column, cell in cells.items() if cell}
+        for cells in table.records()
+    }
+
+
 def _value(column: str, cell: str) -> float | str:
-    """In an earlier release's results, a column of today's may be the user's own."""
+    """An earlier release's results may have the user's own text under a name that is now ours."""
     if column in DESCRIBED_IN_NUMBERS:
         with contextlib.suppress(InputError):
             return parse_number(cell)
@@ -119,16 +125,13 @@ def _searched(folder: Path, searched: list[View], views: list[View]) -> list[tup
     table = read_table(folder / IMAGES_FILE, {"id", "score"}.issubset, "It lists no images.")
     marked = {sameness(view): view for view in views}
     with reading(folder / IMAGES_FILE):
-        rows: dict[str, Row] = {
-            cells["id"]: {k: parse_number(v) if k == "score" else v for k, v in cells.items() if v}
-            for cells in table.records()
-        }
+        rows = _rows_by_id(table, lambda name, x: parse_number(x) if name == "score" else x)
         if missing := [view.name for view in searched if view.name not in rows]:
             raise InputError(f"it has no row for '{missing[0]}'.")
     return [(marked.get(sameness(view), view), rows[view.name]) for view in searched]
 
 
-def _marks(folder: Path, key: Key | None, unmarked: list[View]) -> Iterator[Marked]:
+def _marks(folder: Path, key: PseudonymKey | None, unmarked: list[View]) -> Iterator[Marked]:
     """A line without a mark is that of a searched image, and goes to `unmarked`."""
     with (folder / MARKS_FILE).open("rb") as file:
         for number, line in enumerate(file, 1):

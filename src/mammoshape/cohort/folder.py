@@ -26,18 +26,18 @@ from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import View
 from mammoshape.io.headers import TABLE, Header, header_of
 
-_ENDING = re.compile(r"\.[A-Za-z]\w{1,4}$")  # a UID's last number is none
+_ENDING = re.compile(r"\.[A-Za-z]\w{1,4}$")  # not the last number of a UID
 
 
 @dataclass(frozen=True)
-class Listing:
+class FolderContents:
     views: list[View]
     skipped: list[Skipped]
     notes: list[str]
 
 
 def is_folder_of_exams(path: Path) -> bool:
-    """Any folder but a review or results. Results that lie among their own exams do not count."""
+    """Any folder but a review or a results folder, unless the results lie among their own exams."""
     if not path.is_dir() or is_review(path) or readers_in(path):
         return False
     if not ((path / RUN_FILE).is_file() and (path / RESULTS_FILE).is_file()):
@@ -47,7 +47,7 @@ def is_folder_of_exams(path: Path) -> bool:
     return read_record(path).manifest == "."
 
 
-def list_folder(root: Path) -> Listing:
+def list_folder(root: Path) -> FolderContents:
     """Every file is a view with one mark that `is_search`, or is skipped with a reason, unless a
     run wrote it."""
     root = Path(os.path.normpath(root.absolute()))
@@ -60,15 +60,17 @@ def list_folder(root: Path) -> Listing:
             skipped.append(Skipped(root / name, header.why_skipped))
         else:
             headers[root / name] = header
-    headers |= (numbered := namesakes(headers))
+    numbered = namesakes(headers)
+    headers |= numbered
     for file, (reason, twin) in twins(headers).items():
         del headers[file]
         skipped.append(Skipped(file, reason, _as_text(twin)))
     if not headers:
         raise InputError(f"{root} holds no mammogram. {why_skipped(skipped)}".strip())
 
+    has_pictures = not all(header.is_dicom for header in headers.values())
     tables = [each.file for each in skipped if each.reason == TABLE and each.file.parent == root]
-    listed, notes = ({}, []) if all(h.is_dicom for h in headers.values()) else _listed(tables)
+    listed, notes = _listed(tables) if has_pictures else ({}, [])
     if numbered:
         notes.append("Patients with one id but another issuer, birth date or name are numbered.")
     files, views = list(map(_as_text, headers)), []
@@ -79,11 +81,11 @@ def list_folder(root: Path) -> Listing:
             view = replace(row, name=own, file=file, marks=view.marks)
         views.append(view if problem else _identified(view, header))
     skipped = [each._replace(file=_as_text(each.file)) for each in skipped]
-    return Listing(views, sorted(skipped, key=lambda each: each.file), notes)
+    return FolderContents(views, sorted(skipped, key=lambda each: each.file), notes)
 
 
 def _as_text(path: Path) -> Path:
-    """No table can hold the bytes of a name in another encoding."""
+    """The path with any bytes that are not UTF-8 escaped, since no table could hold them."""
     text = str(path).encode(errors="backslashreplace").decode()
     return path if text == str(path) else Path(text)
 
@@ -95,7 +97,7 @@ def why_skipped(skipped: Sequence[Skipped]) -> str:
 
 
 def with_its_header(view: View) -> View:
-    """For an image that is given by its path, of which only its own name counts."""
+    """With what its file's header or name says. The names of its folders do not count."""
     if view.file is None or not view.file.is_file():
         return view
     return _identified(view, header_of(view.file, PurePath(view.file.name)))
@@ -106,8 +108,9 @@ def _identified(view: View, header: Header) -> View:
     tags = header.tags
     if view.patient or not tags.patient:
         return view.told(tags)
-    # A recall on the same day is another DICOM study, but the same exam.
-    visit = "" if not tags.visit or (header.is_dicom and tags.date) else _digest(tags.visit)[:12]
+    # A recall on the same day is another DICOM study, but the same exam: the date decides.
+    is_dated = header.is_dicom and tags.date
+    visit = _digest(tags.visit)[:12] if tags.visit and not is_dated else ""
     return replace(view.told(tags), patient=tags.patient, visit=visit)
 
 
@@ -115,13 +118,15 @@ def _files(root: Path, skipped: list[Skipped]) -> Iterator[PurePath]:
     """In order, and from the root. Linked folders are followed, each once."""
     visited, waiting = set(), [PurePath()]
     while waiting:
-        folder = root / (name := waiting.pop())
+        name = waiting.pop()
+        folder = root / name
         try:
             status = folder.stat()
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
         except OSError as error:
             raise InputError(f"Cannot read {folder}: {error.strerror}.") from None
-        if (identity := (status.st_dev, status.st_ino or folder.resolve())) in visited:
+        identity = status.st_dev, status.st_ino or folder.resolve()
+        if identity in visited:
             skipped.append(Skipped(folder, "a link to a folder that is listed already"))
             continue
         visited.add(identity)
@@ -166,12 +171,9 @@ def _names(files: Sequence[Path], root: Path) -> list[str]:
     names = [_ENDING.sub("", file.name) for file in files]
     for digits in (6, 64):
         uses = Counter(names)
-        names = [
-            name
-            if uses[name] == 1
-            else f"{name}-{_digest(file.relative_to(root).as_posix())[:digits]}"
-            for name, file in zip(names, files, strict=True)
-        ]
+        for position, (name, file) in enumerate(zip(names, files, strict=True)):
+            if uses[name] > 1:
+                names[position] = f"{name}-{_digest(file.relative_to(root).as_posix())[:digits]}"
     return names
 
 

@@ -1,19 +1,34 @@
-"""Marks of release 0.1.0's runs and reviews, which saw neither a TIFF's pages nor its turn."""
+"""Converting the marks and decisions of release 0.1.0's runs and reviews."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
-from mammoshape.exam.mark import Mark
-from mammoshape.exam.view import View
+from mammoshape.cohort.decisions import SavedDecision, as_listed
+from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.mark import Decision, Mark, MaskFile
+from mammoshape.exam.saved import SavedView
+from mammoshape.exam.view import View, marks_in
 from mammoshape.io.first_release import tiff_layout
 from mammoshape.io.image_file import upright
 from mammoshape.io.outlines import read_mask
 from mammoshape.mass import Box, Mass
+from mammoshape.origins import TRACED, Automatic, Corrected
+
+_DECISIONS: dict[str, Decision] = {
+    "accepted": "accepted",
+    "corrected": "corrected",
+    "rejected": "rejected",
+}
 
 
 def on_todays_pixels(view: View, mark: Mark) -> Mark:
-    """The same mass on the image as it is read now."""
+    """The same mass on the image as it is read now.
+
+    That release read only a TIFF's first page, and ignored its orientation tag.
+    """
     if view.file is None or (layout := tiff_layout(view.file)) is None:
         return mark
     shape, orientation, frames = layout
@@ -38,3 +53,32 @@ def on_todays_pixels(view: View, mark: Mark) -> Mark:
 
         return replace(mark, stored=stored)
     return mark
+
+
+def format_1_decisions(
+    tables: Sequence[Path], folder: Path, cohort: Sequence[View], segmenter: str
+) -> list[SavedDecision]:
+    """Release 0.1.0 kept only the tables, with `review` and `relabelled` columns, and masks."""
+    decisions = []
+    own_masks = (folder / "masks").resolve()
+
+    def is_own(mask: MaskFile) -> bool:
+        return mask.path.parent.resolve() == own_masks
+
+    given = {m.id: m.mask.origin for _, m in marks_in(cohort) if m.mask and not is_own(m.mask)}
+    views = (view for table in tables for view in read_manifest(table, allow_empty=True))
+    for view, mark in marks_in(views):
+        decision = _DECISIONS.get(mark.cells.get("review", ""), "")
+        if not decision and not mark.reader_label:
+            continue
+        before, mask = as_listed(view, on_todays_pixels(view, mark)), mark.mask
+        if mask and is_own(mask):
+            origin = given.get(mark.id, Automatic(segmenter, 1) if mark.prompt else TRACED)
+            if decision != "accepted" and origin != TRACED:
+                origin = Corrected()
+            mark = replace(mark, mass=replace(read_mask(mask.path), origin=origin), mask=None)
+        mark = on_todays_pixels(view, mark)
+        shape = mark.mass.image_shape if mark.mass else ()
+        alone = replace(view, shape=shape, marks=(replace(mark, decision=decision, cells={}),))
+        decisions.append(SavedDecision(view=SavedView.of(alone, folder), before=before))
+    return decisions

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mammoshape.cohort.confirmed import ConfirmedLinks
-from mammoshape.cohort.journal import Entry, Journal
+from mammoshape.cohort.journal import NOT_REUSABLE, Entry, Journal
 from mammoshape.cohort.layout import Skipped
 from mammoshape.cohort.searching import cells_of
 from mammoshape.cohort.twins import DUPLICATE
@@ -37,7 +37,7 @@ class Gathered:
 
 
 @dataclass
-class _Lesion:
+class _FoundLesion:
     """Its masses each have their view and entry. `sightings` are by the view's title."""
 
     name: str
@@ -49,7 +49,7 @@ class _Lesion:
 def gather(
     marks: Sequence[Marked], journal: Journal, cutoff: Cutoff, folder: Path, links: ConfirmedLinks
 ) -> Gathered:
-    """The journal gets an entry for each mass that stands. Paths are as seen from `folder`."""
+    """The journal gets an entry for each mass that is reported. Paths are relative to `folder`."""
     gathered = Gathered()
     requests = [replace(view, marks=(mark,), id=mark.id) for view, mark in marks if mark.is_search]
     requests = _without_strays(requests, journal, gathered.skipped)
@@ -57,16 +57,15 @@ def gather(
     rows: dict[str, Row] = {}
     found: dict[str, list[Marked]] = {view.id: [] for view in requests}
     for _, exams in itertools.groupby(exams_of(requests), lambda exam: exam.views[0].exam_key[0]):
-        earlier: list[tuple[datetime.date, list[_Lesion]]] = []
+        earlier: list[tuple[datetime.date, list[_FoundLesion]]] = []
         names: dict[object, str] = {}
         for exam in exams:
             lesions = _read(exam, journal, cutoff, taken, rows)
             if exam.date:
                 if links.count:
                     _link(lesions, links, names)
-                _propose(
-                    lesions, [own for date, own in earlier[-_MOST_PRIORS:] if date < exam.date]
-                )
+                priors = [own for date, own in earlier[-_MOST_PRIORS:] if date < exam.date]
+                _propose(lesions, priors)
                 earlier.append((exam.date, lesions))
             for lesion in lesions:
                 for view, entry in lesion.masses:
@@ -78,14 +77,18 @@ def gather(
         elif mark.id in found:
             gathered.marks += sorted(found[mark.id], key=lambda pair: pair[1].number)
     for view in requests:
-        row = rows[view.id] | {"masses": "" if "error" in rows[view.id] else len(found[view.id])}
-        cells = {
-            f"manifest_{name}" if name in (*row, "warning", "error", "score") else name: cell
-            for name, cell in cells_of(view, view.marks[0]).items()
-        }
-        place = place_columns(view, Mark(""), folder) | {"id": view.id}
-        gathered.images.append((view, place | cells | row))
+        gathered.images.append((view, _image_row(view, rows[view.id], len(found[view.id]), folder)))
     return gathered
+
+
+def _image_row(view: View, outcome: Row, masses: int, folder: Path) -> Row:
+    """Its row of `images.csv`. A manifest's column gets a prefix if one of ours has its name."""
+    outcome = outcome | {"masses": "" if "error" in outcome else masses}
+    row = place_columns(view, Mark(""), folder) | {"id": view.id}
+    for name, cell in cells_of(view, view.marks[0]).items():
+        is_ours = name in outcome or name in ("warning", "error", "score")
+        row[f"manifest_{name}" if is_ours else name] = cell
+    return row | outcome
 
 
 def _without_strays(requests: list[View], journal: Journal, skipped: list[Skipped]) -> list[View]:
@@ -98,9 +101,11 @@ def _without_strays(requests: list[View], journal: Journal, skipped: list[Skippe
         entry = journal.entry(view.marks[0])
         pixels = SavedView.model_validate_json(entry.view).fingerprint[:16]
         about = view.person, view.date, view.title
+        # A copy that tells nothing of itself is a duplicate of any image with its pixels.
+        twin = first.get((pixels, about) if any(about) else pixels)
         if "skipped" in entry.row:
             skipped.append(Skipped(view.file, str(entry.row["skipped"])))
-        elif twin := pixels and first.get((pixels, about) if any(about) else pixels):
+        elif pixels and twin:
             skipped.append(Skipped(view.file, DUPLICATE, twin))
         else:
             first[pixels, about] = view.file
@@ -112,22 +117,24 @@ def _without_strays(requests: list[View], journal: Journal, skipped: list[Skippe
 
 def _read(
     exam: Exam, journal: Journal, cutoff: Cutoff, taken: set[str], rows: dict[str, Row]
-) -> list[_Lesion]:
+) -> list[_FoundLesion]:
     """The exam's lesions, under names that are not `taken`. It adds its images' `rows`."""
     views, weights = exam.views, bundled_weights()
     entries = [journal.entry(view.marks[0]) for view in views]
     sightings = [[sighting for _, sighting in entry.found] for entry in entries]
-    reading = read_together(views, sightings, cutoff, weights["pairing"])
-    for view, entry, terms in zip(views, entries, reading.terms, strict=True):
+    joined = read_together(views, sightings, cutoff, weights["pairing"])
+    for view, entry, terms in zip(views, entries, joined.terms, strict=True):
         rows[view.id] = {"score": score_of(terms, weights["score"]), **entry.row}
     lesions = []
-    for seen in reading.lesions:
+    for seen in joined.lesions:
         view = views[seen[0][0]]
         names = lesion_names(view.patient if view.person else view.name, view.side)
         name = next(name for name in names if name.casefold() not in taken)
         taken.add(name.casefold())
         masses = [(views[i], entries[i].found[rank][0]) for i, rank in seen]
-        lesions.append(_Lesion(name, masses, {views[i].title: sightings[i][k] for i, k in seen}))
+        lesions.append(
+            _FoundLesion(name, masses, {views[i].title: sightings[i][k] for i, k in seen})
+        )
     return lesions
 
 
@@ -135,36 +142,42 @@ def lesion_names(whose: str, side: str) -> Iterator[str]:
     return (f"{whose}_{side or 'M'}{number}" for number in itertools.count(1))
 
 
-def _link(lesions: list[_Lesion], links: ConfirmedLinks, names: dict[object, str]) -> None:
-    """`names` has today's name for each linked lesion of the patient's earlier exams."""
+def _link(lesions: list[_FoundLesion], links: ConfirmedLinks, names: dict[object, str]) -> None:
+    """Give lesions that were linked in the last run one name again.
+
+    `names` has this run's name for each such lesion of the patient's earlier exams.
+    """
     used = set()
     for lesion in lesions:
         former = (links.lesion_of(SavedView.model_validate_json(x.view)) for _, x in lesion.masses)
-        if (key := next(filter(None, former), None)) and key not in used:
+        key = next(filter(None, former), None)
+        if key and key not in used:
             used.add(key)
             lesion.name = names.setdefault(key, lesion.name)
 
 
-def _propose(lesions: list[_Lesion], earlier: list[list[_Lesion]]) -> None:
-    """From the latest exam that shows a lesion at the same place."""
+def _propose(lesions: list[_FoundLesion], earlier: list[list[_FoundLesion]]) -> None:
+    """For each new lesion, an unclaimed one at its place in the latest exam that has any."""
     known = {lesion.name for exam in earlier for lesion in exam}
     new = [lesion for lesion in lesions if lesion.name not in known and lesion.masses[0][0].side]
     for since, before in reversed(list(enumerate(earlier, 1))):
         waiting = [lesion for lesion in new if not lesion.proposed]
         later = [lesion for exam in (*earlier[since:], lesions) for lesion in exam]
         claimed = {name for lesion in later for name in (lesion.name, lesion.proposed)}
-        before = [lesion for lesion in before if lesion.name not in claimed]
-        for now, then in likely_links(*([x.sightings for x in own] for own in (waiting, before))):
-            waiting[now].proposed = before[then].name
+        free = [lesion for lesion in before if lesion.name not in claimed]
+        for now, then in likely_links([x.sightings for x in waiting], [x.sightings for x in free]):
+            waiting[now].proposed = free[then].name
 
 
-def _stored(view: View, entry: Entry, lesion: _Lesion, journal: Journal) -> Mark:
-    """The mark without its outline, which stays in the journal."""
+def _stored(view: View, entry: Entry, lesion: _FoundLesion, journal: Journal) -> Mark:
+    """Add a reported mass to the journal, and give its mark without the outline."""
     saved = SavedView.model_validate_json(entry.view)
     own = saved.marks[0].model_copy(update={"lesion": lesion.name})
     assert own.prompt is not None
-    row = entry.row | ({PROPOSED_LINK: lesion.proposed} if lesion.proposed else {})
+    row = dict(entry.row)
+    if lesion.proposed:
+        row[PROPOSED_LINK] = lesion.proposed
     mark = Mark(own.id, own.prompt.to_prompt(), frame=own.frame, number=own.number)
     mark = replace(mark, lesion=own.lesion, cells=own.cells)
-    journal.add(mark, b"", Entry(row, saved.line_with(own), entry.files))
+    journal.add(mark, NOT_REUSABLE, Entry(row, saved.line_with(own), entry.files))
     return mark

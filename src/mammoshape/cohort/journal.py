@@ -17,6 +17,7 @@ from mammoshape.exam.view import View
 from mammoshape.io.files import revision
 from mammoshape.io.tables import Row
 
+NOT_REUSABLE = b""  # the key of an entry that a resumed run makes again, such as a failure's
 _SAVE_SECONDS = 0.5
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
@@ -24,7 +25,7 @@ _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 class Entry(NamedTuple):
     """A mark's row of results, its view with it alone as JSON, and the names of its files.
 
-    That of a search has its image's row, and what it `found`, best first.
+    The entry of a search has its image's row instead, and in `found` each candidate, best first.
     """
 
     row: Row
@@ -34,14 +35,15 @@ class Entry(NamedTuple):
 
 
 def entry_key(view: View, mark: Mark, file_name: str) -> bytes:
-    """Differs once the row or one of its files does, or the name that its exports get."""
+    """A hash of all that a mark's entry depends on, but for the run's settings."""
     files = [revision(path) for path in (view.file, mark.mask and mark.mask.path) if path]
     mass = mark.stored() if mark.stored else mark.mass
     outline = mass and (mass.fingerprint, mass.origin, mass.doubts)
-    said = mark.cells, mark.label, mark.reader_label, mark.lesion, mark.overruled, file_name
+    listed = mark.cells, mark.label, mark.lesion, file_name
+    said = mark.reader_label, mark.opinion, mark.decision, mark.overruled
     whose = view.patient, view.date, view.visit, view.title
     where = view.fingerprint, view.spacing, view.aspect, mark.prompt, mark.frame, outline, files
-    return hashlib.sha256(repr((said, whose, where)).encode()).digest()
+    return hashlib.sha256(repr((listed, said, whose, where)).encode()).digest()
 
 
 def _parsed(content: bytes) -> Entry:
@@ -50,7 +52,7 @@ def _parsed(content: bytes) -> Entry:
 
 
 def _name(mark: Mark) -> str:
-    """A found mass may have the id of another image."""
+    """A found mass and the search of another image may have the same id."""
     return json.dumps([mark.is_search, mark.id])
 
 
@@ -68,8 +70,11 @@ class Journal:
         """The mark's entry, if it has this key and is sound."""
         query = "SELECT key, CAST(entry AS BLOB), crc FROM rows WHERE id = ?"
         found = self._database.execute(query, [_name(mark)]).fetchone()
-        sound = found and found[0] == key and found[1] and zlib.crc32(found[1]) == found[2]
-        return _parsed(found[1]) if sound else None
+        if found is None:
+            return None
+        stored_key, content, checksum = found
+        is_sound = stored_key == key and content and zlib.crc32(content) == checksum
+        return _parsed(content) if is_sound else None
 
     def entry(self, mark: Mark) -> Entry:
         query = "SELECT entry FROM rows WHERE id = ?"
@@ -84,7 +89,8 @@ class Journal:
             self._saved = time.monotonic()
 
     def forget(self, marks: Iterable[Mark]) -> None:
-        """Before their files are written anew, so that no old entry can claim the new ones."""
+        """Call this before their files are written anew, or a kill could leave an old entry
+        beside a new file."""
         self._database.executemany("DELETE FROM rows WHERE id = ?", ([_name(m)] for m in marks))
         self._database.commit()
 

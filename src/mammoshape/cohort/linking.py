@@ -19,9 +19,11 @@ from mammoshape.io.files import write_atomically
 from mammoshape.io.tables import Row, column_key, read_table, table_bytes
 
 
-class Links:
-    """A lesion is known by its name, or by the id of one of its masses. Nothing is written until
-    `save`."""
+class LinkEditor:
+    """Confirms and undoes links in a results folder. Nothing is written until `save`.
+
+    A lesion is given by its name, or by the id of one of its masses.
+    """
 
     def __init__(self, path: Path) -> None:
         if (folder := results_folder(path)) is None:
@@ -53,26 +55,27 @@ class Links:
     def confirm(self, lesion: str, earlier: str | None = None) -> None:
         """The lesion takes the name of the `earlier` one, by default the one that was proposed."""
         later = self._lesion(lesion)
-        proposals = (self._rows[position].get(PROPOSED_LINK) for position in later)
-        if not (earlier := earlier or str(next(filter(None, proposals), ""))):
+        proposals = (str(self._rows[position].get(PROPOSED_LINK, "")) for position in later)
+        earlier = earlier or next(filter(None, proposals), None)
+        if not earlier:
             raise InputError(f"No link is proposed for '{lesion}'. Name the earlier lesion.")
         before = self._lesion(earlier)
         views = [self._marks[position][0] for position in (*later, *before)]
-        dates = [{self._marks[position][0].date for position in own} for own in (later, before)]
+        now, then = ({self._marks[position][0].date for position in own} for own in (later, before))
         if len({view.person for view in views}) > 1 or not views[0].person:
             raise InputError(f"'{lesion}' and '{earlier}' are not known to be of one patient.")
         if len({view.side for view in views} - {""}) > 1:
             raise InputError(f"'{lesion}' and '{earlier}' lie in two breasts.")
-        if dates[0] & dates[1] or None in dates[0] | dates[1]:
+        if now & then or None in now | then:
             raise InputError(f"'{lesion}' and '{earlier}' must be of exams with different dates.")
         old, mark = self._marks[later[0]][1].lesion, self._marks[before[0]][1]
         name = mark.lesion or self._free_name(before[0])
         self._rename([*later, *before], name)
-        for position in self._by_patient[views[0].person]:
+        for position in self._by_patient[views[0].person]:  # a later exam may propose the old name
             if old and self._rows[position].get(PROPOSED_LINK) == old:
                 self._rows[position][PROPOSED_LINK] = name
                 self._changed.add(position)
-        first = min(filter(None, dates[0] | dates[1]))
+        first = min(filter(None, now | then))
         for position in (*later, *before):
             if self._marks[position][0].date != first:
                 self._rows[position].pop(PROPOSED_LINK, None)
@@ -136,7 +139,9 @@ class Links:
         for number, line in enumerate(lines):
             view = SavedView.model_validate_json(line)
             if view.marks and (mark := view.marks[0]).id in names:
-                cells = mark.cells | ({"lesion": names[mark.id]} if "image" in mark.cells else {})
+                cells = dict(mark.cells)
+                if "image" in cells:  # a manifest's row, whose cells a new run would copy
+                    cells["lesion"] = names[mark.id]
                 mark = mark.model_copy(update={"lesion": names[mark.id], "cells": cells})
                 lines[number] = view.line_with(mark).encode()
         write_atomically(path, b"\n".join([*lines, b""]))
@@ -166,11 +171,45 @@ class Links:
 def link_lesions(
     results: str | PathLike[str], lesion: str, earlier: str | None = None, *, undo: bool = False
 ) -> list[Row]:
-    """`mammoshape link` as a function: confirm that a lesion is the `earlier` one, by default its
-    `proposed_link`. It updates the folder's tables, and returns the rows that changed."""
-    links = Links(as_path(results))
+    """Confirm that a lesion is one of an earlier exam, and get its growth: `mammoshape link`.
+
+    The lesion takes the earlier one's name, and the folder's tables are updated. docs/exams.md
+    describes the proposals and the columns on growth.
+
+    Parameters
+    ----------
+    results
+        The path of a results folder.
+    lesion
+        The later lesion's name, or the id of one of its masses.
+    earlier
+        The earlier lesion, in the same way. By default the one in the column `proposed_link`.
+    undo
+        If True, part the lesion's latest exam from the others instead. By default False.
+
+    Returns
+    -------
+    list of dict
+        The rows of `results.csv` that changed, without their empty cells.
+
+    Raises
+    ------
+    InputError
+        If a lesion is not in the results, no link is proposed, or the two are not of one breast on
+        different dates. Nothing is written then.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> results = ms.analyze_cohort(ms.synthetic_exams("exams"), "results", jobs=0)
+    >>> cancer = results.query("date == '2024-03-12' and prediction == 'malignant'").iloc[0]
+    >>> latest = ms.link_lesions("results", cancer["lesion"])[-1]
+    >>> latest["earlier_date"], latest["size_change"].split()[0]
+    ('2023-03-07', 'grew')
+    """
+    links = LinkEditor(as_path(results))
     if undo:
         links.undo(str(lesion))
     else:
-        links.confirm(str(lesion), earlier)
+        links.confirm(str(lesion), None if earlier is None else str(earlier))
     return links.save()

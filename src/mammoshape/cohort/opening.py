@@ -27,7 +27,7 @@ from mammoshape.pipeline import Pipeline
 
 @dataclass(frozen=True)
 class OpenedReview:
-    """`rows` are the run's results by mark id, and `pipeline` is the run's if it can be."""
+    """`rows` are the run's results by mark id, and `pipeline` has its model if that is there."""
 
     review: Review
     rows: dict[str, Row]
@@ -36,6 +36,7 @@ class OpenedReview:
 
 
 def review_folder_of(path: Path) -> Path:
+    """Where the review of a cohort goes, or the review itself if the path is of one."""
     if path.name in (MANIFEST, REJECTS, REVIEW_FILE) and is_review(path.parent):
         return path.parent
     if is_review(path):
@@ -45,7 +46,8 @@ def review_folder_of(path: Path) -> Path:
     if path.suffix.lower() == SUFFIX:
         raise InputError("Open a study in Analyze, or analyse it and review the results.")
     if path.is_dir():
-        return (path := path.resolve()).with_name(f"{path.name}-review")
+        path = path.resolve()
+        return path.with_name(f"{path.name}-review")
     if not path.is_file():
         raise InputError(f"{path} is neither a manifest, a results folder nor a review.")
     return path.with_name(f"{path.stem}-review")
@@ -55,9 +57,10 @@ def open_review(
     path: Path, folder: Path, pipeline: Pipeline, progress: Progress | None = None
 ) -> OpenedReview:
     """Review a results folder as it is, or a manifest, which `pipeline` analyses first."""
-    reviewed = own if (own := review_folder_of(path)) in (path, path.parent) else None
-    if reviewed:
-        path = reviewed_cohort(reviewed) or reviewed / MANIFEST
+    own = review_folder_of(path)
+    is_a_review = own in (path, path.parent)
+    if is_a_review:
+        path = reviewed_cohort(own) or own / MANIFEST
     reader = read_review_file(folder).reader
     if is_folder_of_exams(path) or (reader and reader.name):
         raise InputError("Open a folder of exams, or a named reader's work, in the Reading room.")
@@ -67,7 +70,7 @@ def open_review(
             raise InputError(run.change_notice)
         model, notes = run.model, []
     else:
-        source = review_source(folder) if reviewed or reader else read_source(path)
+        source = review_source(folder) if is_a_review or reader else read_source(path)
         model = pipeline.model
         notes = list(source.notes)
         with tempfile.TemporaryDirectory() as temporary:

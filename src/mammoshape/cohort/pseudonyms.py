@@ -23,8 +23,8 @@ def key_file(results: Path) -> Path:
     return results.parent / f"{results.name}-key.csv"
 
 
-class Key:
-    """A pseudonym is a kind and a number. The key only grows, so each keeps its meaning."""
+class PseudonymKey:
+    """Pseudonyms, such as `patient-0001`, and what they stand for. None is ever reused."""
 
     def __init__(self, results: Path) -> None:
         self.path = key_file(results)
@@ -50,8 +50,8 @@ class Key:
         original = self._originals.get(pseudonym)
         return Path(os.path.normpath(self.path.parent / original)) if original else None
 
-    def take_over(self, other: Key) -> None:
-        """For a run of results that have pseudonyms already."""
+    def take_over(self, other: PseudonymKey) -> None:
+        """Add another key's entries, to analyse results that have pseudonyms already."""
         for pseudonym, original in list(other._originals.items()):
             if pseudonym.startswith(_PATHS):
                 original = relative_path(other.path.parent / original, self.path.parent)
@@ -69,8 +69,8 @@ class Key:
         self._pseudonyms[pseudonym.rpartition("-")[0], original] = pseudonym
 
 
-def disguised(views: Sequence[View], key: Key) -> list[View]:
-    """Of a manifest's cells, only those stay that cannot hold a name."""
+def disguised(views: Sequence[View], key: PseudonymKey) -> list[View]:
+    """The views under pseudonyms. Of a manifest's cells, only those stay that hold no name."""
     spelling: dict[str, str] = {}
 
     def disguise(view: View) -> View:
@@ -90,7 +90,7 @@ def disguised(views: Sequence[View], key: Key) -> list[View]:
     return list(map(disguise, views))
 
 
-def _mark(mark: Mark, view: View, alias: str, cells: dict[str, str], key: Key) -> Mark:
+def _mark(mark: Mark, view: View, alias: str, cells: dict[str, str], key: PseudonymKey) -> Mark:
     kind = LINK.rstrip("-") if mark.lesion.startswith(LINK) else "lesion"
     is_alone = mark.is_search and mark.frame is None and mark.id == view.name
     return replace(

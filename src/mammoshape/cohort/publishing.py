@@ -14,23 +14,15 @@ from mammoshape.io.files import OutputFolder
 def publish(staging: Path, names: list[str], out: OutputFolder, inputs: Collection[Path]) -> None:
     """Move a run's files into the folder. A different earlier run is first moved aside, whole."""
     earlier = {name for name in names if (out.root / name).exists()}
-    if len(earlier) == len(names) and all(
-        filecmp.cmp(staging / n, out.root / n, False) for n in names
-    ):
+    is_complete = len(earlier) == len(names)
+    if is_complete and all(filecmp.cmp(staging / n, out.root / n, shallow=False) for n in names):
         out.written += [out.root / name for name in names]
         return
     with contextlib.suppress(InputError):
         earlier.update(read_record(out.root).files, [REPORT_FILE])
         earlier.update(f"{PAGES}/{page.name}" for page in out.root.glob(f"{PAGES}/*.html"))
     root = out.root.resolve()
-    movable = [
-        n
-        for n in earlier
-        if (root / n).is_file()
-        and (root / n).resolve().is_relative_to(root)
-        and ".." not in Path(n).parts
-        and not Path(n).is_absolute()
-    ]
+    movable = [name for name in earlier if _is_a_file_within(root, name)]
     protected = {path.resolve() for path in inputs} if movable else set()
     # The table leaves first and arrives last, so that it never stands beside another run's files.
     for name in sorted(movable, key=lambda name: (name != RESULTS_FILE, name == RUN_FILE)):
@@ -41,3 +33,10 @@ def publish(staging: Path, names: list[str], out: OutputFolder, inputs: Collecti
         target.parent.mkdir(parents=True, exist_ok=True)
         (staging / name).replace(target)
         out.written.append(target)
+
+
+def _is_a_file_within(root: Path, name: str) -> bool:
+    """An edited `run.json` may list any path."""
+    if Path(name).is_absolute() or ".." in Path(name).parts:
+        return False
+    return (root / name).is_file() and (root / name).resolve().is_relative_to(root)

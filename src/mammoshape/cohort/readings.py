@@ -46,9 +46,11 @@ class SecondOpinions:
     said: dict[Path, list[tuple[str, Box, SavedMark]]] = field(default_factory=dict)
 
     def on(self, view: View, mark: Mark) -> list[str]:
+        if view.file is None or mark.mass is None:
+            return []
         lines = []
-        for reader, box, theirs in self.said.get(view.file.resolve(), ()) if view.file else ():
-            is_here = mark.mass and theirs.frame == mark.frame and is_one_place(box, mark.mass.box)
+        for reader, box, theirs in self.said.get(view.file.resolve(), ()):
+            is_here = theirs.frame == mark.frame and is_one_place(box, mark.mass.box)
             if is_here and (words := theirs.opinion.in_words(theirs.reader_label)):
                 lines.append(f"{reader}: {words}")
         return lines
@@ -62,9 +64,9 @@ class OpenedReading:
 
 
 def desk_for(path: Path, reader: str) -> Desk:
-    """`path` may also be a review, which is then resumed.
+    """The desk for a cohort's path, or for a review's, which is then resumed.
 
-    The `manifest.csv` of someone else's review is a cohort in its own right.
+    The `manifest.csv` of someone else's review counts as a new cohort.
     """
     path, reader = path.absolute(), " ".join(reader.split())
     if not is_review(path) and (readers := readers_in(path)):
@@ -126,9 +128,8 @@ def _second_opinions(folders: list[Path]) -> SecondOpinions:
     for folder in folders:
         if name := _reader_of(folder).name:
             for decision in read_review_file(folder).decisions:
-                (mark,), before = decision.view.marks, decision.before
-                corners = mark.mass.bounds if mark.mass else before and (before.place or before.box)
-                for file in referenced(decision.view.paths, folder) if corners else ():
-                    assert corners is not None
-                    others.said.setdefault(file.resolve(), []).append((name, Box(*corners), mark))
+                if box := decision.place:
+                    said = name, box, decision.view.marks[0]
+                    for file in referenced(decision.view.paths, folder):
+                        others.said.setdefault(file.resolve(), []).append(said)
     return others

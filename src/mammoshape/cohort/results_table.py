@@ -1,7 +1,7 @@
 """The table of a run's results."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from mammoshape.finding import FOR_PROGRAMS, PROVENANCE, SUGGESTIONS, VERDICT
 from mammoshape.io.files import relative_path
 from mammoshape.io.tables import Row, column_key
 from mammoshape.mass import CORNERS
+from mammoshape.pipeline import Pipeline
 
 _EXTRAS = ("p_lesion", *SUGGESTIONS, *description.COLUMNS, PROPOSED_LINK, *GROWTH, "explanation")
 _EXTRAS += (texture_settings.COLUMN,)
@@ -64,9 +65,8 @@ class ResultsTable:
                 self.failures.append(f"{mark.id}: {row['error']}")
             elif NOT_EXPORTED in str(row["doubts"]).split():
                 self.unexported.append(f"{mark.id}: {row['warning']}")
-            if mark.lesion:  # a DICOM header may have told the side and the date
-                read = SavedView.model_validate_json(saved)
-                view = replace(view, side=read.side, date=read.date, projection=read.projection)
+            if mark.lesion:
+                view = _as_read(view, SavedView.model_validate_json(saved))
                 linked[position] = (view, mark), {k: row[k] for k in NEEDED if k in row}
         self.unfamiliar = familiarity.notes()
         self._of_lesions, links = _across_views(linked)
@@ -75,16 +75,7 @@ class ResultsTable:
         self.has_proposals = PROPOSED_LINK in present
         if self.images and not present.isdisjoint((PROPOSED_LINK, *GROWTH)):
             present.update([PROPOSED_LINK], GROWTH)  # so that confirming a link adds no column
-        measured = [
-            column
-            for f in settings.pipeline.reported
-            for column in [c for c in dict.fromkeys((f.name, f.name_in_pixels)) if c in present]
-            or [f.name]
-        ]
-        extras = [column for column in _EXTRAS if column in present]
-        place = ["image", *({"frame"} & present), *CORNERS]
-        names = "id", *measured, *VERDICT, *extras, *PROVENANCE, *own, *place, *FOR_PROGRAMS
-        self.columns = list(dict.fromkeys(names))
+        self.columns = _columns(settings.pipeline, present, own)
 
     def __len__(self) -> int:
         return len(self.marks)
@@ -106,14 +97,13 @@ class ResultsTable:
             for name, cell in mark.cells.items()
             if name not in ours and (cell or name not in ("outline_origin", "doubts"))
         }
-        if "image" in cells or "mask" in cells:
-            return (
-                cells | click_columns(mark) | (self._as_if_found(view, mark) if self.images else {})
-            )
-        return place_columns(view, mark, self._folder) | cells | mark_columns(view, mark)
+        if "image" not in cells and "mask" not in cells:  # it is from no manifest
+            return place_columns(view, mark, self._folder) | cells | mark_columns(view, mark)
+        row = cells | click_columns(mark)
+        return row | self._as_if_found(view, mark) if self.images else row
 
     def _as_if_found(self, view: View, mark: Mark) -> Row:
-        """Beside found masses, a given one has its header's facts, and paths like theirs."""
+        """In a table with found masses, a listed one gets the same facts and kind of path."""
         row: Row = {
             name: cell for name, cell in image_cells(view).items() if not mark.cells.get(name)
         }
@@ -122,6 +112,25 @@ class ResultsTable:
         if mark.mask and self._folder:
             row["mask"] = relative_path(mark.mask.path, self._folder)
         return row
+
+
+def _as_read(view: View, read: SavedView) -> View:
+    """With what the worker has learnt from the image's header."""
+    return replace(
+        view, side=read.side, date=read.date, projection=read.projection, modifier=read.modifier
+    )
+
+
+def _columns(pipeline: Pipeline, present: set[str], own: Iterable[str]) -> list[str]:
+    """In the table's order. `present` are those that any row has, and `own` the manifest's."""
+    measured = []
+    for feature in pipeline.reported:
+        names = [name for name in (feature.name, feature.name_in_pixels) if name in present]
+        measured += names or [feature.name]
+    extras = [column for column in _EXTRAS if column in present]
+    place = ["image", "frame", *CORNERS] if "frame" in present else ["image", *CORNERS]
+    columns = "id", *measured, *VERDICT, *extras, *PROVENANCE, *own, *place, *FOR_PROGRAMS
+    return list(dict.fromkeys(columns))
 
 
 def _across_views(linked: dict[int, tuple[Marked, Row]]) -> tuple[dict[int, Row], int]:

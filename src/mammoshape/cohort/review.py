@@ -9,21 +9,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from mammoshape.cohort.decisions import (
-    SavedDecision,
-    decisions_on,
-    format_1_decisions,
-    state_of,
-    taken_up,
-    with_states,
-)
+from mammoshape.cohort.decisions import SavedDecision, decisions_on, taken_up
+from mammoshape.cohort.format_1 import format_1_decisions
+from mammoshape.cohort.image_states import state_of, with_states
 from mammoshape.cohort.layout import IMAGES_FILE, MANIFEST, REJECTS, REVIEW_FILE, is_review
-from mammoshape.errors import InputError, check_format, reading
+from mammoshape.errors import check_format, reading
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.rows import image_cells, mark_columns, outline_columns, place_columns
-from mammoshape.exam.saved import Part, SavedView
+from mammoshape.exam.saved import Part, SavedView, validated
 from mammoshape.exam.view import View, marks_in
 from mammoshape.export.outlines import masses_png
 from mammoshape.io.file_names import FileNames
@@ -42,7 +35,7 @@ _LEAST_COLUMNS = ("id", "image", "mask")
 
 
 class Reader(Part):
-    """`has_seen` says that the answers have been on show to them at some time."""
+    """`has_seen` says that they have, at some time, read with the labels and results on show."""
 
     name: str = ""
     is_blind: bool = False
@@ -65,6 +58,8 @@ class ReviewFile(Part):
 
 @dataclass(frozen=True)
 class _Encoded:
+    """What is written of one state of a view, kept so that a save encodes only what changed."""
+
     view: View
     decisions: list[SavedDecision]
     state: SavedView | None
@@ -74,7 +69,7 @@ class _Encoded:
 class Review:
     """`views` are the cohort's with the earlier decisions taken up.
 
-    `strays` are decisions on masses that the cohort no longer has. They stay someone's work.
+    `strays` are decisions on masses that the cohort no longer has. They are saved again, unused.
     """
 
     def __init__(
@@ -114,15 +109,9 @@ class Review:
     def save(self, views: Sequence[View]) -> None:
         """Write the cohort as it is now. Until there is a decision, that writes nothing."""
         self._name_masks(views)
-        for view in views:
-            if view.id not in self._encoded or self._encoded[view.id].view is not view:
-                about = view, self._sources[view.id], self.folder
-                rows = {mark.id: self.row(view, mark) for mark in view.marks}
-                self._encoded[view.id] = _Encoded(
-                    view, decisions_on(*about), state_of(*about), rows
-                )
-        decisions = [decision for view in views for decision in self._encoded[view.id].decisions]
-        states = [state for view in views if (state := self._encoded[view.id].state)]
+        encoded = list(map(self._encode, views))
+        decisions = [decision for each in encoded for decision in each.decisions]
+        states = [each.state for each in encoded if each.state]
         if not (decisions or states or self.has_files):
             return
         self.has_files, marks = True, marks_in(views)
@@ -142,21 +131,37 @@ class Review:
         unused = self._masks.keys() - masses.keys()
         self._masks = {name: self._masks[name] for name in masses}
         self._write_decisions(decisions, states)
-        table_rows = [self._encoded[view.id].rows[mark.id] for view, mark in marks]
-        columns = columns_of(table_rows) or _LEAST_COLUMNS
-        for name, rejected in ((REJECTS, True), (MANIFEST, False)):
-            part = [row for row in table_rows if (row.get("review") == "rejected") == rejected]
-            write_atomically(self.folder / name, table_bytes(columns, part))
+        rows = [self._encoded[view.id].rows[mark.id] for view, mark in marks]
+        self._write_tables(rows, views)
+        if unused:
+            self._remove_masks(unused - {str(row.get("mask")) for row in rows})
+
+    def _encode(self, view: View) -> _Encoded:
+        if view.id not in self._encoded or self._encoded[view.id].view is not view:
+            source = self._sources[view.id]
+            self._encoded[view.id] = _Encoded(
+                view,
+                decisions_on(view, source, self.folder),
+                state_of(view, source, self.folder),
+                {mark.id: self.row(view, mark) for mark in view.marks},
+            )
+        return self._encoded[view.id]
+
+    def _write_tables(self, rows: Sequence[Row], views: Sequence[View]) -> None:
+        columns = columns_of(rows) or _LEAST_COLUMNS
+        rejected = [row for row in rows if row.get("review") == "rejected"]
+        kept = [row for row in rows if row.get("review") != "rejected"]
+        write_atomically(self.folder / REJECTS, table_bytes(columns, rejected))
+        write_atomically(self.folder / MANIFEST, table_bytes(columns, kept))
         if self.reader:
             images = [self._image_row(view) for view in views if view.is_read]
             columns = columns_of([dict.fromkeys(("image", "masses")), *images])
             write_atomically(self.folder / IMAGES_FILE, table_bytes(columns, images))
-        self._remove_masks(unused - {str(row.get("mask")) for row in table_rows})
 
     def _remove_masks(self, names: set[str]) -> None:
         """Where letter case does not count, an old name may lead to a mask that is in use."""
         in_use = {name.casefold() for name in self._masks}
-        for file in self.folder.glob("masks/*.png") if names else ():
+        for file in self.folder.glob("masks/*.png"):
             if (name := f"masks/{file.name}") in names and name.casefold() not in in_use:
                 file.unlink()
 
@@ -170,7 +175,7 @@ class Review:
         return {"reader": self.reader.name, "reader_blind": "no" if self.reader.has_seen else "yes"}
 
     def _name_masks(self, views: Sequence[View]) -> None:
-        """A new mass with nearly the same id as another changes that one's name, and so its row."""
+        """A new id that differs from another only in case changes that one's file name and row."""
         if (ids := _ids_in(views)) != self._ids:
             before, self._file_names, self._ids = self._file_names, FileNames(ids), ids
             for view in views:
@@ -209,10 +214,12 @@ class Review:
                 row[name] = cell
         if mark.mass and _has_own_outline(mark):
             row |= {"mask": self._mask_name(mark), **outline_columns(mark.mass)}
-            row |= {"outline": ""} if "outline" in row else {}
+            if "outline" in row:  # it chose from the cohort's file, which this mask replaces
+                row["outline"] = ""
         elif mark.mask:
             row["mask"] = relative_path(mark.mask.path, self.folder)
-            row |= outline_columns(mark.mask) if mark.mask.origin != Traced() else {}
+            if mark.mask.origin != Traced():
+                row |= outline_columns(mark.mask)
         return row
 
     def kept_views(self) -> list[View]:
@@ -255,10 +262,7 @@ def read_review_file(folder: Path) -> ReviewFile:
     with reading(path):
         fields = json.loads(path.read_bytes())
         check_format(fields, FORMAT_VERSION)
-        try:
-            return ReviewFile.model_validate(fields)
-        except ValidationError:
-            raise InputError("it is damaged.") from None
+        return validated(ReviewFile, fields)
 
 
 def _has_own_outline(mark: Mark) -> bool:

@@ -16,7 +16,7 @@ from mammoshape.cohort.layout import (
     SKIPPED_FILE,
     WORKBOOK,
 )
-from mammoshape.cohort.pseudonyms import Key
+from mammoshape.cohort.pseudonyms import PseudonymKey
 from mammoshape.cohort.results_table import ResultsTable
 from mammoshape.cohort.settings import copy_name
 from mammoshape.exam.view import View
@@ -58,7 +58,9 @@ def write_names(table: ResultsTable, folder: Path) -> list[str]:
     return _write(folder, NAMES_FILE, ["id", "file_name"], rows) if rows else []
 
 
-def write_searches(table: ResultsTable, folder: Path, root: Path, key: Key | None) -> list[str]:
+def write_searches(
+    table: ResultsTable, folder: Path, root: Path, key: PseudonymKey | None
+) -> list[str]:
     """`root` is where the tables will lie."""
 
     def shown(file: Path | None, kind: str) -> str:

@@ -4,11 +4,11 @@ import json
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from mammoshape.cohort.layout import RUN_FILE
-from mammoshape.errors import InputError, check_format, reading
-from mammoshape.exam.saved import SavedModel
+from mammoshape.errors import check_format, reading
+from mammoshape.exam.saved import SavedModel, validated
 from mammoshape.io.files import file_sha256, referenced
 
 FORMAT_VERSION = 2
@@ -56,7 +56,4 @@ def read_record(folder: Path) -> RunRecord:
             settings = fields["settings"]
             model = {"source": settings["model"], "threshold": settings["threshold"]}
             fields["model"] = model | {"sha256": fields["sha256"]["model"]}
-        try:
-            return RunRecord.model_validate(fields)
-        except ValidationError:
-            raise InputError("it is damaged.") from None
+        return validated(RunRecord, fields)

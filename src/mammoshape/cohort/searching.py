@@ -27,7 +27,8 @@ from mammoshape.io.tables import Row
 from mammoshape.mammogram import Array
 
 _ABOUT_A_MASS = ("reader_label", "relabelled", "review")
-_MOST_LABELS, _NEAR = 16, 12  # of a mask; JPEG leaves its values this near to black or white
+_MOST_LABELS = 16  # different values in a mask
+_NEAR = 12  # a mask that was saved as JPEG has values this near to black or white
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Search:
 
     @classmethod
     def named(cls, name: AnyDetector, min_p_mass: float | None) -> Self:
-        """A threshold that the user gives holds as it is."""
+        """From what the user typed. The other view does not move a threshold that they give."""
         detector = as_detector(name)
         counts_pairs = min_p_mass is None and detector.is_bundled
         return cls(detector, Cutoff(as_threshold(min_p_mass, detector), counts_pairs))
@@ -54,7 +55,10 @@ class Search:
     def apply(
         self, settings: Settings, folder: Path, names: FileNames, view: View, request: Mark
     ) -> tuple[Entry, dict[str, bytes]]:
-        """The image's entry holds one for each candidate that may stand, and for the best."""
+        """Search the view, and give its entry and the content of its files.
+
+        The best candidate is assessed, and so is each that a partner could get reported.
+        """
         frame, warnings = request.frame, []
         if len(view.shape) > 2 and frame is None:
             frame, last = view.shape[0] // 2, view.shape[0] - 1
@@ -76,28 +80,32 @@ class Search:
                 mass = settings.pipeline.outline(image, each)
                 finding = settings.pipeline.assess(image, mass, each)
             except InputError as error:
-                found.append(
-                    (settings.failed(folder, view, mark, str(error)), Sighting(each.p_mass))
-                )
+                entry = settings.failed(folder, view, mark, str(error))
+                found.append((entry, Sighting(each.p_mass)))
                 continue
             description = finding.describe()
             entry, content = settings.entry(folder, name, view, mark, finding, description)
             found.append((entry, sighting_of(finding, description)))
             files |= content
-        if has_failed := bool(found and found[0][0].row["error"]):
-            warnings.append(f"Its best candidate could not be assessed. {found[0][0].row['error']}")
+        failure = found[0][0].row["error"] if found else ""
+        if failure:
+            warnings.append(f"Its best candidate could not be assessed. {failure}")
         row: Row = {"warning": " ".join(warnings)}
-        row |= {} if image.frame is None else {"frame": image.frame}
-        if has_failed or not settings.pipeline.model or looks_inverted(image.pixels):
+        if image.frame is not None:
+            row["frame"] = image.frame
+        if failure or not settings.pipeline.model or looks_inverted(image.pixels):
             row["score"] = math.nan
         return Entry(row, line, list(files), found), files
 
 
 def cells_of(view: View, request: Mark) -> dict[str, str]:
-    """What the masses of an image inherit. Its label may be of any one of them, or of none."""
+    """The cells that found masses take from their image's row. Its label is not theirs."""
     own = {name: cell for name, cell in request.cells.items() if cell and not _is_read(name)}
     label = request.label or request.cells.get("label", "")  # such as `normal`
-    return image_cells(view) | ({"image_label": label} if label else {}) | own
+    cells = image_cells(view)
+    if label:
+        cells["image_label"] = label
+    return cells | own
 
 
 @functools.cache

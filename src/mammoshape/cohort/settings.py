@@ -66,19 +66,19 @@ class Settings:
     def record(self) -> dict[str, Any]:
         """Everything but the inputs that decides the results."""
         pipeline, model = self.pipeline, self.pipeline.model
-        texture = str(pipeline.texture_in_use)
-        has_any = has_texture(feature.name for feature in select(pipeline.measured))
+        settings = {
+            "model": model.name if model else NO_MODEL,
+            "segmenter": pipeline.segmenter.source,
+            "features": pipeline.features and ",".join(pipeline.features),
+            "exports": list(self.exports),
+            "threshold": model.card.threshold if model else None,
+            "explain": self.explain,
+        }
+        if has_texture(feature.name for feature in select(pipeline.measured)):
+            settings["texture"] = str(pipeline.texture_in_use)
         return {
             "versions": {name: version(name) for name in _PACKAGES},
-            "settings": {
-                "model": model.name if model else NO_MODEL,
-                "segmenter": pipeline.segmenter.source,
-                "features": pipeline.features and ",".join(pipeline.features),
-                "exports": list(self.exports),
-                "threshold": model and model.card.threshold,
-                "explain": self.explain,
-                **({"texture": texture} if has_any else {}),
-            },
+            "settings": settings,
             "sha256": pipeline.hashes | {"network": bundled_sha256("network")},
             "features": {feature.name: feature.version for feature in pipeline.reported},
         }
@@ -119,7 +119,8 @@ class Settings:
             except InputError as error:
                 unexported.append(Doubt(NOT_EXPORTED, f"Not exported as {name}: {error}"))
         row = replace(finding, doubts=(*finding.doubts, *unexported)).row()
-        row |= description.row() if description else {}
+        if description:
+            row |= description.row()
         if self.explain:
             row["explanation"] = " ".join(str(finding.explain()).splitlines())
         frame = finding.image.frame if finding.image else None
@@ -136,7 +137,7 @@ class Settings:
 
 
 def _unquoted(doubts: tuple[Doubt, ...]) -> tuple[Doubt, ...]:
-    """One doubt quotes the names in a user's annotation file."""
+    """For pseudonyms: without the names that one doubt quotes from the user's outline file."""
     plain = "The outline file's points and lines were left out."
     return tuple(replace(x, message=plain) if x.code == "left-out" else x for x in doubts)
 
@@ -147,7 +148,7 @@ def copy_name(view: View) -> str | None:
 
 
 def searched_line(view: View, request: Mark, folder: Path) -> str:
-    """It has no mark, and its name is the id of its row of `images.csv`."""
+    """A searched image's line of `marks.jsonl`: without marks, and named as in `images.csv`."""
     return _as_line(replace(view, name=request.id, marks=()), folder)
 
 

@@ -19,7 +19,7 @@ from mammoshape.cohort.layout import (
     readers_in,
     results_folder,
 )
-from mammoshape.cohort.pseudonyms import Key
+from mammoshape.cohort.pseudonyms import PseudonymKey
 from mammoshape.cohort.review import Review, read_review_file, reviewed_cohort, tables_in
 from mammoshape.errors import InputError, reading
 from mammoshape.exam.manifest import open_manifest, open_manifest_to_search, read_manifest
@@ -31,10 +31,11 @@ from mammoshape.io.files import file_sha256
 
 @dataclass(frozen=True)
 class Source:
-    """Views whose marks have unique ids, and the file they are from with its hash as it was read.
+    """A cohort's views, whose marks have unique ids, and where they are from.
 
-    `segmenter` is the one that a run's boxes without an outline had. `notes` are for the user.
-    `skipped` are a folder's other files, and `key` is that of the pseudonyms that the views have.
+    `sha256` is the hash of the file at `path` when it was read. For a results folder, `segmenter`
+    is the run's, and `key` explains its pseudonyms. `notes` are for the user, and `skipped` are
+    the files of a folder of exams that are no mammograms.
     """
 
     views: Sequence[View]
@@ -43,7 +44,7 @@ class Source:
     segmenter: str = "auto"
     notes: Sequence[str] = ()
     skipped: Sequence[Skipped] = ()
-    key: Key | None = None
+    key: PseudonymKey | None = None
 
     @property
     def has_searches(self) -> bool:
@@ -62,8 +63,7 @@ def read_source(path: Path, allow_unmarked: bool = False) -> Source:
     if path.is_dir() and is_review(path):
         source = review_source(path)
         kept = Review(path, path, source.views, source.segmenter).kept_views()
-        files = [path / REVIEW_FILE, path / MANIFEST]
-        file = next(file for file in (*files, *tables_in(path)) if file.is_file())
+        file = next(file for file in (path / REVIEW_FILE, *tables_in(path)) if file.is_file())
         return Source(kept, file.absolute(), file_sha256(file), notes=source.notes, key=source.key)
     if readers := readers_in(path):
         raise InputError(f"{path} holds named readers' work. Give one of them: {readers[0]}")
@@ -85,10 +85,12 @@ def read_source(path: Path, allow_unmarked: bool = False) -> Source:
 
 
 def source_to_search(path: Path) -> Source:
-    """The same, or a folder of exams. An image without a mass gets a mark that `is_search`."""
+    """As `read_source`, or a folder of exams. An unmarked image gets a mark that `is_search`."""
     if is_folder_of_exams(path):
-        listing = list_folder(path)
-        return Source(listing.views, path.resolve(), notes=listing.notes, skipped=listing.skipped)
+        contents = list_folder(path)
+        return Source(
+            contents.views, path.resolve(), notes=contents.notes, skipped=contents.skipped
+        )
     if path.is_dir() or results_folder(path) or path.suffix.lower() == SUFFIX:
         return read_source(path)
     with reading(path):
@@ -99,10 +101,15 @@ def source_to_search(path: Path) -> Source:
 
 
 def _ready_to_search(views: Sequence[View]) -> list[View]:
-    """Each image is searched once, and what is found there can take no given row's id."""
+    """Drop repeated searches of one image, and keep found masses from taking a listed row's id.
+
+    They are named `<id of the search>_<number>`, so a search whose id starts a listed one gets
+    another.
+    """
     ids = {mark.id.casefold() for view in views for mark in view.marks}
     given = (mark.id.casefold() for view in views for mark in view.marks if not mark.is_search)
-    stems, ready = {name.rpartition("_")[0] for name in given}, []
+    stems = {name.rpartition("_")[0] for name in given}
+    taken, ready = ids | stems, []
     for view in views:
         marks, frames = [], set()
         for mark in view.marks:
@@ -112,10 +119,7 @@ def _ready_to_search(views: Sequence[View]) -> list[View]:
                 frames.add(mark.frame)
                 if mark.id.casefold() in stems:
                     names = (f"{mark.id}_found{n or ''}" for n in itertools.count())
-                    free = (
-                        x for x in names if x.casefold() not in stems and x.casefold() not in ids
-                    )
-                    mark = replace(mark, id=next(free))
+                    mark = replace(mark, id=next(x for x in names if x.casefold() not in taken))
             marks.append(mark)
         ready.append(replace(with_its_header(view), marks=tuple(marks)))
     return ready
@@ -184,7 +188,7 @@ def _as_cohort(study: Study, path: Path) -> list[View]:
     views, uses = [], Counter[str]()
     pseudonyms: dict[str, str] = {}
     for view in study.views:
-        if view.tagged_patient and not view.patient:  # no table carries a tag, but folds need it
+        if view.tagged_patient and not view.patient:  # folds need it, but no table may show it
             pseudonym = pseudonyms.setdefault(view.person, f"patient-{view.fingerprint[:8]}")
             view = replace(view, patient=pseudonym, tagged_patient="")
         marks = []

@@ -1,4 +1,4 @@
-"""Files that are one image, and ids that are two patients, by their headers."""
+"""From headers alone: files that are copies of one image, and patients who share an id."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -12,12 +12,13 @@ DUPLICATE = "a duplicate"
 
 
 def twins(headers: Mapping[Path, Header]) -> dict[Path, tuple[str, Path]]:
-    """Why an image is not needed, and which one stands for it. A raw one without a twin stays."""
+    """For each duplicate or raw copy: why it is skipped, and the image that is used instead."""
     uses = Counter(headers.values())
 
     def merit(file: Path) -> tuple[object, ...]:
         """The larger of two copies is neither cut short nor the more compressed."""
-        return revision(file)[:1] if uses[headers[file]] > 1 else (), -len(str(file))
+        size = revision(file)[:1] if uses[headers[file]] > 1 else ()
+        return size, -len(str(file))
 
     found, first, processed = {}, dict[Header, Path](), dict[object, Path]()
     for file in sorted(headers, key=merit, reverse=True):
@@ -33,14 +34,17 @@ def twins(headers: Mapping[Path, Header]) -> dict[Path, tuple[str, Path]]:
 
 
 def _exposure(header: Header) -> object:
-    """None where nothing tells whose image it is."""
+    """Equal for the raw and the processed copy of an image. None if its exam is unknown."""
     tags = header.tags
     exam = (tags.patient, tags.date or tags.visit) if tags.patient else tags.visit
     return (exam, tags.side, tags.projection, tags.modifier) if exam else None
 
 
 def namesakes(headers: Mapping[Path, Header]) -> dict[Path, Header]:
-    """With a number after an id that two patients have. To state nothing is no difference."""
+    """New headers, with a number after the id, where different patients have the same id.
+
+    Patients differ if their issuer, birth date or name does. One that is missing counts as equal.
+    """
     by_id: dict[str, set[tuple[str, ...]]] = {}
     for header in headers.values():
         if header.is_dicom and header.tags.patient:
@@ -51,10 +55,9 @@ def namesakes(headers: Mapping[Path, Header]) -> dict[Path, Header]:
         if any(len(set(stated) - {""}) > 1 for stated in zip(*identities, strict=True))
         for number, identity in enumerate(sorted(identities), 1)
     }
-    return {
-        file: replace(
-            header, tags=replace(header.tags, patient=f"{header.tags.patient} ({number})")
-        )
-        for file, header in headers.items()
-        if (number := numbers.get((header.tags.patient.casefold(), header.identity)))
-    }
+    numbered = {}
+    for file, header in headers.items():
+        if number := numbers.get((header.tags.patient.casefold(), header.identity)):
+            tags = replace(header.tags, patient=f"{header.tags.patient} ({number})")
+            numbered[file] = replace(header, tags=tags)
+    return numbered

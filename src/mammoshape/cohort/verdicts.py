@@ -35,12 +35,12 @@ def verdicts(exam: Exam, rows: Mapping[str, Row]) -> list[Verdict]:
     marks = marks_in(exam.views)
     groups = joined_views(marks) + [[i] for i, (_, mark) in enumerate(marks) if not mark.lesion]
     found = [_verdict([marks[position] for position in group], rows) for group in groups]
-    return sorted(found, key=lambda each: 1 if each.chance is None else -each.chance)
+    return sorted(found, key=lambda each: math.inf if each.chance is None else -each.chance)
 
 
 def _verdict(masses: list[Marked], rows: Mapping[str, Row]) -> Verdict:
     own = [rows[mark.id] for _, mark in masses]
-    largest = max(own, key=lambda row: _number(row.get("long_axis_mm", row.get("long_axis_px"))))
+    largest = max(own, key=_long_axis)
     prediction, chance = str(largest.get("prediction", "")), None
     if known := [(row, p) for row in own if (p := chance_in(row)) is not None]:
         first, chance = known[0]
@@ -50,21 +50,24 @@ def _verdict(masses: list[Marked], rows: Mapping[str, Row]) -> Verdict:
     view, mark = masses[0]
     return Verdict(
         masses,
-        mark.lesion or mark.id,
-        prediction,
-        chance,
-        in_words(largest | {"side": view.side}),
-        " and ".join(sorted({mark.best_label for _, mark in masses} - {""})),
-        *(str(largest.get(name, "")) for name in (PROPOSED_LINK, "earlier_date", "size_change")),
+        name=mark.lesion or mark.id,
+        prediction=prediction,
+        chance=chance,
+        words=in_words(largest | {"side": view.side}),
+        label=" and ".join(sorted({mark.best_label for _, mark in masses} - {""})),
+        proposed=str(largest.get(PROPOSED_LINK, "")),
+        since=str(largest.get("earlier_date", "")),
+        change=str(largest.get("size_change", "")),
     )
 
 
-def _number(cell: object) -> float:
+def _long_axis(row: Row) -> float:
+    cell = row.get("long_axis_mm", row.get("long_axis_px"))
     return cell if isinstance(cell, float) else 0
 
 
 def by_score(exams: Sequence[Exam], scores: Mapping[str, float]) -> list[tuple[Exam, float | None]]:
-    """Each with the highest score of its views, by their ids, and the highest first.
+    """Each exam with the highest of its views' `scores`, which are by view id. Highest first.
 
     One without any score comes before all, since nothing says that it is harmless.
     """
@@ -73,4 +76,4 @@ def by_score(exams: Sequence[Exam], scores: Mapping[str, float]) -> list[tuple[E
         (exam, max((known[view.id] for view in exam.views if view.id in known), default=None))
         for exam in exams
     ]
-    return sorted(scored, key=lambda pair: -2 if pair[1] is None else -pair[1])
+    return sorted(scored, key=lambda pair: -math.inf if pair[1] is None else -pair[1])

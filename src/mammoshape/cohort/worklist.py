@@ -1,4 +1,4 @@
-"""A reader's way through a cohort whose views are in a workspace."""
+"""The Review widget's way through a cohort, one mass at a time."""
 
 import math
 from collections.abc import Sequence
@@ -63,7 +63,7 @@ class Worklist:
             self.current = next(on_view, self.cases[min(place, len(self.cases) - 1)])
 
     def note_result(self) -> None:
-        """A case that the reader changed has a new row."""
+        """Update the current case's row, if the reader's edits have changed its diagnosis."""
         view, mark = self._workspace.views[self.current[0]], self.mark(self.current)
         if finding := self._workspace.finding(view, mark):
             now, was = finding.row(), self.rows.get(mark.id, {})

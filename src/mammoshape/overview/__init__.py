@@ -15,7 +15,7 @@ from mammoshape.exam.mark import Mark
 from mammoshape.exam.study import SUFFIX, read_study
 from mammoshape.export.pages import page
 from mammoshape.io.files import OutputFolder
-from mammoshape.overview.cohort import Cohort
+from mammoshape.overview.cohort import CohortSections
 from mammoshape.overview.exams import ExamPages
 from mammoshape.overview.pictures import Look, look_at
 from mammoshape.pipeline import Pipeline
@@ -26,7 +26,7 @@ _ONLY_SUGGESTED = "A search suggested these masses. Nobody has confirmed them, a
 def write_report(
     path: Path, jobs: int | None = None, progress: Progress | None = None
 ) -> tuple[OutputFolder, list[str]]:
-    """Returns where it went, and what the user must know about it.
+    """Write the pages, and give their folder and the notices that the user must read.
 
     Anything but a results folder is measured and diagnosed first, a study with its own model.
     """
@@ -38,7 +38,9 @@ def write_report(
         return _write(run, OutputFolder(folder), "", notices, jobs, progress), notices
     source, model, notices = read_source(path), None, []
     if path.suffix.lower() == SUFFIX:
-        if (model := (study := read_study(path)).model) is None:
+        study = read_study(path)
+        model = study.model
+        if model is None:
             notices.append("The study's model is gone or has changed. 'default' is used instead.")
         elif study.has_outdated_diagnoses:
             notices.append("The study's model has changed since, so its results are computed anew.")
@@ -58,8 +60,8 @@ def _write(
     progress: Progress | None,
 ) -> OutputFolder:
     """Each image is decoded once, and an exam's page is written as soon as its views are there."""
-    cohort, pages = Cohort(run), ExamPages(run, prefix + REPORT_FILE, prefix + PAGES)
-    todo = [
+    cohort, pages = CohortSections(run), ExamPages(run, prefix + REPORT_FILE, prefix + PAGES)
+    todo = [  # one job for each view, whose mark only names the page and the searched slice
         (view, Mark(name, frame=pages.searched_frame(view)))
         for name, exam in pages.exams.items()
         for view in exam.views
@@ -68,7 +70,8 @@ def _write(
     waiting: dict[str, dict[str, Look]] = {}
     unread = 0
     for position, look in run_marks(todo, work, jobs, progress=progress):
-        view, name = todo[position][0], todo[position][1].id
+        view, request = todo[position]
+        name = request.id
         look = Look() if isinstance(look, Failure) else look
         unread += sum(
             "error" not in run.rows[m.id] and m.id not in look.thumbnails for m in view.marks

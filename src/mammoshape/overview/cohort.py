@@ -11,21 +11,13 @@ from mammoshape.cohort.finished import FinishedRun
 from mammoshape.cohort.run_record import RunRecord
 from mammoshape.diagnosis import NOT_ASSESSABLE, Model
 from mammoshape.diagnosis.familiarity import Familiarity
-from mammoshape.errors import InputError
-from mammoshape.evidence.figures import roc_and_calibration
 from mammoshape.exam.view import marks_in
 from mammoshape.export.figures import png_of
 from mammoshape.export.sharing import file_name
 from mammoshape.export.style import CLASS_COLOURS
-from mammoshape.features import FeatureRow
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.finding import for_the_screen
 from mammoshape.io.tables import Row, columns_of
-from mammoshape.learning.dataset import Dataset, Example
-from mammoshape.learning.evaluation import Evaluation, how_unseen
-from mammoshape.learning.scores import Scores
-from mammoshape.learning.tables import described
-from mammoshape.learning.validation import check_patients
 from mammoshape.overview.pictures import Look
 from mammoshape.overview.rows import SORTS, shared
 
@@ -33,8 +25,8 @@ MAX_GALLERY = 2000
 _MAX_DISTRIBUTIONS = 20
 
 
-class Cohort:
-    """It keeps what it needs of each view's look."""
+class CohortSections:
+    """Takes each view's `Look` as it comes, and then gives the sections below the worklist."""
 
     def __init__(self, run: FinishedRun) -> None:
         self._run, self._marks = run, marks_in(run.views)
@@ -53,14 +45,11 @@ class Cohort:
         self._fingerprints |= look.fingerprints
 
     def sections(self) -> dict[str, Any]:
-        run, model, examples = self._run, self._run.model, []
+        run, model = self._run, self._run.model
         familiarity = Familiarity(model)
         for view, mark in self._marks:
-            familiarity.add(row := run.rows[mark.id], mark.best_label, view.person or view.id)
-            if mark.best_label and "p_malignant" in row and mark.id in self._scored:
-                values = FeatureRow({k: v for k, v in row.items() if isinstance(v, float)})
-                described(values, row).fingerprints |= self._fingerprints.get(mark.id, set())
-                examples.append(Example(view, mark, values))
+            familiarity.add(run.rows[mark.id], mark.best_label, view.person or view.id)
+        performance, plots = self._performance(model)
         return {
             "settings": _settings(run.record),
             "total": len(self._marks),
@@ -80,8 +69,21 @@ class Cohort:
             "distributions": _distributions(list(map(for_the_screen, self._scored.values()))),
             "card": model and model.card,
             "unfamiliar": familiarity.notes(),
-            **_performance(examples, model),
+            "performance": performance,
+            "plots": plots,
         }
+
+    def _performance(self, model: Model | None) -> tuple[str, bytes | None]:
+        labelled = [
+            (view, mark)
+            for view, mark in self._marks
+            if mark.best_label and "p_malignant" in self._scored.get(mark.id, {})
+        ]
+        if not labelled:
+            return "", None
+        from mammoshape.overview.performance import against_the_labels
+
+        return against_the_labels(labelled, self._scored, self._fingerprints, model)
 
 
 def _settings(record: RunRecord) -> list[tuple[str, Any]]:
@@ -92,28 +94,10 @@ def _settings(record: RunRecord) -> list[tuple[str, Any]]:
     return [(name, value) for part in parts for name, value in part.items() if value]
 
 
-def _performance(examples: list[Example], model: Model | None) -> dict[str, Any]:
-    if not examples:
-        return {"performance": "", "plots": None}
-    try:
-        if model is None:
-            raise InputError(
-                "The model is gone or has changed, so its training patients are unknown."
-            )
-        data = Dataset(tuple(examples), model.features).unseen(model.card.fingerprints)
-        check_patients(data, 1, "An ROC curve")
-    except InputError as error:
-        return {"performance": str(error), "plots": None}
-    probabilities = np.array([example.row["p_malignant"] for example in data.examples])
-    about = model.card.threshold, data, how_unseen(data, model)
-    result = Evaluation(data, [Scores.of_model(model.name, probabilities, *about)])
-    text = "\n".join([str(result), *data.notes, *result.cautions])
-    return {"performance": text, "plots": png_of(roc_and_calibration(result), dpi=150)}
-
-
 def _distributions(rows: list[Row]) -> bytes | None:
     names = [name for name in columns_of(rows) if name in BY_COLUMN][: _MAX_DISTRIBUTIONS - 1]
-    names = ["p_malignant"] * any("p_malignant" in row for row in rows) + names
+    if any("p_malignant" in row for row in rows):
+        names.insert(0, "p_malignant")
     if not names:
         return None
     by = "label" if any("label" in row for row in rows) else "prediction"
@@ -122,15 +106,12 @@ def _distributions(rows: list[Row]) -> bytes | None:
     figure = Figure(figsize=(11, 1.7 * lines + 0.4))
     figure.subplots_adjust(0.02, 0.25 / lines, 0.98, 1 - 0.4 / lines, 0.15, 0.7)
     for place, name in enumerate(names, 1):
-        axes, values = (
-            figure.add_subplot(lines, 5, place),
-            np.array([row.get(name, np.nan) for row in rows], float),
-        )
+        axes = figure.add_subplot(lines, 5, place)
+        values = np.array([row.get(name, np.nan) for row in rows], float)
         edges = np.histogram_bin_edges(values[np.isfinite(values)], 24)
         for kind, colour in CLASS_COLOURS.items():
-            axes.stairs(
-                np.histogram(values[classes == kind], edges)[0], edges, color=colour, linewidth=2
-            )
+            counts, _ = np.histogram(values[classes == kind], edges)
+            axes.stairs(counts, edges, color=colour, linewidth=2)
         axes.set_title(BY_COLUMN[name].heading(name) if name in BY_COLUMN else name, fontsize=10)
         axes.set_yticks([])
         axes.locator_params("x", nbins=3)

@@ -66,7 +66,8 @@ class ExamPages:
             about = {"score": self._images.get(view.id, {}).get("score")}
             for picture in looks[view.id].pictures.values() or [None]:
                 title = view.title or image_name(view)
-                title += f", slice {picture.frame}" if picture and picture.frame is not None else ""
+                if picture and picture.frame is not None:
+                    title += f", slice {picture.frame}"
                 width = picture.width if picture else _WIDTH_WITHOUT_A_PICTURE_MM
                 tiles.append(about | {"title": title, "picture": picture, "width": width})
             said = shared(self._images.get(view.id, {}), view, Mark(""))
@@ -79,12 +80,14 @@ class ExamPages:
         tiles = [tile | {"tallest": tallest} for tile in tiles]
         priors = {self._name_of[prior.views[0].id]: prior for prior in reversed(exam.priors)}
         links = [(f"Earlier exam of {prior.date}", link) for link, prior in priors.items()]
+        if name in self._next:
+            links.insert(0, ("Next exam", self._next[name]))
         return page(
             "exam.html",
             exam=self._brief(name),
             report=self._report,
-            links=([("Next exam", self._next[name])] if name in self._next else []) + links,
-            hanging=[tiles[start : start + _IN_A_ROW] for start in range(0, len(tiles), _IN_A_ROW)],
+            links=links,
+            hanging=list(itertools.batched(tiles, _IN_A_ROW, strict=False)),
             notes=notes,
             threshold=self._run.record.settings.get("threshold"),
             thumbnails={k: jpeg for look in looks.values() for k, jpeg in look.thumbnails.items()},

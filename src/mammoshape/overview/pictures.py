@@ -45,7 +45,7 @@ class Picture:
 
 @dataclass(frozen=True)
 class Look:
-    """`thumbnails` and `fingerprints` are by mark id."""
+    """A view's `pictures` by slice, and its masses' `thumbnails` and `fingerprints` by mark id."""
 
     pictures: dict[int | None, Picture] = field(default_factory=dict)
     thumbnails: dict[str, bytes] = field(default_factory=dict)
@@ -76,7 +76,7 @@ def _shown(view: View, image: Mammogram, look: Look) -> Picture | None:
 
 
 def _may_be_shown(view: View, image: Mammogram) -> bool:
-    """Under pseudonyms, not what might be a scanned form."""
+    """Under pseudonyms only what is surely a mammogram, since a scanned form would show a name."""
     return not view.alias or bool(view.side and view.projection) or bool(landmarks_of(image))
 
 
@@ -106,10 +106,8 @@ def _drawn(mass: Mass, pixel: Array) -> Drawn:
 
 def _thumbnail(image: Mammogram | None, mass: Mass) -> bytes:
     box, window = mass.box, mass.box.grown(2, 2)
-    centre, extent = (
-        np.array([box.y0 + box.y1, box.x0 + box.x1]) / 2,
-        np.full(2, 1.7 * max(box.shape)),
-    )
+    centre = np.array([box.y0 + box.y1, box.x0 + box.x1]) / 2
+    extent = np.full(2, 1.7 * max(box.shape))
     inside = framed(mass.within(window), centre - (window.y0, window.x0), extent, _THUMBNAIL) > 0.5
     grey = framed(image.pixels, centre, extent, _THUMBNAIL) if image else inside / 2
     picture = np.dstack([(grey.clip(0, 1) * 255).astype(np.uint8)] * 3)

@@ -1,4 +1,4 @@
-"""All that a page gets of a row, so that no cell with a path can reach it."""
+"""The cells of a row that a page may show. Pages get no others, so no folder's name reaches one."""
 
 from pathlib import Path
 

@@ -27,13 +27,15 @@ def of_searches(table: ResultsTable) -> list[str]:
         views = [replace(v, marks=tuple(m for on, m in marks if on.id == v.id)) for v in exam.views]
         whose = exam.patient if views[0].person else views[0].name
         title = ", ".join(filter(None, (whose, str(exam.date or ""))))
-        lines.append(f"{title}: {'not scored' if score is None else f'score {score:.2f}'}")
+        lines.append(f"{title}: not scored" if score is None else f"{title}: score {score:.2f}")
         found = verdicts(replace(exam, views=tuple(views)), rows)
         said = [line for each in found for line in _lines(each, rows)]
         lines += [f"  {line}" for line in said or ["No mass marked."]]
     if len(ranked) > len(shown):
         lines.append(f"And {counted(len(ranked) - len(shown), 'exam')} with lower scores.")
-    return lines + ([NOTHING_FOUND] if shown and not table.marks else [])
+    if shown and not table.marks:
+        lines.append(NOTHING_FOUND)
+    return lines
 
 
 def of_given_masses(table: ResultsTable) -> list[str]:
