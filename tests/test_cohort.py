@@ -15,11 +15,17 @@ import pytest
 from distributed import Client, LocalCluster
 
 import mammoshape as ms
+from mammoshape.cohort.analysis import analyzed
 from mammoshape.cohort.batches import IN_THIS_PROCESS, Failure, run_marks
 from mammoshape.cohort.finished import read_run
+from mammoshape.cohort.settings import Settings
+from mammoshape.cohort.sources import read_source
+from mammoshape.exam import edits
 from mammoshape.exam.assessing import outline_of
 from mammoshape.exam.manifest import read_manifest
+from mammoshape.exam.study import Study, write_study
 from mammoshape.exam.view import marks_in
+from mammoshape.io.files import OutputFolder
 from mammoshape.mass import CORNERS
 from mammoshape.modelfile import BUNDLED
 from mammoshape.overview import write_report
@@ -27,20 +33,20 @@ from mammoshape.pipeline import Pipeline
 
 from drawing import AUTOMATIC, flower_curve, picture, raster, read_csv, save
 
-ROWS = 160
+ROWS = 96
 
 
 @pytest.fixture(scope="module")
 def originals(tmp_path_factory):
     folder, lines = tmp_path_factory.mktemp("cohort"), ["id,image,x0,y0,x1,y1,label,patient"]
     for i in range(ROWS):
-        mask = raster(flower_curve(6, 20, i / 500), margin=20)
+        mask = raster(flower_curve(6, 20, i / 300), margin=20)
         save(folder / f"{i}.png", picture(mask, seed=i))
         lines.append(
             f"{i},{i}.png,{ms.Mass.from_mask(mask).box.grown(6, 6)},{int(i >= ROWS / 2)},{i}"
         )
     (folder / "m.csv").write_text("\n".join(lines))
-    (folder / "few.csv").write_text("\n".join([*lines[::20], "<b>lost,no.png,1,1,9,9,1,x"]))
+    (folder / "few.csv").write_text("\n".join([*lines[::12], "<b>lost,no.png,1,1,9,9,1,x"]))
     return folder
 
 
@@ -78,10 +84,20 @@ def wait_for_masks(folder, run, count):
         time.sleep(0.01)
 
 
+def wait_for_saved_progress(folder, run):
+    """The journal is saved twice a second, and a mask that follows shows that a save is over."""
+    wait_for_masks(folder, run, 1)
+    (journal,) = folder.glob("out/*/*/rows.sqlite")
+    while journal.stat().st_size < 30_000:  # several rows
+        assert run.poll() is None
+        time.sleep(0.01)
+    wait_for_masks(folder, run, len(list(journal.parent.glob("masks/*.png"))) + 1)
+
+
 def interrupt(folder, how):
     # A test run in the background ignores Ctrl-C, which its children would inherit.
     with start(folder, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as run:
-        wait_for_masks(folder, run, ROWS * 0.6)
+        wait_for_saved_progress(folder, run)
         run.send_signal(how)
         assert "Traceback" not in run.communicate()[1]
     assert not (folder / "out/results.csv").exists()
@@ -133,26 +149,57 @@ def test_a_full_disk_loses_nothing(command, folder):
     assert same_table(folder)
 
 
-def test_changed_inputs_and_settings_are_not_mixed_with_old_results(command, folder, table):
-    interrupt(folder, signal.SIGKILL)
-    shutil.copytree(folder / "out", folder / "other")
-    shutil.copy(folder / "159.png", folder / "0.png")
-    command("analyze", folder / "m.csv", "--out", folder / "out", "--save-masks")
-    first, second, *_ = read_csv(folder / "out/results.csv")
-    assert float(first["iec"]) != table["iec"][0]
-    assert float(second["iec"]) == table["iec"][1]
-    printed = command(
-        "analyze",
-        folder / "m.csv",
-        "--out",
-        folder / "other",
-        "--save-masks",
-        "--segmenter",
-        "sobel",
-        "--model",
-        "none",
-    )[1]
-    assert "were done before" not in printed
+def run_here(source, out, stop_after=None, segmenter="auto"):
+    """In this process, with masks. Returns the number of rows that were done before."""
+
+    def progress(done, total):
+        if done == stop_after:
+            raise KeyboardInterrupt
+
+    settings = Settings(Pipeline.load(segmenter=segmenter), ("png",))
+    options = {"jobs": IN_THIS_PROCESS, "progress": progress}
+    with analyzed(read_source(source), settings, OutputFolder(out), **options) as table:
+        return table.resumed
+
+
+def stopped_after_six_rows(source, out):
+    with pytest.raises(KeyboardInterrupt):
+        run_here(source, out, stop_after=6)
+    (staging,) = (path.parent for path in out.glob("*/*/rows.sqlite"))
+    return staging
+
+
+def is_as_if_never_stopped(source, out, **options):
+    run_here(source, fresh := out.with_name("fresh"), **options)
+    names = [path.relative_to(fresh) for path in fresh.rglob("*") if path.is_file()]
+    return all((out / name).read_bytes() == (fresh / name).read_bytes() for name in names)
+
+
+@pytest.mark.parametrize(
+    ("change", "reused"), [("none", 6), ("image", 5), ("label", 5), ("mask", 5), ("segmenter", 0)]
+)
+def test_a_row_is_reused_only_if_all_that_made_it_is_the_same(folder, change, reused):
+    manifest, out = folder / "few.csv", folder / "out"
+    staging = stopped_after_six_rows(manifest, out)
+    if change == "image":
+        shutil.copy(folder / "95.png", folder / "11.png")
+    elif change == "label":
+        manifest.write_text(manifest.read_text().replace(",0,11\n", ",1,11\n"))
+    elif change == "mask":
+        (staging / "masks/11.png").unlink()
+    segmenter = "sobel" if change == "segmenter" else "auto"
+    assert run_here(manifest, out, segmenter=segmenter) == reused
+    assert is_as_if_never_stopped(manifest, out, segmenter=segmenter)
+
+
+def test_a_studys_new_opinion_reaches_a_resumed_run(folder):
+    views = [view.read() for view in read_manifest(folder / "few.csv")[:-1]]
+    write_study(study := folder / "a.mammoshape", Study(views))
+    stopped_after_six_rows(study, folder / "out")
+    views[0] = edits.described(views[0], views[0].marks[0].id, comment="a cyst")
+    write_study(study, Study(views))
+    assert run_here(study, folder / "out") == 5
+    assert read_run(folder / "out").views[0].marks[0].opinion.comment == "a cyst"
 
 
 def test_an_earlier_run_moves_aside_whole(command, folder):
@@ -161,7 +208,7 @@ def test_an_earlier_run_moves_aside_whole(command, folder):
     (out / "masks/mine.txt").write_text("not the run's")
     command("analyze", folder / "few.csv", "--out", out, "--segmenter", "polar")
     assert [path.name for path in (out / "masks").iterdir()] == ["mine.txt"]
-    assert {"19.png", "results.csv", "run.json"} <= {p.name for p in (out / "earlier-1").rglob("*")}
+    assert {"23.png", "results.csv", "run.json"} <= {p.name for p in (out / "earlier-1").rglob("*")}
 
 
 def test_a_crash_fails_its_row_alone(originals):
@@ -244,7 +291,7 @@ def test_a_scheduler_that_dies_gives_a_message_and_keeps_the_progress(command, f
                 assert scheduler.poll() is None
                 time.sleep(0.05)
             with start(folder, "--scheduler", json.loads(where[1].read_text())["address"]) as run:
-                wait_for_masks(folder, run, 40)
+                wait_for_masks(folder, run, 20)
                 scheduler.kill()
                 printed = run.communicate()[1]
         finally:
@@ -258,25 +305,24 @@ def test_a_scheduler_that_dies_gives_a_message_and_keeps_the_progress(command, f
 
 
 @pytest.mark.parametrize("damage", ["zeros", "cut", "digits"])
-def test_a_damaged_journal_costs_only_time(command, folder, damage):
-    interrupt(folder, signal.SIGINT)
-    (journal,) = folder.glob("out/*/*/rows.sqlite")
+def test_a_damaged_journal_costs_only_time(folder, damage):
+    manifest, out = folder / "few.csv", folder / "out"
+    journal = stopped_after_six_rows(manifest, out) / "rows.sqlite"
     content = journal.read_bytes()
     damaged = {
         "zeros": bytes(8192),
-        "cut": content[:30_000],
-        "digits": content.replace(b'"iec": 0.9', b'"iec": 0.1'),
+        "cut": content[: len(content) // 2],
+        "digits": content.replace(b'"p_malignant": 0.', b'"p_malignant": 1.'),
     }
-    assert damaged[damage] != content
     journal.write_bytes(damaged[damage])
-    assert command("analyze", folder / "m.csv", "--out", folder / "out", "--save-masks")[0] == 0
-    assert same_table(folder)
+    assert run_here(manifest, out) == 0
+    assert is_as_if_never_stopped(manifest, out)
 
 
 def test_a_second_command_in_the_folder_ends_no_progress(command, folder):
     one_image = "analyze", folder / "0.png", "--box", "14,14,68,68", "--out", folder / "out"
     with start(folder) as run:
-        wait_for_masks(folder, run, ROWS / 2)
+        wait_for_saved_progress(folder, run)
         run.send_signal(signal.SIGSTOP)
         try:
             status, printed = command(*one_image)
@@ -347,18 +393,18 @@ def test_views_are_joined_within_one_breast_and_exam(folder):
         "P,L,2018-02-01",
         "Q,L,2020-01-05",
     ]
-    lines = [f"{40 * i}.png,14,14,68,68,1,{row}" for i, row in enumerate(rows[:4])]
-    lines.append(f"150.png,14,14,68,68,1,{rows[4]}")
+    lines = [f"{20 * i}.png,14,14,68,68,1,{row}" for i, row in enumerate(rows[:4])]
+    lines.append(f"90.png,14,14,68,68,1,{rows[4]}")
     (folder / "v.csv").write_text("\n".join(["image,x0,y0,x1,y1,lesion,patient,Side,Date", *lines]))
-    table = ms.analyze_cohort(folder / "v.csv", jobs=1)
+    table = ms.analyze_cohort(folder / "v.csv", jobs=0)
     own, joint = table["p_malignant"].tolist(), table["p_lesion"].tolist()
     assert joint == [*[ms.joint_probability(own[:2])] * 2, *own[2:]]
     assert [len(exam.views) for exam in ms.read_exams(folder / "v.csv")] == [1, 3, 1]
 
 
 def test_a_lesion_is_never_joined_across_unknown_patients(folder):
-    lines = ["image,x0,y0,x1,y1,lesion", "0.png,14,14,68,68,1", "150.png,14,14,68,68,1"]
+    lines = ["image,x0,y0,x1,y1,lesion", "0.png,14,14,68,68,1", "90.png,14,14,68,68,1"]
     (folder / "v.csv").write_text("\n".join(lines))
-    table = ms.analyze_cohort(folder / "v.csv", jobs=1)
+    table = ms.analyze_cohort(folder / "v.csv", jobs=0)
     assert table["p_lesion"].tolist() == table["p_malignant"].tolist()
     assert "not joined" in table.attrs["notes"][0]

@@ -138,7 +138,7 @@ def test_a_results_folder_of_format_1(command, project, name):
     assert [opened.rows[row["id"]].get("p_malignant") for row in stored] == [
         float(row["p_malignant"]) if row["p_malignant"] else None for row in stored
     ]
-    again = ms.analyze_cohort(project / name, jobs=1)
+    again = ms.analyze_cohort(project / name, jobs=0)
     for column in ("id", "prediction", "label", "site"):
         assert again[column].tolist() == [row[column] for row in stored]
     assert ["no-mass" in codes for codes in again["doubts"]] == [
@@ -184,7 +184,7 @@ def test_outlines_follow_a_tiff_that_is_now_turned_upright(project, name):
         tifffile.imwrite(path, ms.read_image(path).pixels, extratags=quarter_turn)
     if name == "cohort-review":  # the user's own manifest would need upright boxes
         (project / "cohort.csv").unlink()
-    ms.analyze_cohort(project / name, project / "again", save_masks=True, jobs=1)
+    ms.analyze_cohort(project / name, project / "again", save_masks=True, jobs=0)
     for mass in ("round", "star-cc", "traced"):
         before, now = (ms.read_mask(project / f"{x}/masks/{mass}.png") for x in (name, "again"))
         assert np.array_equal(now.to_mask(), np.rot90(before.to_mask(), -1))

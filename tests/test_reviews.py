@@ -49,17 +49,17 @@ def reviewed(path, *columns):
 
 def test_another_cohort_with_the_same_ids_inherits_nothing(folder):
     out, header = folder / "results", "id,image,box"
-    ms.analyze_cohort(manifest(folder, header, f"1,a.png,{LEFT}"), out, jobs=1)
+    ms.analyze_cohort(manifest(folder, header, f"1,a.png,{LEFT}"), out, jobs=0)
     review(out, lambda view, mark: edits.corrected(view, mark, looser=3))
     corrected = ms.read_mask(out / "review/masks/1.png").fingerprint
 
-    ms.analyze_cohort(manifest(folder, header, f"1,b.png,{LEFT}", f"2,a.png,{RIGHT}"), out, jobs=1)
+    ms.analyze_cohort(manifest(folder, header, f"1,b.png,{LEFT}", f"2,a.png,{RIGHT}"), out, jobs=0)
     assert "1 earlier decisions" in review(out).notes[0]
     assert reviewed(out, "image", "review") == [("../../b.png", ""), ("../../a.png", "")]
     review(out, edits.accepted)
     assert ms.read_mask(out / "review/masks/1.png").fingerprint != corrected
 
-    ms.analyze_cohort(manifest(folder, header, f"1,a.png,{LEFT}"), out, jobs=1)
+    ms.analyze_cohort(manifest(folder, header, f"1,a.png,{LEFT}"), out, jobs=0)
     review(out)
     assert ms.read_mask(out / "review/masks/1.png").fingerprint == corrected
 
@@ -95,7 +95,7 @@ def test_later_fixes_count_and_pathology_is_never_overwritten(folder):
     assert reviewed(path, "label", "relabelled") == [("benign", "yes")]
 
     manifest(folder, header, f"1,a.png,{LEFT},M,0.2,Q")
-    table = ms.analyze_cohort(folder / "m-review", jobs=1)  # even before it is opened again
+    table = ms.analyze_cohort(folder / "m-review", jobs=0)  # even before it is opened again
     assert table.loc[0, ["label", "pixel_size"]].tolist() == ["malignant", "0.2 mm (given)"]
     review(path)
     columns = "label", "reader_label", "relabelled", "spacing_mm", "patient", "review"
@@ -106,7 +106,7 @@ def test_a_readers_pixel_size_holds_until_the_manifest_changes_it(folder):
     path = manifest(folder, "image,box,spacing_mm", f"a.png,{LEFT},0.2")
     review(path, lambda view, _: edits.recalibrated(view, (0.1, 0.15)))
     review(path)
-    table = ms.analyze_cohort(folder / "m-review/manifest.csv", jobs=1)
+    table = ms.analyze_cohort(folder / "m-review/manifest.csv", jobs=0)
     assert table["pixel_size"][0] == "0.1 x 0.15 mm (given)"
     review(manifest(folder, "image,box,spacing_mm", f"a.png,{LEFT},0.07"))
     assert reviewed(path, "spacing_mm") == [("0.07",)]
@@ -116,7 +116,7 @@ def test_an_accepted_outline_keeps_its_origin_and_doubts(folder):
     path = manifest(folder, "image,box", f"a.png,{EMPTY}")
     review(path, edits.accepted)
     for source in ("m-review", "m-review/manifest.csv"):
-        row = ms.analyze_cohort(folder / source, jobs=1).loc[0]
+        row = ms.analyze_cohort(folder / source, jobs=0).loc[0]
         assert row[["prediction", "outline_origin"]].tolist() == [
             "not assessable",
             AUTOMATIC,
@@ -134,11 +134,11 @@ def test_an_added_mass_is_a_row_of_its_own_and_survives_a_move(folder):
     path = folder.rename(folder.with_name("moved")) / "m.csv"
     assert len(marks_in(review(path).review.views)) == 2
     assert reviewed(path, "x0", "label", "patient") == [("20", "malignant", "P"), ("110", "", "P")]
-    assert not any(ms.analyze_cohort(path.with_name("m-review") / "manifest.csv", jobs=1)["error"])
+    assert not any(ms.analyze_cohort(path.with_name("m-review") / "manifest.csv", jobs=0)["error"])
 
 
 def test_a_run_is_not_reviewed_against_a_changed_manifest(folder):
-    ms.analyze_cohort(manifest(folder, "image,box,label", f"a.png,{LEFT},B"), folder / "r", jobs=1)
+    ms.analyze_cohort(manifest(folder, "image,box,label", f"a.png,{LEFT},B"), folder / "r", jobs=0)
     review(folder / "r", edits.accepted)
     manifest(folder, "image,box,label", f"a.png,{LEFT},M")
     with pytest.raises(ms.InputError, match="has changed"):

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 import mammoshape as ms
 from mammoshape.exam import edits, lesions, painting
 from mammoshape.exam.boxes import Boxing, Placed, shapes_of
-from mammoshape.exam.mark import OWN
+from mammoshape.exam.mark import OWN, Mark
 from mammoshape.exam.study import open_study, read_study, study_of, write_study
 from mammoshape.exam.view import View, exams_of
 from mammoshape.exam.workspace import Workspace
@@ -31,6 +31,7 @@ IMAGES = [
     for i in range(3)
 ]
 ANY = st.integers(0, 99)
+SPACINGS = [None, (0.1, 0.1), (0.2, 0.3)]
 BOXES = st.builds(
     lambda place, half, shift: ms.Box(*(place[::-1] * 2)).grown(half, half + shift),
     st.sampled_from(PLACES),
@@ -56,6 +57,12 @@ def everything(workspace):
         for view in workspace.views.values()
     ]
     return model.sha256, model.card.threshold, views
+
+
+def is_the_outline_of_its_box(mark, pixels):
+    """It depends on the pixels' shape at the time that the box was drawn."""
+    outlines = (ms.segment(ms.Mammogram(pixels, spacing), mark.prompt) for spacing in SPACINGS)
+    return any(outline.fingerprint == mark.mass.fingerprint for outline in outlines)
 
 
 class Work(RuleBasedStateMachine):
@@ -175,7 +182,7 @@ class Work(RuleBasedStateMachine):
         views = self.workspace.views
         self.commit(lambda: lesions.with_patient(views, self.view(which).id, patient))
 
-    @rule(which=ANY, spacing=st.sampled_from([None, (0.1, 0.1), (0.2, 0.3)]))
+    @rule(which=ANY, spacing=st.sampled_from(SPACINGS))
     def recalibrate(self, which, spacing):
         view = self.view(which)
         others = [other.spacing for other in self.workspace.views.values() if other is not view]
@@ -239,8 +246,7 @@ class Work(RuleBasedStateMachine):
                             fresh.doubts,
                         )
                         if not mark.keeps_its_outline and mark.prompt and not mark.mass.doubts:
-                            outlined = ms.segment(pixels, mark.prompt)
-                            assert outlined.fingerprint == mark.mass.fingerprint
+                            assert is_the_outline_of_its_box(mark, pixels)
             workspace.compute()
         views = workspace.views.values()
         assert all(workspace.finding(v, mark) for v in views for mark in v.marks if mark.mass)
@@ -264,7 +270,8 @@ class Work(RuleBasedStateMachine):
                 assert [row["p_lesion"] for row in rows] == pytest.approx([joint] * len(rows))
 
 
-Work.TestCase.settings = settings(max_examples=30, stateful_step_count=30)
+# Shrinking a failure would take minutes, since every step runs the networks.
+Work.TestCase.settings = settings(max_examples=30, stateful_step_count=30, phases=[Phase.generate])
 TestWork = Work.TestCase
 
 
@@ -311,7 +318,7 @@ def test_a_detection_stays_one_through_drawing_and_saving(tmp_path):
     found, drawn = read_study(tmp_path / "a.mammoshape").views[0].marks
     assert (found.prompt, drawn.prompt) == (detection, SECOND)
     assert found.mass.fingerprint == ms.segment(IMAGES[0], FIRST).fingerprint
-    assert ms.analyze_cohort(tmp_path / "a.mammoshape", jobs=1)["p_mass"][0] == 0.8
+    assert ms.analyze_cohort(tmp_path / "a.mammoshape", jobs=0)["p_mass"][0] == 0.8
 
 
 @pytest.mark.parametrize(
@@ -331,6 +338,114 @@ def test_links_that_cannot_be(one, other, refusal):
     by_id |= {view.id: view for view in lesions.linked(by_id, keys[2], keys[0])}
     with pytest.raises(ms.InputError, match=refusal):
         lesions.linked(by_id, keys[1], keys[2])
+
+
+def test_boxes_that_move_together_stay_with_their_own_marks():
+    wide, tall = ms.Box(0, 0, 60, 50), ms.Box(40, 30, 90, 100)  # each overlaps both
+    view = (
+        Boxing(in_memory(0), Pipeline.load()).follow([Placed(wide), Placed(tall)], live=False).view
+    )
+    moved = boxed(view, tall.grown(2, 2), wide.clipped((48, 58))).view
+    assert [mark.prompt for mark in moved.marks] == [wide.clipped((48, 58)), tall.grown(2, 2)]
+
+
+def test_a_click_corrects_the_nearest_mass_alone():
+    view = boxed(in_memory(0), SECOND, ms.Box(107, 22, 143, 58)).view
+    x, y = 125, 55  # just below the second. With x and y swapped, the first would be nearer
+    first, second = edits.clicked(view, None, (x, y), include=True).marks
+    assert first == view.marks[0]
+    assert (view.marks[1].mass.to_mask()[y, x], second.mass.to_mask()[y, x]) == (False, True)
+
+
+def test_where_marks_overlap_the_earlier_or_the_chosen_one_is_seen():
+    left, right = (disc(15, SHAPE, (50, column)) for column in (50, 65))
+    marks = (Mark(str(n), mass=ms.Mass.from_mask(x), number=n) for n, x in ((1, left), (2, right)))
+    view = in_memory(0, marks=tuple(marks))
+    for on_top, expected in ((None, np.where(left, 1, 2 * right)), ("2", np.where(right, 2, left))):
+        labels = painting.as_labels(painting.visible(view, OWN, on_top), SHAPE)
+        assert np.array_equal(labels, expected)
+
+
+@pytest.fixture
+def linked():
+    """A workspace with one diagnosed lesion on two views, and the views' ids."""
+    views = [boxed(in_memory(index), FIRST).view for index in range(2)]
+    workspace = Workspace(Pipeline.load())
+    workspace.open(views)
+    workspace.commit(*lesions.linked(workspace.views, *((v.id, v.marks[0].id) for v in views)))
+    for view in views:
+        workspace.request((view.id, OWN), ("shape",), diagnosis=True)
+    workspace.compute()
+    return workspace, *(view.id for view in views)
+
+
+def edit(workspace, view_id, change, *arguments):
+    view = workspace.views[view_id]
+    workspace.commit(change(view, view.marks[0].id, *arguments))
+
+
+def calls(workspace):
+    return [view.marks[0].reader_label for view in workspace.views.values()]
+
+
+def test_a_blind_view_has_no_result_and_lends_none_to_its_partner(linked):
+    workspace, blind, other = linked
+    edit(workspace, blind, edits.labelled, "benign")
+    assert "p_lesion" in workspace.table((other, OWN))[1]
+    workspace.blind.add(blind)
+    view = workspace.views[blind]
+    assert (workspace.finding(view, view.marks[0]), workspace.table((blind, OWN))) == (None, {})
+    assert "p_lesion" not in workspace.table((other, OWN))[1]
+    assert study_of(workspace, [blind]).results[0].findings == {}
+    edit(workspace, blind, edits.overruled)
+    assert workspace.pending() == []
+
+
+def test_a_rejected_mass_does_not_count_for_its_lesion(linked):
+    workspace, first, second = linked
+    edit(workspace, first, edits.rejected)
+    assert "p_lesion" not in workspace.table((second, OWN))[1]
+
+
+def test_a_result_that_arrives_after_another_edit_is_not_shown(linked):
+    workspace, first, _ = linked
+    edit(workspace, first, edits.overruled)
+    (late,) = workspace.pending()
+    workspace.commit(edits.recalibrated(workspace.views[first], (0.1, 0.1)))
+    workspace.store([(late, late.run())])
+    assert "p_malignant" not in workspace.table((first, OWN))[1]
+    workspace.compute()
+    area = workspace.table((first, OWN))[1]["area_mm2"]
+    assert area == pytest.approx(late.mark.mass.area / 100)
+
+
+def test_an_edit_after_an_undo_leaves_nothing_to_redo(linked):
+    workspace, first, second = linked
+    edit(workspace, first, edits.labelled, "benign")
+    workspace.undo()
+    edit(workspace, second, edits.labelled, "malignant")
+    assert (workspace.redo(), calls(workspace)) == ([], ["", "malignant"])
+
+
+def test_closing_a_view_keeps_undo_from_skipping_a_step_that_it_shared(linked):
+    workspace, first, second = linked
+    edit(workspace, first, edits.labelled, "benign")
+    workspace.commit(*lesions.with_patient(workspace.views, first, "P1"))
+    edit(workspace, first, edits.labelled, "malignant")
+    workspace.close([second])
+    while workspace.undo():
+        pass
+    assert (calls(workspace), workspace.views[first].patient) == (["benign"], "P1")
+
+
+def test_an_amendment_survives_undo_and_is_unsaved_only_if_it_is_work(linked):
+    workspace, first, second = linked
+    workspace.note_saved(workspace.views.values())
+    workspace.amend(first, lambda view: replace(view, patient="P1"))
+    workspace.amend(second, lambda view: replace(view, patient="P1"), is_work=True)
+    assert list(map(workspace.has_unsaved_work, (first, second))) == [False, True]
+    workspace.undo()
+    assert [(v.patient, v.marks[0].lesion) for v in workspace.views.values()] == [("P1", "")] * 2
 
 
 def test_exams_and_their_priors():
