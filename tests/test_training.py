@@ -20,7 +20,7 @@ from mammoshape.exam.study import Study, write_study
 from mammoshape.exam.view import View, marks_in
 from mammoshape.learning import CLASSIFIER_NAMES
 from mammoshape.learning.dataset import Dataset, Example
-from mammoshape.learning.fitting import Recipe
+from mammoshape.learning.recipe import Recipe
 from mammoshape.learning.reproduction import balanced_split
 from mammoshape.learning.training import train
 from mammoshape.learning.validation import validation

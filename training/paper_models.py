@@ -8,10 +8,10 @@ from pathlib import Path
 
 from mammoshape.io.files import write_atomically
 from mammoshape.learning.evaluation import UNSEEN, Evaluation
-from mammoshape.learning.fitting import Recipe
+from mammoshape.learning.recipe import Recipe
 from mammoshape.learning.reproduction import THRESHOLD
 from mammoshape.learning.scores import Scores
-from mammoshape.learning.sources import Measuring, read_dataset
+from mammoshape.learning.measuring import Measuring, read_dataset
 from mammoshape.learning.training import train
 from mammoshape.modelfile import BUNDLED
 

@@ -126,7 +126,7 @@ def _evaluate_detector(
     from mammoshape.export.figures import png_of
     from mammoshape.export.pages import page
     from mammoshape.io.tables import columns_of, table_bytes
-    from mammoshape.learning.detection_scores import score_detector
+    from mammoshape.learning.detector_trial import score_detector
 
     detector = as_detector(name)
     threshold, cohort = as_threshold(min_p_mass, detector), read_source(source, allow_unmarked=True)

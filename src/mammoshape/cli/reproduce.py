@@ -20,7 +20,7 @@ def reproduce(
     from mammoshape.exam.view import marks_in
     from mammoshape.io.tables import columns_of, table_bytes
     from mammoshape.learning import reproduction
-    from mammoshape.learning.sources import Measuring, measure_marks
+    from mammoshape.learning.measuring import Measuring, measure_marks
     from mammoshape.pipeline import Pipeline
 
     cohort = read_source(manifest)

@@ -14,19 +14,19 @@ from mammoshape.cohort.layout import MARKS_FILE, RESULTS_FILE, RUN_FILE, results
 from mammoshape.diagnosis import Model
 from mammoshape.diagnosis.model import as_model, model_in
 from mammoshape.errors import InputError
-from mammoshape.evidence import diagnostic, outlines, tables
+from mammoshape.evidence import diagnostic, outlines, report_tables
 from mammoshape.evidence.document import REPORT, Evidence
 from mammoshape.exam.view import Marks
 from mammoshape.features.catalogue import Selection, has_texture, names_in
 from mammoshape.io.files import OutputFolder
 from mammoshape.io.tables import column_key
-from mammoshape.learning import calibration, default_features, evaluation, training
-from mammoshape.learning.agreement import Agreement
+from mammoshape.learning import recalibration, default_features, evaluation, training
+from mammoshape.learning.reader_comparison import ReaderComparison
 from mammoshape.learning.cards import check_inputs
-from mammoshape.learning.fitting import Recipe
+from mammoshape.learning.recipe import Recipe
 from mammoshape.learning.matching import matched
 from mammoshape.learning.parties import read_party
-from mammoshape.learning.sources import AnySource, Measuring, read_dataset
+from mammoshape.learning.measuring import AnySource, Measuring, read_dataset
 from mammoshape.learning.validation import SENSITIVITY
 from mammoshape.stats.differences import RESAMPLES
 from mammoshape.texture_settings import USUAL, TextureSettings, as_texture
@@ -82,7 +82,7 @@ def train(
     name = file.stem if file else "model"
     subgroups = _names([*_names(by), site] if site else by)
     for column in subgroups:  # which fails before the long work
-        tables.subgroups_of(data, column, site)
+        report_tables.subgroups_of(data, column, site)
     trained = training.train(data, recipe, name, "the user's own masses", progress)
     model = model_in(trained.to_bytes(), str(file.absolute()) if file else name)
     evidence = diagnostic.of_training(trained, model, subgroups)
@@ -113,9 +113,9 @@ def calibrate(
     if masses is not None:
         how = _measuring(segmenter, old.texture, jobs, progress)
         data, sensitivity = read_dataset(masses, old.features, how), sensitivity or SENSITIVITY
-        done = calibration.calibrate(old, data, name, sensitivity, prevalence)
+        done = recalibration.calibrate(old, data, name, sensitivity, prevalence)
     elif prevalence is not None:
-        done = calibration.shift_to(old, name, sensitivity, prevalence)
+        done = recalibration.shift_to(old, name, sensitivity, prevalence)
     else:
         raise InputError("Calibrating needs labelled masses, a prevalence, or both.")
     new = model_in(done.content, str(file.absolute()) if file else name)
@@ -179,7 +179,7 @@ def agree(
     matching = matched(
         parties[0], parties[1], features, _measuring(segmenter, texture, jobs, progress)
     )
-    evidence = outlines.of_agreement(Agreement(parties[0], parties[1], matching), texture or USUAL)
+    evidence = outlines.of_agreement(ReaderComparison(parties[0], parties[1], matching), texture or USUAL)
     return _saved(evidence, out, paths)
 
 

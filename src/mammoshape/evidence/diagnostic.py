@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from mammoshape.diagnosis import Model
 from mammoshape.diagnosis.familiarity import Familiarity
-from mammoshape.evidence import figures, methods, tables
+from mammoshape.evidence import figures, methods, report_tables
 from mammoshape.evidence.document import METRICS, Evidence, Section, Shown, metric_rows
 from mammoshape.io.tables import Row
-from mammoshape.learning.calibration import Calibrated
+from mammoshape.learning.recalibration import Calibrated
 from mammoshape.learning.evaluation import WITHIN_SITES, Evaluation
-from mammoshape.learning.performance import PAIRED, Figures
+from mammoshape.learning.performance import PAIRED, Metrics
 from mammoshape.learning.training import Trained
 from mammoshape.stats.intervals import Estimate
 
@@ -115,20 +115,20 @@ def _evidence(
     models: dict[str, Model],
     folds: Sequence[str] = (),
 ) -> Evidence:
-    data, metrics, subgroups = evaluation.data, [], tables.by_subgroup(evaluation, by)
+    data, metrics, subgroups = evaluation.data, [], report_tables.by_subgroup(evaluation, by)
     for level, own in evaluation.metrics.items():
         prefix = "" if level == "mass" else f"{level}_"
         metrics += metric_rows(own | evaluation.paired[level], prefix)
     rows = {
         METRICS: metrics,
-        "flow": tables.flow_rows(evaluation),
-        "cohort": tables.cohort_rows(data, by, evaluation.site),
-        "subgroups": tables.subgroup_rows(subgroups),
-        "features": tables.feature_rows(data),
-        "decision-curve": tables.decision_rows(evaluation),
+        "flow": report_tables.flow_rows(evaluation),
+        "cohort": report_tables.cohort_rows(data, by, evaluation.site),
+        "subgroups": report_tables.subgroup_rows(subgroups),
+        "features": report_tables.feature_rows(data),
+        "decision-curve": report_tables.decision_rows(evaluation),
     }
     plots = {
-        "flow": functools.partial(figures.flow, tables.flow_steps(evaluation)),
+        "flow": functools.partial(figures.flow, report_tables.flow_steps(evaluation)),
         "roc": functools.partial(figures.roc, evaluation),
     }
     if any(each.is_probability for each in evaluation.scores):
@@ -148,14 +148,14 @@ def _evidence(
         list(data.notes),
         inputs=masks | {view.file for view, _ in data.marks if view.file},
         placed={
-            "predictions": functools.partial(tables.prediction_rows, evaluation, models, folds)
+            "predictions": functools.partial(report_tables.prediction_rows, evaluation, models, folds)
         },
         headline=functools.partial(figures.roc_and_calibration, evaluation),
     )
 
 
 def _sections(
-    evaluation: Evaluation, rows: Mapping[str, list[Row]], subgroups: tables.Subgroups
+    evaluation: Evaluation, rows: Mapping[str, list[Row]], subgroups: report_tables.Subgroups
 ) -> list[Section]:
     counts = "Masses with their share, or the median with the quartiles."
     sections = [
@@ -185,7 +185,7 @@ def _sections(
     return sections
 
 
-def _metric_table(by_name: Mapping[str, Figures]) -> list[Shown]:
+def _metric_table(by_name: Mapping[str, Metrics]) -> list[Shown]:
     return [
         {
             " ": words,
@@ -196,7 +196,7 @@ def _metric_table(by_name: Mapping[str, Figures]) -> list[Shown]:
     ]
 
 
-def _difference_table(paired: Mapping[str, Mapping[str, Figures]]) -> list[Shown]:
+def _difference_table(paired: Mapping[str, Mapping[str, Metrics]]) -> list[Shown]:
     return [
         {
             "pair": pair,
@@ -213,7 +213,7 @@ def _difference_table(paired: Mapping[str, Mapping[str, Figures]]) -> list[Shown
     ]
 
 
-def _subgroup_table(subgroups: tables.Subgroups) -> list[Shown]:
+def _subgroup_table(subgroups: report_tables.Subgroups) -> list[Shown]:
     shown = "cases", "malignant", "not_assessable", "auc", "sensitivity", "specificity"
     return [
         {

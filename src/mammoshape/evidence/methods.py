@@ -11,7 +11,7 @@ from mammoshape.export.sharing import file_name
 from mammoshape.export.style import counted
 from mammoshape.features import learned
 from mammoshape.features.catalogue import needs_the_network
-from mammoshape.learning import calibration, stability
+from mammoshape.learning import recalibration, stability
 from mammoshape.learning.classifiers import TUNED
 from mammoshape.learning.dataset import Dataset, Example
 from mammoshape.learning.evaluation import UNSEEN, Evaluation, threshold_in_words
@@ -166,7 +166,7 @@ def training(trained: Trained) -> str:
 def calibrating(
     old: Model,
     new: Model,
-    done: calibration.Calibrated,
+    done: recalibration.Calibrated,
     sensitivity: float | None,
     prevalence: float | None,
 ) -> str:
@@ -175,8 +175,8 @@ def calibrating(
     if done.evaluation:
         sentences.append(
             f"The log odds of {name} were recalibrated by a logistic regression with normal priors "
-            f"on the log of its slope (SD {calibration.SLOPE_PRIOR:g}) and on its intercept (SD "
-            f"{calibration.INTERCEPT_PRIOR:g}), and the threshold was set for a sensitivity of "
+            f"on the log of its slope (SD {recalibration.SLOPE_PRIOR:g}) and on its intercept (SD "
+            f"{recalibration.INTERCEPT_PRIOR:g}), and the threshold was set for a sensitivity of "
             f"{sensitivity:.0%}. Both were repeated within {done.evaluation.scores[0].method}."
         )
     if prevalence is not None:

@@ -14,10 +14,10 @@ from mammoshape.export.sharing import file_name
 from mammoshape.export.style import counted
 from mammoshape.features.catalogue import has_texture
 from mammoshape.io.tables import Row
-from mammoshape.learning.agreement import Agreement
+from mammoshape.learning.reader_comparison import ReaderComparison
 from mammoshape.learning.dataset import Dataset
 from mammoshape.learning.parties import WORDS
-from mammoshape.learning.performance import Figures
+from mammoshape.learning.performance import Metrics
 from mammoshape.stats.intervals import Estimate, mean
 from mammoshape.texture_settings import TextureSettings
 
@@ -34,7 +34,7 @@ _MOST_PLOTS = 9
 _GOOD_ICC = 0.75
 
 
-def of_agreement(agreement: Agreement, texture: TextureSettings) -> Evidence:
+def of_agreement(agreement: ReaderComparison, texture: TextureSettings) -> Evidence:
     first, second, own = agreement.first.name, agreement.second.name, agreement.metrics
     matching, values = agreement.matching, agreement.values
     patients = counted(int(own["patients"].value), "patient")
@@ -94,7 +94,7 @@ def of_agreement(agreement: Agreement, texture: TextureSettings) -> Evidence:
 def of_segmenters(rows: list[Row], data: Dataset) -> Evidence:
     """`rows` are those of `score_outlines`, on these masses."""
     patient_of = {e.mark.id: group for e, group in zip(data.examples, data.groups, strict=True)}
-    by_name: dict[str, Figures] = {}
+    by_name: dict[str, Metrics] = {}
     for name in dict.fromkeys(str(row["segmenter"]) for row in rows if "segmenter" in row):
         own = by_name[name if file_name(name) in by_name else file_name(name)] = {}
         for score in _OF_OUTLINES:
@@ -120,7 +120,7 @@ def of_segmenters(rows: list[Row], data: Dataset) -> Evidence:
     return Evidence("Evaluation of outlines", about, paragraph, tables, sections)
 
 
-def _flow_rows(agreement: Agreement) -> list[Row]:
+def _flow_rows(agreement: ReaderComparison) -> list[Row]:
     own, parties = agreement.metrics, {"first": agreement.first, "second": agreement.second}
     steps: list[tuple[str, float]] = [
         (f"listed by {x.name}", sum(len(view.marks) for view in x.views)) for x in parties.values()
@@ -131,7 +131,7 @@ def _flow_rows(agreement: Agreement) -> list[Row]:
     return [{"step": step, "masses": int(count)} for step, count in steps]
 
 
-def _masses_and_outlines(agreement: Agreement) -> dict[str, str]:
+def _masses_and_outlines(agreement: ReaderComparison) -> dict[str, str]:
     own, names = agreement.metrics, {"first": agreement.first.name, "second": agreement.second.name}
     found = {"masses that both have": own["pairs"].text("d")}
     for side, name in names.items():
@@ -141,7 +141,7 @@ def _masses_and_outlines(agreement: Agreement) -> dict[str, str]:
     return found | {words: own[name].text() for name, words in _OF_OUTLINES.items() if name in own}
 
 
-def _feature_table(agreement: Agreement) -> list[Shown]:
+def _feature_table(agreement: ReaderComparison) -> list[Shown]:
     own = agreement.metrics
     return [
         {
@@ -160,13 +160,13 @@ def _figure_table(figures: dict[str, str]) -> list[Row]:
     return [{"figure": words, "with its 95% interval": text} for words, text in figures.items()]
 
 
-def _crossed(agreement: Agreement, kind: str) -> list[Row]:
+def _crossed(agreement: ReaderComparison, kind: str) -> list[Row]:
     counts = Counter(each[:2] for each in agreement.words(kind))
     used: Sequence[str] = [word for word in WORDS[kind] if any(word in pair for pair in counts)]
     return [{" ": ours, **{theirs: counts[ours, theirs] for theirs in used}} for ours in used]
 
 
-def _pair_rows(agreement: Agreement, folder: Path) -> list[Row]:
+def _pair_rows(agreement: ReaderComparison, folder: Path) -> list[Row]:
     """Also a row for each mass that only one has."""
     rows: list[Row] = []
     for match in agreement.matching.matches:

@@ -11,7 +11,7 @@ from mammoshape.errors import InputError
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.io.tables import column_key
 from mammoshape.learning.dataset import Dataset
-from mammoshape.learning.performance import Figures, differences, performance
+from mammoshape.learning.performance import Metrics, differences, performance
 from mammoshape.learning.scores import (
     Cases,
     Scores,
@@ -20,7 +20,7 @@ from mammoshape.learning.scores import (
     column_in,
     column_scores,
 )
-from mammoshape.learning.sources import AnySource, Measuring, read_dataset
+from mammoshape.learning.measuring import AnySource, Measuring, read_dataset
 from mammoshape.learning.validation import check_patients, validation
 from mammoshape.mammogram import Array
 from mammoshape.modelfile import Validation
@@ -53,7 +53,7 @@ class Evaluation:
         return at_each_level(self.data, self.scores)
 
     @functools.cached_property
-    def metrics(self) -> dict[str, dict[str, Figures]]:
+    def metrics(self) -> dict[str, dict[str, Metrics]]:
         metrics = {x.level: {s.name: performance(x, s) for s in x.scores} for x in self.levels}
         for each in self.scores if self.site else ():
             about = self.data.malignant, self.data.groups, self._sites
@@ -65,7 +65,7 @@ class Evaluation:
         return np.array(self.data.categories(self.site) if self.site else [])
 
     @functools.cached_property
-    def paired(self) -> dict[str, dict[str, Figures]]:
+    def paired(self) -> dict[str, dict[str, Metrics]]:
         return {cases.level: differences(cases, self.resamples) for cases in self.levels}
 
     @property

@@ -22,7 +22,7 @@ from mammoshape.finding import Finding
 from mammoshape.learning.dataset import Example
 from mammoshape.learning.outline_scores import overlap
 from mammoshape.learning.parties import Party
-from mammoshape.learning.sources import Measuring
+from mammoshape.learning.measuring import Measuring
 from mammoshape.pipeline import Pipeline
 
 LEAST_DICE = 0.1
@@ -48,7 +48,7 @@ class Match(NamedTuple):
 
 
 @dataclass
-class Matching:
+class MatchedCohort:
     """`left_out` counts masses by the reason. `notes` may name them."""
 
     matches: list[Match] = field(default_factory=list)
@@ -57,10 +57,10 @@ class Matching:
     notes: list[str] = field(default_factory=list)
 
 
-def matched(first: Party, second: Party, features: Selection, how: Measuring) -> Matching:
+def matched(first: Party, second: Party, features: Selection, how: Measuring) -> MatchedCohort:
     """An image that only one of them lists is left out, since the other may never have seen it."""
     pipeline = Pipeline.load(None, how.segmenter, names_in(features), texture=how.texture)
-    images, result = _by_image(first, second, how), Matching(notes=[*first.notes, *second.notes])
+    images, result = _by_image(first, second, how), MatchedCohort(notes=[*first.notes, *second.notes])
     shared = []
     for own in images:
         if all(own):

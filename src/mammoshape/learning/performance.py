@@ -12,12 +12,12 @@ from mammoshape.stats.differences import difference, resampled
 from mammoshape.stats.intervals import Estimate, effective, share
 from mammoshape.stats.roc import auc, delong_p, weighted_aucs
 
-type Figures = dict[str, Estimate]
+type Metrics = dict[str, Estimate]
 
 PAIRED = ("auc", "sensitivity", "specificity", "brier")
 
 
-def performance(cases: Cases, scores: Scores) -> Figures:
+def performance(cases: Cases, scores: Scores) -> Metrics:
     """A case that is not assessable counts by its score, and in the worst case as an error."""
     malignant, patients, declined = cases.malignant, cases.patients, scores.declined
 
@@ -45,7 +45,7 @@ def performance(cases: Cases, scores: Scores) -> Figures:
     return figures | {name: Estimate(int(count)) for name, count in counts.items()}
 
 
-def differences(cases: Cases, resamples: int) -> dict[str, Figures]:
+def differences(cases: Cases, resamples: int) -> dict[str, Metrics]:
     """By `A - B`, for each pair of scores. Each resample of the patients serves them all."""
     malignant, patients = cases.malignant, cases.patients
     if len(cases.scores) < 2 or malignant.all() or not malignant.any():
@@ -64,7 +64,7 @@ def differences(cases: Cases, resamples: int) -> dict[str, Figures]:
     behind = min(sick, well), sick, well, everyone
     # What one more disagreement in each direction would add to the standard error.
     steps = 1 / (sick * well), *(math.sqrt(2) / (count + 2) for count in (sick, well)), 0
-    pairs: dict[str, Figures] = {}
+    pairs: dict[str, Metrics] = {}
     for (i, first), (j, second) in itertools.combinations(enumerate(cases.scores), 2):
         own = pairs[f"{first.name} - {second.name}"] = {}
         for name, values, *about in zip(

@@ -14,7 +14,7 @@ from mammoshape.learning.classifiers import one_thread
 from mammoshape.learning.conversion import pipeline_bytes
 from mammoshape.learning.dataset import Dataset
 from mammoshape.learning.evaluation import Evaluation
-from mammoshape.learning.fitting import Fit, Masses, Recipe, fitted
+from mammoshape.learning.recipe import Fit, TrainingArrays, Recipe, fitted
 from mammoshape.learning.scores import Scores
 from mammoshape.learning.validation import FOLDS, check_patients, fewest_patients, patient_folds
 from mammoshape.mammogram import Array
@@ -59,7 +59,7 @@ def train(
         recipe = replace(recipe, classifier="lda" if needs_the_network(data.columns) else "mlp")
     data, folds, method = _folds(data, recipe.site)
     again = data.table_of([example.nudged or example.row for example in data.examples])
-    masses = Masses(data.values, again, data.malignant, data.groups)
+    masses = TrainingArrays(data.values, again, data.malignant, data.groups)
     probabilities, thresholds = np.empty((2, len(folds)))
     fits, reliance, names = [], np.zeros(len(data.columns)), np.unique(folds)
     for done, fold in enumerate(names, 1):
@@ -107,7 +107,7 @@ def _folds(data: Dataset, site: str | None) -> tuple[Dataset, Array, str]:
     return data, folds, f"leaving out one {site} at a time"
 
 
-def _reliance(fit: Fit, held_out: Masses) -> Array:
+def _reliance(fit: Fit, held_out: TrainingArrays) -> Array:
     def score(pipeline: Any, values: Array, malignant: Array) -> float:
         return -float(np.mean((pipeline.predict_proba(values)[:, 1] - malignant) ** 2))
 

@@ -54,7 +54,7 @@ class Recipe:
         )
 
 
-class Masses(NamedTuple):
+class TrainingArrays(NamedTuple):
     """`again` has the values on nudged outlines, where the recipe needs them."""
 
     values: Array
@@ -62,8 +62,8 @@ class Masses(NamedTuple):
     malignant: Array
     groups: Array
 
-    def rows(self, kept: Array) -> Masses:
-        return Masses(*(part[kept] for part in self))
+    def rows(self, kept: Array) -> TrainingArrays:
+        return TrainingArrays(*(part[kept] for part in self))
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Fit:
         return np.asarray(self.pipeline.predict_proba(values[:, self.columns])[:, 1])
 
 
-def fitted(recipe: Recipe, masses: Masses) -> Fit:
+def fitted(recipe: Recipe, masses: TrainingArrays) -> Fit:
     """Inner folds choose the candidate with the lowest Brier score, and its threshold."""
     assert recipe.classifier is not None
     usable, dropped = _usable(recipe, masses)
@@ -89,7 +89,7 @@ def fitted(recipe: Recipe, masses: Masses) -> Fit:
     settings = [{name: value} for value in tried] if recipe.tune else [{}]
     candidates = list(itertools.product(counts, settings))
 
-    def fit(own: Masses, count: int, setting: dict[str, object]) -> Fit:
+    def fit(own: TrainingArrays, count: int, setting: dict[str, object]) -> Fit:
         columns = _best(own, usable, count)
         pipeline = make_classifier(str(recipe.classifier))
         if isinstance(last := pipeline[-1].set_params(**setting), KNeighborsClassifier):
@@ -113,7 +113,7 @@ def fitted(recipe: Recipe, masses: Masses) -> Fit:
     return replace(final, threshold=threshold)
 
 
-def _usable(recipe: Recipe, masses: Masses) -> tuple[Array, dict[int, str]]:
+def _usable(recipe: Recipe, masses: TrainingArrays) -> tuple[Array, dict[int, str]]:
     """These steps do not look at the labels."""
     columns, dropped = np.arange(masses.values.shape[1]), dict[int, str]()
 
@@ -132,7 +132,7 @@ def _usable(recipe: Recipe, masses: Masses) -> tuple[Array, dict[int, str]]:
     return columns, dropped
 
 
-def _best(masses: Masses, columns: Array, count: int) -> Array:
+def _best(masses: TrainingArrays, columns: Array, count: int) -> Array:
     """Those whose own AUC is furthest from a half."""
     if count == len(columns):
         return columns

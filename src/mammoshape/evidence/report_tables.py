@@ -16,13 +16,13 @@ from mammoshape.finding import model_columns
 from mammoshape.io.tables import Row, column_key, parse_number
 from mammoshape.learning.dataset import SIZE, Dataset
 from mammoshape.learning.evaluation import Evaluation
-from mammoshape.learning.performance import Figures, performance
+from mammoshape.learning.performance import Metrics, performance
 from mammoshape.mammogram import Array, describe_spacing
 from mammoshape.stats.calibration import net_benefit
 from mammoshape.stats.roc import auc
 
 # By column and group, and then by a score's name.
-type Subgroups = dict[tuple[str, str], dict[str, Figures]]
+type Subgroups = dict[tuple[str, str], dict[str, Metrics]]
 
 MOST_GROUPS = 50
 _FEW_NUMBERS = 8  # as many different numbers are categories, and more are cut into thirds

@@ -7,9 +7,9 @@ import numpy as np
 
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.learning.dataset import Dataset, Example
-from mammoshape.learning.matching import Match, Matching
+from mammoshape.learning.matching import Match, MatchedCohort
 from mammoshape.learning.parties import WORDS, Party
-from mammoshape.learning.performance import Figures
+from mammoshape.learning.performance import Metrics
 from mammoshape.mammogram import Array
 from mammoshape.stats.agreement import bland_altman, icc, kappa
 from mammoshape.stats.intervals import Estimate, mean, share
@@ -18,10 +18,10 @@ _ORDERED_CATEGORIES = ("1", "2", "3", "4", "5")
 
 
 @dataclass(frozen=True, eq=False)
-class Agreement:
+class ReaderComparison:
     first: Party
     second: Party
-    matching: Matching
+    matching: MatchedCohort
 
     @property
     def name(self) -> str:
@@ -43,7 +43,7 @@ class Agreement:
         return found
 
     @functools.cached_property
-    def metrics(self) -> Figures:
+    def metrics(self) -> Metrics:
         matches, figures = self.matching.matches, self._outlines()
         for side, own in zip(("first", "second"), _sides(matches), strict=True):
             rows = np.array([example is not None for example in own], bool)
@@ -79,7 +79,7 @@ class Agreement:
     def _is_pair(self) -> Array:
         return np.array([bool(x.first and x.second) for x in self.matching.matches], bool)
 
-    def _outlines(self) -> Figures:
+    def _outlines(self) -> Metrics:
         patients, has_spacing = self._patients[self._is_pair], [x.has_spacing for x in self.pairs]
         value, low, high = mean(np.array([x.dice for x in self.pairs]), patients)
         figures = {"dice": Estimate(value, *np.clip([low, high], 0, 1).tolist())}
@@ -93,7 +93,7 @@ class Agreement:
                 figures[f"{name}_{unit}"] = Estimate(value, float(np.maximum(low, 0)), high)
         return figures
 
-    def _kappas(self, kind: str) -> Figures:
+    def _kappas(self, kind: str) -> Metrics:
         """4A, 4B and 4C count as 4, since not everyone tells them apart."""
         said = [
             (a[0], b[0], x) if kind == "category" else (a, b, x) for a, b, x in self.words(kind)

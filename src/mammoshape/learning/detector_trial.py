@@ -33,7 +33,7 @@ _WORDS = {
 
 
 @dataclass(frozen=True)
-class DetectorScores:
+class DetectorTrial:
     """`images` pairs each search with its view, and a mark that names the slice."""
 
     detector: Detector
@@ -78,7 +78,7 @@ def score_detector(
     threshold: float,
     jobs: int | None = None,
     progress: Progress | None = None,
-) -> DetectorScores:
+) -> DetectorTrial:
     """An image without marks counts as normal. Patients whom it learnt from are left out."""
     if not all(view.has_image for view in views):
         raise InputError("Scoring a detector needs an image in every row.")
@@ -104,7 +104,7 @@ def score_detector(
     groups = data.groups
     froc = Froc([searched for _, searched in images], groups)
     figures, patients = froc.figures(threshold), len(np.unique(groups))
-    return DetectorScores(
+    return DetectorTrial(
         detector, threshold, images, patients, froc, figures, list(data.notes), failures
     )
 
