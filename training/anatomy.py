@@ -1,6 +1,7 @@
 """Rough guesses at the parts of a whole image, by rules of position and brightness.
 
-They name why a place holds no mass. Nobody has checked them one by one.
+They teach the segmenter to say what a place without a mass shows. Nobody has checked them one by
+one.
 """
 
 import cv2

@@ -36,12 +36,13 @@ from mammoshape.mammogram import Array
 from mammoshape.modelfile import Graph, NetworkCard, model_bytes, read_model
 from mammoshape.stats.calibration import calibration_error
 
-FALSE_MARKS = 0.8  # a normal image of each cohort; under one, to leave room for other scanners
+# On a normal image of each cohort, at the threshold. Under one, to leave room for other scanners.
+FALSE_MARKS = 0.8
 _LEAST_SHOWN = 0.05  # the many candidates below this would flatter the calibration
 
 
 @dataclass(frozen=True)
-class Case:
+class SearchedFilm:
     """`values` has a row for each candidate, and `outcomes` says what each lies on."""
 
     film: Film
@@ -60,18 +61,16 @@ class Case:
         return replace(self.searched, found=[replace(each, p_mass=p) for each, p in pairs])
 
 
-def case_of(film: Film, graph: Graph) -> Case:
+def case_of(film: Film, graph: Graph) -> SearchedFilm:
     found = candidates(breast_in(film.image), graph)
-    masses, unsure = (
-        [region.mass.box for region in film.regions if region.unsure == wanted]
-        for wanted in (False, True)
-    )
+    masses = [region.mass.box for region in film.masses]
+    unsure = [region.mass.box for region in film.regions if region.unsure]
     searched = Searched([as_detection(each, film.image) for each in found], masses, unsure)
     outcomes = np.array([searched.outcome(each) for each in searched.found])
-    return Case(film, searched, evidence(film.image, found), outcomes)
+    return SearchedFilm(film, searched, evidence(film.image, found), outcomes)
 
 
-def logistic(tables: Sequence[Array], cases: Sequence[Case]) -> Array:
+def logistic(tables: Sequence[Array], cases: Sequence[SearchedFilm]) -> Array:
     """Weights for the columns, of which the last is ones, from candidates that were looked at."""
     values = np.concatenate([table[:LOOKED_AT] for table in tables])
     outcomes = np.concatenate([case.outcomes[:LOOKED_AT] for case in cases])
@@ -80,7 +79,7 @@ def logistic(tables: Sequence[Array], cases: Sequence[Case]) -> Array:
     return np.r_[model.coef_[0], model.intercept_]
 
 
-def fitted(cases: Sequence[Case]) -> dict[str, float]:
+def fitted(cases: Sequence[SearchedFilm]) -> dict[str, float]:
     """A third of the images are made normal, or the best candidate would always pass for a mass."""
     normal = [case.without_masses() for case in cases]
     mixed = [*cases, *normal[::2]]
@@ -89,13 +88,13 @@ def fitted(cases: Sequence[Case]) -> dict[str, float]:
     return dict(zip((*WEIGHTS, *RIVAL_WEIGHTS), np.r_[weights, rivals].tolist(), strict=True))
 
 
-def threshold_for(cases: Sequence[Case], constants: dict[str, float]) -> float:
+def threshold_on(cases: Sequence[SearchedFilm], constants: dict[str, float]) -> float:
     marks = [weighed(case.without_masses().values, constants) for case in cases]
     false = np.sort(np.concatenate(marks))[::-1]
     return float(np.ceil(100 * expit(false[int(FALSE_MARKS * len(cases))])) / 100)
 
 
-def cross_validated(cases: Sequence[Case]) -> list[Searched]:
+def cross_validated(cases: Sequence[SearchedFilm]) -> list[Searched]:
     """Each image as scored by weights that were fitted without its patient."""
     scored = {}
     for others, own in GroupKFold(5).split(cases, groups=[x.film.view.person for x in cases]):
@@ -104,7 +103,7 @@ def cross_validated(cases: Sequence[Case]) -> list[Searched]:
     return [scored[i] for i in range(len(cases))]
 
 
-def figures_of(cases: Sequence[Case], scored: Sequence[Searched], threshold: float) -> dict:
+def figures_of(cases: Sequence[SearchedFilm], scored: Sequence[Searched], threshold: float) -> dict:
     froc, figures = Froc(scored, np.array([case.film.view.person for case in cases])), {}
     for figure in froc.figures(threshold):
         print(f"  {figure.metric}: {figure.value:.3f} ({figure.low:.3f} to {figure.high:.3f})")
@@ -130,7 +129,7 @@ def main() -> None:
     ]
     cases = [case for cohort in cohorts for case in cohort]
     constants = fitted(cases)
-    constants["threshold"] = max(threshold_for(cohort, constants) for cohort in cohorts)
+    constants["threshold"] = max(threshold_on(cohort, constants) for cohort in cohorts)
     scored, figures = iter(cross_validated(cases)), {}
     for manifest, cohort in zip(arguments.manifests, cohorts, strict=True):
         print(f"{manifest.name}: {len(cohort)} images")

@@ -101,7 +101,7 @@ def combined(data: Dataset) -> Pipeline:
 def calibrated(
     pipeline: Pipeline, copies: Sequence[Array], malignant: Array
 ) -> tuple[Pipeline, float]:
-    """Platt scaling on the first copy, and the threshold that keeps the sensitivity on both."""
+    """Platt scaling on the full-size copy, and a threshold that holds on the next copy too."""
     platt = LogisticRegression(alpha=0.01).fit(
         pipeline.decision_function(copies[0])[:, None], malignant
     )
@@ -138,7 +138,8 @@ def network_figures(data: Dataset) -> dict[str, float]:
     outputs = replace(data, columns=tuple(feature.name for feature in learned.FEATURES)).values
     figures = {}
     for i, feature in enumerate(learned.FEATURES[: diagnosis.LIKENESS]):
-        if len(set(targets[known := ~np.isnan(targets[:, i]), i])) == 2:
+        known = ~np.isnan(targets[:, i])
+        if len(set(targets[known, i])) == 2:
             figures[f"AUC of {feature.name}"] = roc_auc_score(targets[known, i], outputs[known, i])
     return figures
 
@@ -177,7 +178,9 @@ def main() -> None:
     probabilities, thresholds = cross_validate(copies, everyone)
     about = [own if shrink == 1 else f"{own}, shrunk {shrink} times" for shrink in SHRINKS]
     results = [
-        Evaluation(data, [Scores.of_model("default", p, thresholds, data, METHOD)]).figures(name)
+        Evaluation(data, [Scores.of_model("default", p, thresholds, data, METHOD)]).card_figures(
+            name
+        )
         for p, data, name in zip(probabilities, copies, about, strict=True)
     ]
     fitted_on = [data.subset(folds != HELD_OUT) for data in copies]
@@ -190,7 +193,7 @@ def main() -> None:
     for name, cohort in unseen.items():
         chances = pipeline.predict_proba(cohort.values)[:, 1]
         scores = Scores.of_model("default", chances, threshold, cohort, UNSEEN)
-        results.append(Evaluation(cohort, [scores]).figures(name))
+        results.append(Evaluation(cohort, [scores]).card_figures(name))
 
     first, *rest = results
     figures = (*first, *(by_mass for by_mass, *_ in rest))

@@ -6,11 +6,11 @@ python training/detector.py MANIFEST... --out FILE
 from collections.abc import Sequence
 
 import backbones
+import commands
 import fitting
 import numpy as np
-import recipe
 import torch
-from detector_examples import Examples
+from detector_examples import DetectorExamples
 from films import Film, for_training, read_films
 from torch import Tensor, nn
 from torch.nn import functional
@@ -28,7 +28,7 @@ _FIRST_MINING, _MINING_EVERY = 600, 800  # steps
 _FALSE_MARKS = 3  # of each film
 
 
-class Detector(nn.Module):
+class DetectorNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.stages = backbones.slim_stages()
@@ -54,8 +54,8 @@ def false_marks(film: Film, graph: Graph, count: int) -> list[Array]:
     return [each.centre for each in found if film.is_normal_at(each.centre, 5)][:count]
 
 
-def train(films: Sequence[Film], steps: int, seed: int) -> Detector:
-    examples, network = Examples(films, fitting.start(seed)), Detector()
+def train(films: Sequence[Film], steps: int, seed: int) -> DetectorNetwork:
+    examples, network = DetectorExamples(films, fitting.start(seed)), DetectorNetwork()
 
     def graph(batch: Array) -> list[Array]:
         with torch.no_grad(), fitting.fast_precision():
@@ -78,15 +78,15 @@ def train(films: Sequence[Film], steps: int, seed: int) -> Detector:
 
 
 def main() -> None:
-    parser = recipe.parser(__doc__, steps=2900)
+    parser = commands.parser(__doc__, steps=2900)
     arguments = parser.parse_args()
     films = for_training(read_films(arguments.manifests))
     network = train(films, arguments.steps, arguments.seed)
     example = torch.zeros(1, 1, SIDE_MULTIPLE, SIDE_MULTIPLE)
     model = fitting.to_onnx(network, example, ["maps"], free=(0, 2, 3))
-    examples = Examples(films, np.random.default_rng(0))
+    examples = DetectorExamples(films, np.random.default_rng(0))
     batches = [np.array([examples.pair(256)[0][0] for _ in range(4)])[:, None] for _ in range(24)]
-    recipe.save(fitting.quantised(model, batches), "detector", films, arguments, backbones.RESNET)
+    commands.save(fitting.quantised(model, batches), "detector", films, arguments, backbones.RESNET)
 
 
 if __name__ == "__main__":

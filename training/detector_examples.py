@@ -21,7 +21,7 @@ _PEAK_WIDTH = 0.22  # of the mass
 _USUAL_SIZE = 34  # pixels; a larger mass fills more cells, and must not count for more
 
 
-class Examples:
+class DetectorExamples:
     """`false_marks` holds, for each film, the places where the network is now wrong."""
 
     def __init__(self, films: Sequence[Film], random: Generator) -> None:
@@ -72,6 +72,7 @@ class Examples:
         return square + noise, _targets(masses, unsure)
 
     def _clutter(self, square: Array, masses: list[Array]) -> None:
+        """Sometimes add a calcification, lettering, or a generated mass, which joins `masses`."""
         random, place = self.random, self.random.uniform(0.2, 0.8, 2) * square.shape
         if (draw := random.random()) < 0.12:
             speck = lookalikes.calcification(log_uniform(random, 1.5, 11), random)
@@ -86,8 +87,10 @@ class Examples:
                 for part in self.generated[random.integers(len(self.generated))]
             )
             lookalikes.add(square, shadow * random.uniform(1, 3), place)
-            lookalikes.add(mask := np.zeros_like(square), cover, place)
-            masses += [np.uint8(mask > 0.5)] if mask.max() > 0.5 else []
+            mask = np.zeros_like(square)
+            lookalikes.add(mask, cover, place)
+            if mask.max() > 0.5:
+                masses.append(np.uint8(mask > 0.5))
         np.minimum(square, 5, out=square)
 
 
@@ -105,6 +108,7 @@ def _targets(masses: list[Array], unsure: Array) -> Array:
         heat = np.exp(-0.5 * ((way / np.maximum(_PEAK_WIDTH * size, 4.5)) ** 2).sum(0))
         heat /= max(heat.max(), 0.5)
         weight = np.clip(_USUAL_SIZE**2 / box.area, 0.2, 1.5)
-        own = [heat, *way / UNIT, *np.log(size / UNIT) + 0 * way, np.full_like(heat, weight)]
+        log_size = np.broadcast_to(np.log(size / UNIT), way.shape)
+        own = [heat, *way / UNIT, *log_size, np.full_like(heat, weight)]
         targets = np.where(heat > np.maximum(targets[0], 0.02), np.float32(own), targets)
     return targets

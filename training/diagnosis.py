@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 
 import anatomy
 import backbones
+import commands
 import fitting
 import numpy as np
-import recipe
 import torch
 from films import FOLDS, Film, fold_of, read_crops, read_films
 from scenes import Aim, Scenes
@@ -51,11 +51,10 @@ class Lesson:
 
 def targets_of(mark: Mark) -> Array:
     """NaN where the radiologists recorded nothing."""
-    words = [
-        word.upper() in text.split("-") if (text := mark.cells.get(f"birads_{kind}")) else np.nan
-        for kind, kind_words in learned.WORDS.items()
-        for word in kind_words
-    ]
+    words: list[float] = []
+    for kind, kind_words in learned.WORDS.items():
+        said = mark.cells.get(f"birads_{kind}")
+        words += [word.upper() in said.split("-") if said else np.nan for word in kind_words]
     malignant = mark.label == "malignant" if mark.label else np.nan
     category = mark.cells.get("birads_assessment")
     suspicion = (int(category) == 5, int(category) >= 4) if category else (np.nan, np.nan)
@@ -89,7 +88,7 @@ def lessons_in(films: Sequence[Film]) -> list[Lesson]:
     return list(lessons.values())
 
 
-class Examples:
+class DiagnosisExamples:
     def __init__(self, scenes: Scenes, lessons: Sequence[Lesson]) -> None:
         self.scenes, self.random, self.side = scenes, scenes.random, learned.SIDE
         self.labelled = [each for each in lessons if not np.isnan(each.targets[0])]
@@ -107,14 +106,17 @@ class Examples:
     def any_mass(self) -> tuple[Array, Array]:
         """Of unknown pathology, with its targets: from another system, or generated."""
         if self.unlabelled and self.random.random() < 0.25:
-            return self.mass(lesson := self.scenes.pick(self.unlabelled)), lesson.targets
-        image, cover = self.scenes.generated_mass(aim := self.aim())
+            lesson = self.scenes.pick(self.unlabelled)
+            return self.mass(lesson), lesson.targets
+        aim = self.aim()
+        image, cover = self.scenes.generated_mass(aim)
         return self._seen(image, aim), targets_of_outline(cover > 0.5)
 
     def other(self) -> Array:
-        """Bright, sharp things are left to the segmenter, or dense masses would pass for them."""
+        """A place without a mass. Never a calcification or a label, which dense masses resemble."""
         while True:
-            image, kind = self.scenes.no_mass(aim := self.aim(), hard=0.25)
+            aim = self.aim()
+            image, kind = self.scenes.no_mass(aim, hard=0.25)
             if kind not in (anatomy.CALCIFICATION, anatomy.LABEL):
                 return self._seen(image, aim)
 
@@ -122,7 +124,7 @@ class Examples:
         return learned.as_input(self.scenes.finished(image, image, aim, coarse=0.42)[0])
 
 
-def train(examples: Examples, steps: int) -> backbones.Pair:
+def train(examples: DiagnosisExamples, steps: int) -> backbones.Pair:
     random, lessons = examples.random, examples.labelled
     members = [backbones.resnet(_OUTPUTS), backbones.efficientnet(_OUTPUTS)]
     rounds = range(steps * _LABELLED // len(lessons) + 1)
@@ -151,7 +153,7 @@ def train(examples: Examples, steps: int) -> backbones.Pair:
 
 
 def main() -> None:
-    parser = recipe.parser(__doc__, steps=640, crops=True, detector=True)
+    parser = commands.parser(__doc__, steps=640, crops=True, detector=True)
     parser.add_argument("--folds", type=int, nargs="*", default=range(FOLDS))
     arguments = parser.parse_args()
     folder, random = arguments.out, fitting.start(arguments.seed)
@@ -161,11 +163,13 @@ def main() -> None:
     for fold in arguments.folds:
         kept = [film for film in films + crops if fold_of(film.view) != fold]
         own = scenes.only(kept, fitting.start(arguments.seed))
-        network = train(Examples(own, [x for x in lessons if x.fold != fold]), arguments.steps)
+        network = train(
+            DiagnosisExamples(own, [x for x in lessons if x.fold != fold]), arguments.steps
+        )
         model = fitting.to_onnx(network, torch.zeros(4, 1, learned.SIDE, learned.SIDE), ["maps"])
         arguments.out = folder / f"fold-{fold}.onnx"
         started_from = backbones.RESNET, backbones.EFFICIENTNET
-        recipe.save(fitting.halved(model), "network", kept, arguments, *started_from)
+        commands.save(fitting.halved(model), "network", kept, arguments, *started_from)
 
 
 if __name__ == "__main__":

@@ -42,11 +42,13 @@ from mammoshape.stats.calibration import calibration_error
 
 DETECTOR = as_detector("auto")
 CUTOFF = Cutoff(DETECTOR.threshold, counts_pairs=True)
-NORMAL_SHARE = 0.2  # stand-ins for each real image, or any best candidate would pass for a mass
+# The weight of each image's copy without its masses. With no normal images to learn from, any
+# best candidate would pass for a mass.
+NORMAL_SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class Seen:
+class Candidate:
     """`truth` is the marked mass that it lies on."""
 
     sighting: Sighting
@@ -54,24 +56,24 @@ class Seen:
 
 
 @dataclass(frozen=True)
-class Case:
+class SearchedView:
     """`normal` is what the search gives once the marked masses are set aside."""
 
     view: View
-    found: list[Seen]
-    normal: list[Seen]
+    found: list[Candidate]
+    normal: list[Candidate]
 
 
-def case_of(view: View, network: Graph) -> Case:
+def case_of(view: View, network: Graph) -> SearchedView:
     image = view.image()
     peaks = candidates(breast_in(image), DETECTOR.file.run)
     values, boxes = second_look(image, peaks), [as_detection(x, image).box for x in peaks]
     truths = [
         next((m for m in view.marks if bounds(m.prompt).holds(*x.centre)), None) for x in boxes
     ]
-    looked_at: dict[int, Seen] = {}
+    looked_at: dict[int, Candidate] = {}
 
-    def look(index: int) -> Seen:
+    def look(index: int) -> Candidate:
         finding = ms.analyze(image, ms.Detection(boxes[index], 0))
         seen = learned.network_input(
             image.pixels, *learned.field_of_view(finding.mass, image.spacing)
@@ -79,9 +81,9 @@ def case_of(view: View, network: Graph) -> Case:
         outputs = learned.as_features(learned.read(network, seen).logits)
         finding.features.update(zip((f.name for f in learned.FEATURES), outputs, strict=True))
         finding = replace(finding, p_malignant=finding.model.predict(finding.features))
-        return Seen(sighting_of(finding, finding.describe()), truths[index])
+        return Candidate(sighting_of(finding, finding.describe()), truths[index])
 
-    def among(indices: list[int]) -> list[Seen]:
+    def among(indices: list[int]) -> list[Candidate]:
         chances, found = expit(weighed(values[indices], DETECTOR.file.constants)).tolist(), []
         for p_mass, index in sorted(zip(chances, indices, strict=True), reverse=True):
             if found and p_mass < CUTOFF.lowest(view):
@@ -91,10 +93,12 @@ def case_of(view: View, network: Graph) -> Case:
         return found
 
     false = [index for index, truth in enumerate(truths) if truth is None]
-    return Case(view, among(list(range(len(peaks)))), among(false))
+    return SearchedView(view, among(list(range(len(peaks)))), among(false))
 
 
-def possible_pairs(exams: Sequence[Sequence[Case]]) -> list[tuple[Seen, Seen, bool]]:
+def possible_pairs(
+    exams: Sequence[Sequence[SearchedView]],
+) -> list[tuple[Candidate, Candidate, bool]]:
     """Two false marks may well show one thing, so only pairs with a marked mass are known."""
     return [
         (a, b, bool(a.truth and b.truth and a.truth.lesion == b.truth.lesion))
@@ -107,14 +111,14 @@ def possible_pairs(exams: Sequence[Sequence[Case]]) -> list[tuple[Seen, Seen, bo
     ]
 
 
-def pairing_weights(pairs: Sequence[tuple[Seen, Seen, bool]]) -> Array:
+def pairing_weights(pairs: Sequence[tuple[Candidate, Candidate, bool]]) -> Array:
     values = np.array([evidence(a.sighting, b.sighting) for a, b, _ in pairs])
     known, same = np.isfinite(values).all(axis=1), np.array([same for *_, same in pairs])
     model = LogisticRegression(alpha=1 / 30, max_iter=2000).fit(values[known, :-1], same[known])
     return np.r_[model.coef_[0], model.intercept_]
 
 
-def score_weights(exams: Sequence[Sequence[Case]], pairing: Array) -> Array:
+def score_weights(exams: Sequence[Sequence[SearchedView]], pairing: Array) -> Array:
     def terms(part: str) -> list[Array]:
         sightings = [[[x.sighting for x in getattr(c, part)] for c in cases] for cases in exams]
         return [

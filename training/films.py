@@ -30,7 +30,7 @@ def fold_of(view: View) -> int:
 
 
 @dataclass(frozen=True)
-class Region:
+class MarkedRegion:
     """A row of a manifest. Without a mask, the `mass` is its whole box and not `outlined`.
 
     An `unsure` one, by the column of that name, is taught neither as a mass nor as normal tissue.
@@ -50,11 +50,11 @@ class Film:
     grey: Array
     pixel_mm: float
     breast: Array
-    regions: list[Region]
+    regions: list[MarkedRegion]
     prints: set[str]
 
     @property
-    def masses(self) -> list[Region]:
+    def masses(self) -> list[MarkedRegion]:
         return [region for region in self.regions if not region.unsure]
 
     @property
@@ -116,5 +116,5 @@ def _film(view: View) -> Film:
         prints |= fingerprints.of_pixels(image, mass)
         if shape != image.pixels.shape:
             mass = ms.Mass.from_mask(resized(mass.to_mask().astype(np.float32), shape) > 0.5)
-        regions.append(Region(mass, bool(mark.mask), is_unsure(mark), mark))
+        regions.append(MarkedRegion(mass, bool(mark.mask), is_unsure(mark), mark))
     return Film(view, np.uint8(grey * 255 + 0.5), pixel_mm, breast_mask(grey), regions, prints)

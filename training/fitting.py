@@ -28,7 +28,8 @@ def start(seed: int = 0) -> np.random.Generator:
 
 def fast_precision() -> torch.autocast:
     """bfloat16 where the processor has it, which about halves the time."""
-    return torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported())
+    has_it = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.autocast("cpu", torch.bfloat16, enabled=has_it)
 
 
 def as_batch(images: Iterable[Array]) -> Tensor:
@@ -98,7 +99,7 @@ class _Batches(quantization.CalibrationDataReader):
 
 
 def quantised(model: onnx.ModelProto, batches: Iterable[Array]) -> onnx.ModelProto:
-    """In 8 bits, about three times quicker, but for the layers under a module named `head`.
+    """In 8 bits, which runs about three times quicker. Layers with `head` in their name stay float.
 
     Weights take 7 bits, since their products would overflow on processors without VNNI.
     """

@@ -93,9 +93,12 @@ def _star(random: Generator) -> Array:
 
 
 def spicules(body: Array, random: Generator) -> list[Array]:
+    """The polygon of each, for a mass whose radius at each of `_ANGLES` is `body`."""
     count, longest = random.integers(3, 28), log_uniform(random, 0.25, 1.5)
     width, taper = log_uniform(random, 0.05, 0.22), log_uniform(random, 0.5, 2)
-    scatter, wander = random.uniform(0.1, 1), random.uniform(0, 0.25) * (random.random() < 0.5)
+    scatter, wander = random.uniform(0.1, 1), random.uniform(0, 0.25)
+    if random.random() >= 0.5:  # straight ones
+        wander = 0
     along = np.linspace(0, 1, 12)
     borders = []
     for place in (np.arange(count) + scatter * random.uniform(-1, 1, count)) / count % 1:

@@ -9,20 +9,8 @@ from mammoshape.imaging import blurred, filled, resized
 from mammoshape.mammogram import Array
 
 _WORDS = (
-    "L",
-    "R",
-    "CC",
-    "MLO",
-    "LCC",
-    "RCC",
-    "LMLO",
-    "RMLO",
-    "L-CC",
-    "R-MLO",
-    "ML",
-    "O",
-    "2",
-    "08",
+    *("L", "R", "CC", "MLO", "LCC", "RCC", "LMLO", "RMLO", "L-CC", "R-MLO", "ML"),
+    *("O", "2", "08"),
 )
 
 

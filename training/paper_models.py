@@ -8,10 +8,10 @@ from pathlib import Path
 
 from mammoshape.io.files import write_atomically
 from mammoshape.learning.evaluation import UNSEEN, Evaluation
+from mammoshape.learning.measuring import Measuring, read_dataset
 from mammoshape.learning.recipe import Recipe
 from mammoshape.learning.reproduction import THRESHOLD
 from mammoshape.learning.scores import Scores
-from mammoshape.learning.measuring import Measuring, read_dataset
 from mammoshape.learning.training import train
 from mammoshape.modelfile import BUNDLED
 
@@ -33,7 +33,7 @@ def main() -> None:
         )
         probabilities = trained.final.probabilities(automatic.values)
         scores = Scores.of_model(classifier, probabilities, THRESHOLD, automatic, UNSEEN)
-        outside = Evaluation(automatic, [scores]).figures(AUTOMATIC)[0]
+        outside = Evaluation(automatic, [scores]).card_figures(AUTOMATIC)[0]
         figures, notes = (*trained.card.validation, outside), (ADVICE, *trained.card.notes)
         content = trained.to_bytes(training_data=SOURCE, validation=figures, notes=notes)
         write_atomically(BUNDLED / f"{trained.card.name}.onnx", content)

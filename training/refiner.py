@@ -10,14 +10,14 @@ from itertools import pairwise
 from pathlib import Path
 
 import backbones
+import commands
 import fitting
 import numpy as np
-import recipe
 import torch
 from films import for_training, read_crops, read_films
 from generated import log_uniform, spicules_around
 from scenes import Aim, Scenes
-from segmenter import Examples, outline_loss
+from segmenter import OutlineExamples, outline_loss
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -69,7 +69,7 @@ def with_spicules(image: Array, mask: Array, random: np.random.Generator) -> tup
     return image + np.float32(gain) * shadow, np.maximum(mask, cover)
 
 
-def scene(examples: Examples, side: int) -> tuple[Array, Array, Array]:
+def scene(examples: OutlineExamples, side: int) -> tuple[Array, Array, Array]:
     """An image, its mask, and how much each pixel counts."""
     random, draw = examples.random, examples.random.random()
     # The size scatters widely, or the network would lean on it.
@@ -82,7 +82,9 @@ def scene(examples: Examples, side: int) -> tuple[Array, Array, Array]:
         if is_exact:
             image, mask = with_spicules(image, mask, random)
     image, mask = examples.scenes.finished(image, mask, aim, coarse=0.3 if side < 128 else 0.04)
-    return image, mask, 1 + is_exact * extra_weight(mask, aim.across)
+    if not is_exact:
+        return image, mask, np.ones_like(mask)
+    return image, mask, 1 + extra_weight(mask, aim.across)
 
 
 def extra_weight(mask: Array, across: float) -> Array:
@@ -91,7 +93,7 @@ def extra_weight(mask: Array, across: float) -> Array:
     return _TIP_WEIGHT * thin**2 + _SIDE_WEIGHT * blurred(thin, 0.02 * across)
 
 
-def batch(examples: Examples, rough: Graph) -> tuple[Array, Array, Array]:
+def batch(examples: OutlineExamples, rough: Graph) -> tuple[Array, Array, Array]:
     side = SIDE_MULTIPLE * round(log_uniform(examples.random, *_SIDES) / SIDE_MULTIPLE)
     images, *targets = zip(*(scene(examples, side) for _ in range(_SCENES)), strict=True)
     seen = [glance.network_input(resized(image, (glance.SIDE,) * 2)) for image in images]
@@ -100,7 +102,7 @@ def batch(examples: Examples, rough: Graph) -> tuple[Array, Array, Array]:
     return inputs, *np.array(targets)[..., inner(side), inner(side)]
 
 
-def train(examples: Examples, rough: Graph, steps: int) -> Refiner:
+def train(examples: OutlineExamples, rough: Graph, steps: int) -> Refiner:
     network = Refiner()
 
     def loss_at(step: int) -> Tensor:
@@ -109,22 +111,23 @@ def train(examples: Examples, rough: Graph, steps: int) -> Refiner:
             return outline_loss(network(inputs).float(), masks, weights)
 
     fitting.fit(network, loss_at, steps, rate=5e-3)
-    # Each batch has one size, and so statistics of its own. Go on with those that will be used.
+    # Batch statistics differ with the batch's image size. Train on with the fixed ones that the
+    # saved network will use.
     fitting.fit(network.eval(), loss_at, steps, rate=3e-3)
     return network
 
 
 def main() -> None:
-    parser = recipe.parser(__doc__, steps=3600, crops=True)
+    parser = commands.parser(__doc__, steps=3600, crops=True)
     parser.add_argument("--segmenter", type=Path, required=True, help="gives the rough outlines")
     arguments = parser.parse_args()
     random = fitting.start(arguments.seed)
     films = for_training(read_films(arguments.manifests))
     crops = for_training(read_crops(arguments.crops))
     rough = read_model(arguments.segmenter, NetworkCard)[0]
-    network = train(Examples(Scenes(films, None, random), crops), rough, arguments.steps)
+    network = train(OutlineExamples(Scenes(films, None, random), crops), rough, arguments.steps)
     model = fitting.to_onnx(network, torch.zeros(1, 2, 96, 96), ["logits"], free=(2, 3))
-    recipe.save(fitting.halved(model), "refiner", films + crops, arguments)
+    commands.save(fitting.halved(model), "refiner", films + crops, arguments)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import lookalikes
 import numpy as np
 import skimage.color
 import skimage.data
-from films import Film, Region
+from films import Film, MarkedRegion
 from generated import generated_mass, generated_tissue, log_uniform
 from numpy.random import Generator
 from scanners import digital_look, rescanned, turned
@@ -93,15 +93,16 @@ class Scenes:
     def pick(self, items: Sequence):
         return items[self.random.integers(len(items))]
 
-    def real_mass(self, film: Film, region: Region, aim: Aim) -> tuple[Array, Array]:
-        """Not yet `finished`."""
+    def real_mass(self, film: Film, region: MarkedRegion, aim: Aim) -> tuple[Array, Array]:
+        """A square around a marked mass, and its mask. Pass both to `finished`."""
         centre, across = astuple(Place.of_mass(region.mass, 1))
-        box = region.mass.box.grown(rim := round(across / 5) + 3, rim)
+        rim = round(across / 5) + 3
+        box = region.mass.box.grown(rim, rim)
         mask = aim.cut(region.mass.within(box).view(np.uint8), centre - (box.y0, box.x0), across)
         return aim.cut(film.grey, centre, across), mask.clip(0, 1)
 
     def generated_mass(self, aim: Aim) -> tuple[Array, Array]:
-        """Not yet `finished`."""
+        """A generated mass on real or generated tissue, and its mask. Pass both to `finished`."""
         random = self.random
         cover, shadow = self._placed(aim)
         contrast = log_uniform(random, *((1.8, 7) if random.random() < 0.75 else (7, 40)))
@@ -113,7 +114,10 @@ class Scenes:
         return image, cover
 
     def no_mass(self, aim: Aim, hard: float) -> tuple[Array, int]:
-        """Not yet `finished`, with the index of its kind. A share `hard` fooled the detector."""
+        """A square without a mass, to pass to `finished`, and the index of what it shows.
+
+        `hard` is the share of squares that come from the detector's false marks.
+        """
         random = self.random
         if random.random() < hard:
             spot = self.pick(self.false_marks)
@@ -165,10 +169,11 @@ class Scenes:
         return spots
 
     def _anywhere(self, kind: int, diameters_mm: tuple[float, float]) -> Spot:
-        """On plain tissue if the films lack this kind, as those of unnamed views lack muscle."""
+        """A spot of this kind, or of plain tissue if the films have none."""
         random = self.random
         for _ in range(_TRIES):
-            parts = self.parts[film := self.pick(self.films)]
+            film = self.pick(self.films)
+            parts = self.parts[film]
             cells = np.argwhere(parts == kind)
             if kind == anatomy.LABEL and len(cells):  # rather on something than on bare air
                 lit = resized(film.grey, parts.shape)[*cells.T] > 40
@@ -177,7 +182,8 @@ class Scenes:
                 continue
             cell = self.pick(cells)
             if kind == anatomy.NIPPLE and random.random() < 0.7:
-                cell = cell if (nipple := anatomy.nipple_of(film, parts)) is None else nipple
+                nipple = anatomy.nipple_of(film, parts)
+                cell = cell if nipple is None else nipple
             centre = (cell + random.random(2)) * anatomy.CELL_MM / film.pixel_mm
             across = log_uniform(random, *diameters_mm) / film.pixel_mm
             is_on_film = (centre < film.grey.shape).all()

@@ -6,9 +6,9 @@ python training/segmenter.py MANIFEST... --detector FILE --out FILE [--crops MAN
 from collections.abc import Sequence
 
 import backbones
+import commands
 import fitting
 import numpy as np
-import recipe
 import torch
 from films import Film, for_training, read_crops, read_films
 from generated import log_uniform
@@ -64,7 +64,7 @@ def random_aim(random: Generator) -> Aim:
     return Aim(SIDE, EXTENT * zoom, random.normal(0, scatter, 2).clip(-0.36, 0.36))
 
 
-class Examples:
+class OutlineExamples:
     def __init__(self, scenes: Scenes, crops: Sequence[Film]) -> None:
         self.scenes, self.random = scenes, scenes.random
         self.on_films, self.on_crops = (
@@ -96,7 +96,7 @@ def outline_loss(logits: Tensor, masks: Tensor, weights: Tensor | None = None) -
     return 2 * errors + 1 - dice.mean()
 
 
-def train(examples: Examples, steps: int) -> Outliner:
+def train(examples: OutlineExamples, steps: int) -> Outliner:
     network = Outliner()
     is_mass = torch.tensor([0.99] * _MASSES + [0.01] * _OTHERS)
 
@@ -117,12 +117,12 @@ def train(examples: Examples, steps: int) -> Outliner:
 
 
 def main() -> None:
-    parser = recipe.parser(__doc__, steps=4200, crops=True, detector=True)
+    parser = commands.parser(__doc__, steps=4200, crops=True, detector=True)
     arguments = parser.parse_args()
     random = fitting.start(arguments.seed)
     films = for_training(read_films(arguments.manifests))
     crops = for_training(read_crops(arguments.crops))
-    examples = Examples(
+    examples = OutlineExamples(
         Scenes(films, read_model(arguments.detector, NetworkCard)[0], random), crops
     )
     network = train(examples, arguments.steps)
@@ -131,7 +131,7 @@ def main() -> None:
         np.array([draw()[0] for draw in (examples.mass, examples.other) * 8]) for _ in range(24)
     ]
     model = fitting.quantised(model, batches)
-    recipe.save(model, "segmenter", films + crops, arguments, backbones.RESNET)
+    commands.save(model, "segmenter", films + crops, arguments, backbones.RESNET)
 
 
 if __name__ == "__main__":

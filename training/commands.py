@@ -1,4 +1,4 @@
-"""What the recipes' commands share: their arguments, and a network's card."""
+"""What the scripts that train a network share: their arguments, and saving it with its card."""
 
 import argparse
 from collections.abc import Iterable
