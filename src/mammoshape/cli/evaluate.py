@@ -14,7 +14,7 @@ def evaluate(
     model: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAME|FILE", help="Score this against the labels. It may be repeated."
+            metavar="NAME|FILE", help="A model to score against the labels. It may be repeated."
         ),
     ] = None,
     score: Annotated[
@@ -29,7 +29,7 @@ def evaluate(
         str | None, typer.Option(metavar="SET", help="More features for the report's table.")
     ] = None,
     resamples: Annotated[
-        int, typer.Option(metavar="N", help="Of the patients, for paired differences.")
+        int, typer.Option(metavar="N", help="Resamples of the patients, for paired differences.")
     ] = 2000,
     segmenter: Annotated[
         list[str] | None,
@@ -41,7 +41,11 @@ def evaluate(
     ] = None,
     boxes: Annotated[
         Path | None,
-        typer.Option(metavar="MANIFEST", help="Boxes by id. By default seeded loose ones."),
+        typer.Option(
+            metavar="MANIFEST",
+            help="The boxes that --segmenter starts from, matched by id. By default each "
+            "row's own box, or a loose one around its mask.",
+        ),
     ] = None,
     detector: Annotated[
         str | None,
@@ -64,10 +68,10 @@ def evaluate(
         _evaluate_detector(source, detector, min_p_mass, out, jobs)
     elif min_p_mass is not None:
         raise InputError("--min-p-mass goes with --detector.")
-    elif not (model or score or by or features) and (segmenter or boxes):
+    elif not of_diagnoses and (segmenter or boxes):
         _evaluate_outlines(source, segmenter or ["auto"], boxes, out, jobs)
     elif boxes or len(segmenter or ()) > 1:
-        raise InputError("With --model, give one --segmenter at most, and no --boxes.")
+        raise InputError("When scoring diagnoses, give one --segmenter at most, and no --boxes.")
     else:
         from mammoshape.evidence import api
 
@@ -123,8 +127,6 @@ def _evaluate_detector(
     from mammoshape.cohort.sources import read_source
     from mammoshape.detection import as_detector, as_threshold
     from mammoshape.evidence.figures import froc
-    from mammoshape.export.figures import png_of
-    from mammoshape.export.pages import page
     from mammoshape.io.tables import columns_of, table_bytes
     from mammoshape.learning.detector_trial import score_detector
 
@@ -137,15 +139,22 @@ def _evaluate_detector(
     common.tell_some([*scores.failures, *scores.notes, *cohort.notes])
     print(*scores.lines(), sep="\n")
     if folder:
-        tables = scores.metric_rows(), scores.detection_rows(folder.root)
-        for file, rows in zip(names, tables, strict=False):
+        from mammoshape.export.figures import png_of
+        from mammoshape.export.pages import page
+
+        tables = {
+            "metrics.csv": scores.metric_rows(),
+            "detections.csv": scores.detection_rows(folder.root),
+        }
+        for file, rows in tables.items():
             folder.write(file, table_bytes(columns_of(rows), rows))
-        if plot := png_of(froc(scores.froc), dpi=150) if scores.masses else None:
+        plot = png_of(froc(scores.froc), dpi=150) if scores.masses else None
+        if plot:
             folder.write("froc.png", plot)
-        unread = (
-            [f"{len(scores.failures)} images could not be searched."] if scores.failures else []
-        )
-        about = {"name": detector.name, "sha256": detector.sha256, "notes": scores.notes + unread}
+        notes = list(scores.notes)
+        if scores.failures:  # their own messages name files, which a shared page must not
+            notes.append(f"{len(scores.failures)} images could not be searched.")
+        about = {"name": detector.name, "sha256": detector.sha256, "notes": notes}
         folder.write("report.html", page("detector.html", lines=scores.lines(), plot=plot, **about))
         common.tell_of_files(folder)
     raise typer.Exit(1 if scores.failures else 0)

@@ -10,7 +10,9 @@ from mammoshape.cli import common
 
 def reproduce(
     manifest: Annotated[Path, typer.Argument(metavar="MANIFEST")],
-    repeats: Annotated[int, typer.Option(min=1, metavar="N", help="Random splits.")] = 20,
+    repeats: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many random splits to average.")
+    ] = 20,
     segmenter: common.Segmenter = "auto",
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Folder for tables.csv.")] = None,
     jobs: common.Jobs = None,
@@ -31,13 +33,12 @@ def reproduce(
             marks, reproduction.FEATURES, Measuring(segmenter, jobs=jobs, progress=progress)
         )
     common.tell_some([*data.notes, *cohort.notes])
-    print(
-        f"{len(data.examples)} masses, of which {data.declined.sum()} are not assessable and count."
-    )
+    print(f"{len(data.examples)} masses, including {data.declined.sum()} that are not assessable.")
     rows = reproduction.paper_tables(data, repeats)
     print(
         f"{repeats} balanced splits by {data.grouped_by}, on average {rows[0]['training']:.0f} "
-        f"masses to train and {rows[0]['test']:.0f} to test. Percent, mean and standard deviation."
+        f"masses to train and {rows[0]['test']:.0f} to test. "
+        "In percent, as mean +- standard deviation."
     )
     print("table  features  classifier  sensitivity (paper)  specificity (paper)  AUC")
     line = (

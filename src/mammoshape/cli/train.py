@@ -29,23 +29,36 @@ def train(
     features: Annotated[
         str,
         typer.Option(
-            metavar="SET", help="Sets or columns, with commas between. auto suits the outlines."
+            metavar="SET",
+            help="Feature sets or columns, with commas between. auto chooses those that suit "
+            "your outlines.",
         ),
     ] = "auto",
     sensitivity: Annotated[
         float | None,
-        typer.Option(metavar="SHARE", help="What the threshold aims at, by default 0.9."),
+        typer.Option(
+            metavar="SHARE",
+            help="The share of cancers that the threshold should find. By default 0.9.",
+        ),
     ] = None,
     threshold: Annotated[
-        float | None, typer.Option(metavar="P", help="A fixed threshold instead.")
+        float | None,
+        typer.Option(metavar="P", help="A fixed threshold, in place of --sensitivity."),
     ] = None,
     drop_redundant: Annotated[
         float | None,
-        typer.Option(metavar="R", help="Drop features that correlate more, such as 0.9."),
+        typer.Option(
+            metavar="R",
+            help="Drop a feature whose correlation with an earlier one is over R, such as 0.9.",
+        ),
     ] = None,
     drop_unstable: Annotated[
         float | None,
-        typer.Option(metavar="ICC", help="Drop those under this, such as 0.75, on moved outlines."),
+        typer.Option(
+            metavar="ICC",
+            help="Measure again on slightly moved outlines, and drop features whose ICC is "
+            "under this, such as 0.75.",
+        ),
     ] = None,
     select: Annotated[
         bool, typer.Option("--select", help="Let inner folds choose how many features to keep.")
@@ -99,7 +112,9 @@ def calibrate(
     sensitivity: Annotated[
         float | None,
         typer.Option(
-            metavar="SHARE", help="What the threshold aims at. With masses, by default 0.9."
+            metavar="SHARE",
+            help="The share of cancers that the threshold should find. With masses, by "
+            "default 0.9.",
         ),
     ] = None,
     prevalence: Annotated[

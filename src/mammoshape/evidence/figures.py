@@ -4,12 +4,9 @@ import itertools
 import math
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from sklearn.metrics import roc_curve
 
 from mammoshape.io.tables import Row
 from mammoshape.learning.evaluation import Evaluation
@@ -19,7 +16,11 @@ from mammoshape.mammogram import Array
 from mammoshape.stats.agreement import bland_altman
 from mammoshape.stats.intervals import share
 
-# Okabe and Ito's, each with its own dashes for print.
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, each with its own dashes for print.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("-", "--", "-.")
 _SIDE = 3.7
@@ -40,14 +41,16 @@ def calibration(evaluation: Evaluation) -> Figure:
 
 
 def roc_and_calibration(evaluation: Evaluation) -> Figure:
-    figure = Figure(figsize=(6.6, 3.3), layout="constrained")
+    figure = _figure(6.6, 3.3)
     for draw, axes in zip((_draw_roc, _draw_calibration), figure.subplots(1, 2), strict=True):
         draw(axes, evaluation)
     return figure
 
 
 def decision_curve(rows: Sequence[Row]) -> Figure:
-    (figure, axes), lines = _square(), {}
+    """The last two models in the rows are `biopsy all` and `biopsy none`."""
+    figure, axes = _square()
+    lines = {}
     names = list(dict.fromkeys(str(row["model"]) for row in rows))
     looks = [*_looks(len(names) - 2), {"color": "grey", "linestyle": ":"}, {"color": "black"}]
     for name, look in zip(names, looks, strict=True):
@@ -62,7 +65,7 @@ def decision_curve(rows: Sequence[Row]) -> Figure:
 
 def flow(steps: Sequence[tuple[str, str]]) -> Figure:
     """Each step is a box, with what is left out after it beside the arrow."""
-    figure = Figure(figsize=(7.4, 1.05 * len(steps) - 0.4))
+    figure = _figure(7.4, 1.05 * len(steps) - 0.4, layout=None)
     axes: Any = figure.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(len(steps) - 0.65, -0.35))
     axes.set_axis_off()
     box = {"boxstyle": "round,pad=0.5", "facecolor": "white", "edgecolor": "#555555"}
@@ -79,7 +82,7 @@ def flow(steps: Sequence[tuple[str, str]]) -> Figure:
 
 
 def bars(values: Mapping[str, float], label: str) -> Figure:
-    figure = Figure(figsize=(5.6, 0.9 + 0.24 * len(values)), layout="constrained")
+    figure = _figure(5.6, 0.9 + 0.24 * len(values))
     axes, places = figure.subplots(), -np.arange(len(values))
     axes.barh(places, list(values.values()), color=_COLOURS[0])
     axes.set_yticks(places, list(map(_shortened, values)), parse_math=False)
@@ -93,12 +96,14 @@ def bars(values: Mapping[str, float], label: str) -> Figure:
 def bland_altman_plots(values: Mapping[str, tuple[Array, Array, Array]]) -> Figure:
     columns = min(len(values), 3)
     rows = math.ceil(len(values) / columns)
-    figure = Figure(figsize=(3.3 * columns, 2.3 * rows + 0.3), layout="constrained")
+    figure = _figure(3.3 * columns, 2.3 * rows + 0.3)
     for place, (name, (first, second, patients)) in enumerate(values.items(), 1):
         axes, is_many = figure.add_subplot(rows, columns, place), len(first) > _MOST_DOTS
         dots = {"color": _COLOURS[0], "markersize": 4, "alpha": 0.7, "rasterized": is_many}
         axes.plot((first + second) / 2, first - second, ".", **dots)  # type: ignore[arg-type]
-        for line, dashes in zip(bland_altman(first, second, patients), "-::", strict=True):
+        for line, dashes in zip(
+            bland_altman(first, second, patients), ("-", ":", ":"), strict=True
+        ):
             axes.axhline(line.value, color=_COLOURS[1], linestyle=dashes, linewidth=1.2)
         axes.set_title(name, fontsize=10)
         axes.locator_params(nbins=4)
@@ -108,14 +113,11 @@ def bland_altman_plots(values: Mapping[str, tuple[Array, Array, Array]]) -> Figu
 
 
 def froc(curve: Froc) -> Figure:
-    rates, figure = (
-        np.geomspace(RATES[0] / 2, RATES[-1], 60),
-        Figure((4.4, 3.2), layout="constrained"),
-    )
+    rates, figure = np.geomspace(RATES[0] / 2, RATES[-1], 60), _figure(4.4, 3.2)
     axes = figure.subplots()
     axes.fill_between(rates, *curve.band(rates), color=_COLOURS[0], alpha=0.25, linewidth=0)
     axes.plot(rates, curve.sensitivity(rates), color=_COLOURS[0], linewidth=2)
-    axes.set(xscale="log", xlabel="false marks an image", ylabel="masses found", ylim=(0, 1.02))
+    axes.set(xscale="log", xlabel="false marks per image", ylabel="masses found", ylim=(0, 1.02))
     axes.set_xticks(RATES, [f"{rate:g}" for rate in RATES])
     axes.minorticks_off()
     axes.grid(alpha=0.3)
@@ -124,6 +126,8 @@ def froc(curve: Froc) -> Figure:
 
 
 def _draw_roc(axes: Axes, evaluation: Evaluation) -> None:
+    from sklearn.metrics import roc_curve
+
     lines = {}
     for scores, look in _with_looks(evaluation):
         own = evaluation.metrics["mass"][scores.name]
@@ -138,7 +142,7 @@ def _draw_roc(axes: Axes, evaluation: Evaluation) -> None:
 
 
 def _draw_calibration(axes: Axes, evaluation: Evaluation) -> None:
-    """Groups of about equal size, each with its interval."""
+    """The masses are cut by probability into groups of about equal size, each with its interval."""
     data, lines = evaluation.data, {}
     points = int(np.clip(len(data.examples) // _MASSES_A_POINT, 2, _MOST_POINTS))
     for scores, look in _with_looks(evaluation):
@@ -155,8 +159,14 @@ def _draw_calibration(axes: Axes, evaluation: Evaluation) -> None:
     _legend(axes, lines if len(evaluation.scores) > 1 else {}, "upper left")
 
 
+def _figure(width: float, height: float, layout: Any = "constrained") -> Figure:
+    from matplotlib.figure import Figure  # slow to import, and many runs draw nothing
+
+    return Figure(figsize=(width, height), layout=layout)
+
+
 def _square() -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(_SIDE, _SIDE), layout="constrained")
+    figure = _figure(_SIDE, _SIDE)
     return figure, figure.subplots()
 
 

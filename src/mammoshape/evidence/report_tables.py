@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import false_discovery_control, mannwhitneyu
 
 from mammoshape import texture_settings
 from mammoshape.diagnosis import NOT_ASSESSABLE, Model
@@ -25,7 +24,7 @@ from mammoshape.stats.roc import auc
 type Subgroups = dict[tuple[str, str], dict[str, Metrics]]
 
 MOST_GROUPS = 50
-_FEW_NUMBERS = 8  # as many different numbers are categories, and more are cut into thirds
+_FEW_NUMBERS = 8  # a column with up to this many different numbers holds categories
 _NOT_GIVEN = "not given"
 # Other columns may hold names, so they are shown only when asked for.
 _DESCRIBING = ("age", "breast_density", "site", "view", "side", "outline_origin")
@@ -33,7 +32,7 @@ _RISKS = np.arange(1, 100) / 100
 
 
 def flow_steps(evaluation: Evaluation) -> list[tuple[str, str]]:
-    """What is there, and what is then left out."""
+    """For the flow chart: each box's text, and the text on what is left out after it."""
     data = evaluation.data
     count, steps = len(data.examples) + sum(n for _, n in data.left_out), []
     for reason, number in data.left_out:
@@ -44,7 +43,7 @@ def flow_steps(evaluation: Evaluation) -> list[tuple[str, str]]:
     steps.append((f"{analysed}\n{cancers:,} malignant, {count - cancers:,} benign", ""))
     declined = sorted({int(each.declined.sum()) for each in evaluation.scores})
     if declined[-1]:
-        some = f"{declined[0]:,} to {declined[-1]:,}" if declined[1:] else f"{declined[0]:,}"
+        some = f"{declined[0]:,} to {declined[-1]:,}" if len(declined) > 1 else f"{declined[0]:,}"
         steps.append((f"{some} of these not assessable,\nand counted by their score", ""))
     return steps
 
@@ -61,13 +60,14 @@ def flow_rows(evaluation: Evaluation) -> list[Row]:
 
 
 def cohort_rows(data: Dataset, columns: Sequence[str], site: str | None) -> list[Row]:
-    """Counts of masses, or the median with the quartiles."""
-    classes = {"all": np.ones(len(data.examples), bool)}
-    classes |= {"benign": ~data.malignant, "malignant": data.malignant}
+    """A paper's first table: counts of masses for categories, and quartiles for measurements."""
+    everyone = np.ones(len(data.examples), bool)
+    classes = {"all": everyone, "benign": ~data.malignant, "malignant": data.malignant}
+    patients = {name: len(np.unique(data.groups[own])) for name, own in classes.items()}
+    masses = {name: int(own.sum()) for name, own in classes.items()}
     rows: list[Row] = [
-        {"characteristic": "patients"}
-        | {k: len(np.unique(data.groups[x])) for k, x in classes.items()},
-        {"characteristic": "masses"} | {k: int(x.sum()) for k, x in classes.items()},
+        {"characteristic": "patients", **patients},
+        {"characteristic": "masses", **masses},
     ]
     usual = [x for x in (SIZE, *_DESCRIBING) if any(e.cell(x) for e in data.examples)]
     for column in {column_key(name): name for name in (*usual, *columns)}.values():
@@ -78,7 +78,7 @@ def cohort_rows(data: Dataset, columns: Sequence[str], site: str | None) -> list
         elif len(set(cells)) <= MOST_GROUPS:
             for name, members in _by_value(cells).items():
                 parts = {
-                    k: f"{sum(members & x)} ({members[x].mean():.0%})" for k, x in classes.items()
+                    k: f"{members[x].sum()} ({members[x].mean():.0%})" for k, x in classes.items()
                 }
                 rows.append({"characteristic": f"{column}: {name}", **parts})
     return rows
@@ -87,6 +87,7 @@ def cohort_rows(data: Dataset, columns: Sequence[str], site: str | None) -> list
 def feature_rows(data: Dataset) -> list[Row]:
     """The test takes each patient's median in each class, as their masses are not independent."""
     import pandas as pd
+    from scipy.stats import false_discovery_control, mannwhitneyu
 
     classes = {"benign": ~data.malignant, "malignant": data.malignant}
     medians = [
@@ -108,6 +109,7 @@ def feature_rows(data: Dataset) -> list[Row]:
 
 
 def subgroups_of(data: Dataset, column: str, site: str | None) -> dict[str, Array]:
+    """Each subgroup's masses: by value, or by thirds for a measurement."""
     cells = data.categories(column)
     if not _is_site(column, site) and (numbers := _measurements(cells)) is not None:
         low, high = np.nanquantile(numbers, [1 / 3, 2 / 3], method="lower")
@@ -151,14 +153,14 @@ def decision_rows(evaluation: Evaluation) -> list[Row]:
             calls.append((each.name, each.values >= _RISKS[:, None]))
         elif each.called is not None:
             calls.append((each.name, each.called))
-    defaults = [(f"biopsy {x}", np.full(len(malignant), x == "all")) for x in ("all", "none")]
-    return [
-        {"model": name, "risk": risk, "net_benefit": benefit}
-        for name, called in (calls + defaults if calls else [])
-        for risk, benefit in zip(
-            _RISKS.tolist(), net_benefit(called, malignant, _RISKS).tolist(), strict=True
-        )
-    ]
+    if not calls:
+        return []
+    calls += [("biopsy all", np.ones_like(malignant)), ("biopsy none", np.zeros_like(malignant))]
+    rows: list[Row] = []
+    for name, called in calls:
+        curve = zip(_RISKS.tolist(), net_benefit(called, malignant, _RISKS).tolist(), strict=True)
+        rows += [{"model": name, "risk": risk, "net_benefit": benefit} for risk, benefit in curve]
+    return rows
 
 
 def prediction_rows(
@@ -167,30 +169,28 @@ def prediction_rows(
     """For each score, a row for each mass, with what it was computed from."""
     data, about = evaluation.data, []
     for position, e in enumerate(data.examples):
-        size = e.mark.cells.get("pixel_size") or describe_spacing(
-            e.view.spacing, e.view.spacing_source
-        )
         row: Row = {"patient": e.view.patient, "group": int(data.groups[position]) + 1}
-        row |= {"lesion": e.mark.lesion} | ({"fold": folds[position]} if folds else {})
+        row["lesion"] = e.mark.lesion
+        if folds:
+            row["fold"] = folds[position]
         row |= place_columns(e.view, e.mark, folder)
-        about.append(row | {"pixel_size": size, "outline_origin": str(e.row.origin or "unknown")})
+        size = describe_spacing(e.view.spacing, e.view.spacing_source)
+        row["pixel_size"] = e.mark.cells.get("pixel_size") or size
+        row["outline_origin"] = str(e.row.origin or "unknown")
+        about.append(row)
     rows: list[Row] = []
     for scores in evaluation.scores:
         model, column = models.get(scores.name), "p_malignant" if scores.is_probability else "score"
         ours = (model_columns(model) if model else {}) | {"model": scores.name}
-        ours |= {texture_settings.COLUMN: str(model.texture)} if model and model.texture else {}
+        if model and model.texture:
+            ours[texture_settings.COLUMN] = str(model.texture)
         calls = "" if scores.called is None else np.where(scores.called, "malignant", "benign")
-        calls = np.where(scores.declined, NOT_ASSESSABLE, calls)
-        for e, own, value, call, threshold in zip(
-            data.examples,
-            about,
-            scores.values.tolist(),
-            calls.tolist(),
-            scores.thresholds.tolist(),
-            strict=True,
-        ):
-            first = {"id": e.mark.id, "label": e.mark.best_label, column: value, "prediction": call}
-            rows.append(first | own | ours | {"threshold": threshold})
+        predictions = np.where(scores.declined, NOT_ASSESSABLE, calls).tolist()
+        values, thresholds = scores.values.tolist(), scores.thresholds.tolist()
+        for i, e in enumerate(data.examples):
+            said = {column: values[i], "prediction": predictions[i]}
+            first = {"id": e.mark.id, "label": e.mark.best_label, **said}
+            rows.append(first | about[i] | ours | {"threshold": thresholds[i]})
     return rows
 
 
@@ -200,7 +200,7 @@ def _is_site(column: str, site: str | None) -> bool:
 
 
 def _measurements(cells: Sequence[str]) -> Array | None:
-    """Numbers that are too many to be categories."""
+    """The cells as numbers, or None if they are text or have so few values as to be categories."""
     try:
         numbers = np.array([parse_number(cell) if cell else np.nan for cell in cells])
     except InputError:
@@ -209,8 +209,12 @@ def _measurements(cells: Sequence[str]) -> Array | None:
 
 
 def _by_value(cells: Sequence[str]) -> dict[str, Array]:
-    names = sorted(set(cells), key=lambda name: (not name, len(name) * name.isdigit(), name))
-    return {name or _NOT_GIVEN: np.equal(cells, name) for name in names}
+    """Numbers come in their own order after words, and the empty value last."""
+    names = sorted(set(cells) - {""}, key=lambda name: (len(name) if name.isdigit() else 0, name))
+    if "" in cells:
+        names.append("")
+    values = np.array(cells)
+    return {name or _NOT_GIVEN: values == name for name in names}
 
 
 def _quartiles(values: Array) -> str:

@@ -19,7 +19,7 @@ from mammoshape.modelfile import Card, model_bytes, parse_model
 MAX_GAP = 1e-4
 _OPSETS = {"": 18, "ai.onnx.ml": 3}
 _CHECKED_ROWS = 200
-_DROPPED = "PassiveAggressiveClassifier", "PassiveAggressiveRegressor"
+_REMOVED_FROM_SKLEARN = "PassiveAggressiveClassifier", "PassiveAggressiveRegressor"
 
 
 def pipeline_bytes(pipeline: Pipeline, card: Card, examples: Array) -> bytes:
@@ -62,9 +62,13 @@ def holds_training_rows(pipeline: Pipeline) -> bool:
 
 
 def _converter() -> Any:
-    """Slow to import. skl2onnx 1.20 also asks for two classes that scikit-learn has dropped."""
-    dropped: Any = {name: type(name, (), {}) for name in _DROPPED}
-    with mock.patch.multiple("sklearn.linear_model", create=True, **dropped):
+    """Import skl2onnx, which is slow.
+
+    Its latest release, 1.20, imports two classes that scikit-learn 1.10 no longer has, and so
+    cannot be imported at all. Empty classes stand in for them during the import only.
+    """
+    stand_ins: Any = {name: type(name, (), {}) for name in _REMOVED_FROM_SKLEARN}
+    with mock.patch.multiple("sklearn.linear_model", create=True, **stand_ins):
         from skl2onnx import to_onnx
     return to_onnx
 

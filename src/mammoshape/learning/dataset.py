@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Self
 
 import numpy as np
@@ -24,10 +25,12 @@ from mammoshape.io.tables import column_key, is_missing
 from mammoshape.mammogram import Array
 from mammoshape.texture_settings import USUAL, TextureSettings
 
-# Fewer values than this could be shared by two patients, so they identify nothing.
-_MIN_FRACTIONS = 3
+# A row identifies its mass if it has this many fractional values, or this many digits in them.
+# With less, two patients could have the same row.
+_MIN_FRACTIONS, _MIN_DIGITS = 3, 9
+_MIN_DISTINCT_SHARE = 0.9  # rows for each patient; fewer means that the values are categories
 SIZE = "max_diameter_mm"
-MODEL = "the model or of the network behind its features"
+_THE_MODEL = "the model or of the network behind its features"
 
 
 @dataclass(frozen=True)
@@ -49,12 +52,13 @@ class Example:
         return cls(replace(view, pixels=None, marks=()), mark, finding.features)
 
     def cell(self, key: str) -> str | None:
-        """What its row says under this column key, or what is known of it. None if nothing."""
+        """Its text in a column of its source or of our results, or None without that column."""
         for name, text in self.mark.cells.items():
             if column_key(name) == key:
                 return "" if is_missing(text) else text
         known = image_cells(self.view) | mark_columns(self.view, self.mark)
-        known |= {"outline_origin": str(self.row.origin)} if self.row.origin else {}
+        if self.row.origin:
+            known["outline_origin"] = str(self.row.origin)
         if (value := known.get(key, self.row.get(key))) is None:
             return None
         return "" if isinstance(value, float) and math.isnan(value) else str(value)
@@ -71,7 +75,11 @@ class Example:
 
 @dataclass(frozen=True)
 class Dataset:
-    """`left_out` counts by reason the masses that its source also had. `notes` may name them."""
+    """Labelled masses, and the names of the features that count.
+
+    `left_out` counts, by the reason, the source's masses that are not here. `notes` are for the
+    user, and may name those masses.
+    """
 
     examples: tuple[Example, ...]
     columns: tuple[str, ...]
@@ -113,7 +121,7 @@ class Dataset:
         return [cell or "" for cell in cells]
 
     def categories(self, name: str) -> list[str]:
-        """The same, where cells that differ only in how they are typed are spelt as the first."""
+        """A column, with one spelling for cells that differ only in case, spaces or a final dot."""
         spelling: dict[str, str] = {}
         cells = (" ".join(unicodedata.normalize("NFKC", x).split()) for x in self.column(name))
         return [spelling.setdefault(re.sub(r"\.0?$", "", x.casefold()), x) for x in cells]
@@ -133,7 +141,10 @@ class Dataset:
 
     @functools.cached_property
     def groups(self) -> Array:
-        """Numbers the patients: masses that share a patient, lesion, file or pixels are one."""
+        """Each mass's patient as a number, for folds and intervals.
+
+        Masses that share a patient, a lesion, a file or pixels get one number, even indirectly.
+        """
         first: dict[tuple[str, object], int] = {}
         links = [(row, row) for row in range(len(self.examples))]
         for row, e in enumerate(self.examples):
@@ -160,14 +171,20 @@ class Dataset:
         return groups
 
     def fingerprints(self, columns: Sequence[str] | None = None) -> list[set[str]]:
-        """Rows that are too plain to be known alone are known by their whole table."""
+        """For each mass, the hashes by which a model with these columns knows it again."""
         columns = self.columns if columns is None else columns
         prints = [row_fingerprints(e.row, columns) | e.row.fingerprints for e in self.examples]
         if all(prints):
             return prints
+        # Rows with few values and no image are known by their whole table, and by their exact
+        # values unless those are categories that strangers share.
         rows = sorted(_rounded(e.row, columns).tolist() for e in self.examples)
         whole = {fingerprints.digest(np.array(rows, "S12"))}
-        return [own or whole for own in prints]
+        exact = [_exact_fingerprints(e.row, columns) for e in self.examples]
+        patients = np.unique(self.groups[[bool(own) for own in exact]])
+        if len(set().union(*exact)) < _MIN_DISTINCT_SHARE * len(patients):
+            return [own or whole for own in prints]
+        return [own or whole | more for own, more in zip(prints, exact, strict=True)]
 
     def subset(self, kept: Array) -> Dataset:
         return replace(
@@ -184,17 +201,21 @@ class Dataset:
         return replace(self, notes=(*self.notes, note))
 
     def seen(self, known: Collection[str] = (), columns: Sequence[str] | None = None) -> Array:
-        """The masses of patients that a model, or the network behind its columns, learnt from."""
+        """Marks all masses of the patients who have one of the `known` fingerprints.
+
+        If a column comes from the bundled network, the patients that it learnt from count too.
+        """
         known = set(known)
         if needs_the_network(self.columns if columns is None else columns):
             known.update(learned.bundled_network()[1].fingerprints)
         is_known = [not known.isdisjoint(prints) for prints in self.fingerprints(columns)]
         return np.isin(self.groups, self.groups[is_known])
 
-    def unseen(self, known: Collection[str] = (), whose: str = MODEL) -> Dataset:
+    def unseen(self, known: Collection[str] = (), whose: str = _THE_MODEL) -> Dataset:
+        """Without the patients who have one of the `known` fingerprints."""
         return self.without_seen(self.seen(known), whose)
 
-    def without_seen(self, seen: Array, whose: str = MODEL) -> Dataset:
+    def without_seen(self, seen: Array, whose: str = _THE_MODEL) -> Dataset:
         why = f"were in the training data of {whose}"
         if seen.all():
             raise InputError(f"All these patients {why}, so figures on them would be too good.")
@@ -216,17 +237,30 @@ class Dataset:
         return data
 
 
-def _rounded(row: Mapping[str, float], columns: Sequence[str]) -> Array:
-    """As a saved table may round them."""
-    return np.array([f"{row.get(name, math.nan):.4g}" for name in sorted(columns)], "S12")
-
-
 def row_fingerprints(row: Mapping[str, float], columns: Sequence[str]) -> set[str]:
-    """One for these columns and one for the network's."""
+    """A hash of these columns if they identify the mass, and one of the network's outputs."""
     prints = set()
-    if sum(row.get(name, math.nan) % 1 > 0 for name in columns) >= _MIN_FRACTIONS:
+    if len(_fractions(row, columns)) >= _MIN_FRACTIONS:
         prints.add(fingerprints.digest(_rounded(row, columns)))
     outputs = [row.get(feature.name, math.nan) for feature in learned.FEATURES]
     if not any(map(math.isnan, outputs)):
         prints.add(fingerprints.digest(np.round(np.array(outputs) * 100).astype("<i4")))
     return prints
+
+
+def _exact_fingerprints(row: Mapping[str, float], columns: Sequence[str]) -> set[str]:
+    """A hash of the values with little rounding, if they have enough digits to identify a mass."""
+    digits = sum(len(Decimal(str(value)).as_tuple().digits) for value in _fractions(row, columns))
+    if digits < _MIN_DIGITS:
+        return set()
+    return {fingerprints.digest(_rounded(row, columns, _MIN_DIGITS))}
+
+
+def _fractions(row: Mapping[str, float], columns: Sequence[str]) -> list[float]:
+    return [row[name] for name in columns if row.get(name, math.nan) % 1 > 0]
+
+
+def _rounded(row: Mapping[str, float], columns: Sequence[str], digits: int = 4) -> Array:
+    """As text, with no more digits than a saved table keeps. Models store hashes of these bytes."""
+    cells = [f"{row.get(name, math.nan):.{digits}g}" for name in sorted(columns)]
+    return np.array(cells, f"S{digits + 8}")

@@ -19,7 +19,7 @@ from mammoshape.exam.view import Marked, View
 from mammoshape.features import FeatureRow
 from mammoshape.io.tables import Row
 from mammoshape.learning.dataset import Dataset, Example
-from mammoshape.learning.froc import Figure, Froc, Searched
+from mammoshape.learning.froc import DetectionMetric, Froc, Searched
 from mammoshape.mammogram import Mammogram
 from mammoshape.mass import Box
 from mammoshape.pipeline import Pipeline
@@ -28,20 +28,23 @@ from mammoshape.prompts import Point, bounds
 _WORDS = {
     "sensitivity": "masses found at the threshold",
     "false_marks_per_image": "false marks an image at the threshold",
-    "false_marks_per_normal_image": "the same, on images without a mass",
+    "false_marks_per_normal_image": "false marks an image without a mass, at the threshold",
 }
 
 
 @dataclass(frozen=True)
 class DetectorTrial:
-    """`images` pairs each search with its view, and a mark that names the slice."""
+    """How a detector did. `images` pairs each search with its view and a mark that names the slice.
+
+    `failures` has a message for each image that could not be searched.
+    """
 
     detector: Detector
     threshold: float
     images: list[tuple[Marked, Searched]]
     patients: int
     froc: Froc
-    figures: list[Figure]
+    figures: list[DetectionMetric]
     notes: list[str]
     failures: list[str]
 
@@ -79,7 +82,7 @@ def score_detector(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> DetectorTrial:
-    """An image without marks counts as normal. Patients whom it learnt from are left out."""
+    """An image without marks counts as normal. The detector's training patients are left out."""
     if not all(view.has_image for view in views):
         raise InputError("Scoring a detector needs an image in every row.")
     slices = [
@@ -110,10 +113,14 @@ def score_detector(
 
 
 def _one_for_each_file(views: Sequence[View]) -> list[View]:
-    """Rows of one image that differ in some cell must not make each other's masses false."""
+    """Rows of one image that differ in some cell are several views, but must count as one.
+
+    Otherwise a mark on one view's mass would be a false mark on the other.
+    """
     joined: dict[object, View] = {}
     for view in views:
-        first = joined.get(key := view.file.resolve() if view.file else view.id)
+        key = view.file.resolve() if view.file else view.id
+        first = joined.get(key)
         joined[key] = replace(first, marks=first.marks + view.marks) if first else view
     return list(joined.values())
 
@@ -122,16 +129,17 @@ def _search(detector: Detector, view: View, where: Mark) -> tuple[Searched, set[
     image = image_of(view, where)
     assert image is not None
     marks = [m for m in view.marks if m.frame == where.frame and m.decision != "rejected"]
-    masses, unsure = (
-        [_reference(mark, image) for mark in marks if is_unsure(mark) == wanted]
-        for wanted in (False, True)
-    )
+    masses = [_reference(mark, image) for mark in marks if not is_unsure(mark)]
+    unsure = [_reference(mark, image) for mark in marks if is_unsure(mark)]
     return Searched(detector.search(image), masses, unsure), fingerprints.of_image(image.pixels)
 
 
 def _reference(mark: Mark, image: Mammogram) -> Box:
     if mark.prompt and not mark.problem and not isinstance(mark.prompt, Point):
         if not (box := bounds(mark.prompt)).clipped(image.pixels.shape).area:
-            raise InputError(f"The box {box} is empty or off the image. Without a mass, give none.")
+            raise InputError(
+                f"The box {box} is empty or off the image. "
+                "For an image without a mass, leave the box's cells empty."
+            )
         return box
     return outline_of(mark, image, Pipeline.load(None)).box

@@ -10,17 +10,12 @@ from mammoshape.diagnosis import BUNDLED_MODELS, Model
 from mammoshape.errors import InputError
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.io.tables import column_key
+from mammoshape.learning.categories import categories_from
 from mammoshape.learning.dataset import Dataset
-from mammoshape.learning.performance import Metrics, differences, performance
-from mammoshape.learning.scores import (
-    Cases,
-    Scores,
-    at_each_level,
-    categories_from,
-    column_in,
-    column_scores,
-)
 from mammoshape.learning.measuring import AnySource, Measuring, read_dataset
+from mammoshape.learning.performance import Metrics, differences, performance
+from mammoshape.learning.rating_columns import column_scores, name_and_threshold
+from mammoshape.learning.scores import Cases, Scores, at_each_level
 from mammoshape.learning.validation import check_patients, validation
 from mammoshape.mammogram import Array
 from mammoshape.modelfile import Validation
@@ -38,9 +33,11 @@ _NO_PRINTS = (
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """`metrics` and `paired` are by level, and then by a score's name or by `A - B`.
+    """Several scores of the same masses, and the figures that follow from them.
 
-    Where each `site` was left out in turn, the sites' scores come from different models.
+    `metrics` is by level (`mass`, `lesion` or `patient`) and then by a score's name. `paired` is by
+    level and then by `A - B`. `site` names the column whose values were left out in turn, so that
+    each site's scores come from another model.
     """
 
     data: Dataset
@@ -55,9 +52,11 @@ class Evaluation:
     @functools.cached_property
     def metrics(self) -> dict[str, dict[str, Metrics]]:
         metrics = {x.level: {s.name: performance(x, s) for s in x.scores} for x in self.levels}
-        for each in self.scores if self.site else ():
-            about = self.data.malignant, self.data.groups, self._sites
-            metrics["mass"][each.name][WITHIN_SITES] = auc_within(each.values, *about)
+        if self.site:
+            for each in self.scores:
+                metrics["mass"][each.name][WITHIN_SITES] = auc_within(
+                    each.values, self.data.malignant, self.data.groups, self._sites
+                )
         return metrics
 
     @functools.cached_property
@@ -70,7 +69,7 @@ class Evaluation:
 
     @property
     def cautions(self) -> list[str]:
-        """They name no patient and no file."""
+        """What a reader of the figures must know. It goes into reports, so it names no patient."""
         cautions = [_NO_PRINTS] if any(x.method == UNRECOGNISED for x in self.scores) else []
         for each in self.scores:
             _, low, high = self.metrics["mass"][each.name].get("calibration_intercept", Estimate())
@@ -81,8 +80,8 @@ class Evaluation:
                 )
         return cautions
 
-    def figures(self, description: str) -> list[Validation]:
-        """For a card, of the first score: by mass and, where views are joined, by lesion."""
+    def card_figures(self, description: str) -> list[Validation]:
+        """The first score's figures for a card: by mass and, if views are joined, by lesion."""
         figures = []
         for cases in (x for x in self.levels if x.level != "patient"):
             own = cases.scores[0]
@@ -110,10 +109,8 @@ class Evaluation:
         for each in self.scores:
             lines += [f"{each.name}, {each.method}:" if each.method else f"{each.name}:"]
             lines += [f"  {line}" for line in self._lines(each)]
-        for pair, own in () if self.scores[0].ranked_by else self.paired["mass"].items():
-            p = own.get("delong_p")
-            test = f"DeLong's p {p.value:.2g}" if p else f"p {own['auc_difference_p'].value:.2g}"
-            lines.append(f"{pair}: AUC {own['auc_difference'].text('+.3f')}, {test}")
+        if not self.scores[0].ranked_by:  # a calibration does not change the AUC
+            lines += [_difference_line(pair, own) for pair, own in self.paired["mass"].items()]
         return "\n".join(lines)
 
     def _lines(self, scores: Scores) -> list[str]:
@@ -141,24 +138,35 @@ class Evaluation:
             ]
         else:
             span = f"from {scores.values.min():g} to {scores.values.max():g}"
-            lines.append(f"taken as a plain score {span}; {scores.name}:THRESHOLD gives it calls")
+            advice = f"for a sensitivity and a specificity, give {scores.name}:THRESHOLD"
+            lines.append(f"taken as a plain score {span}; {advice}")
         declined = own["not_assessable"].value
         lines.append(f"{declined} not assessable")
         if declined:
-            lines[-1] += f" ({own['not_assessable_malignant'].value} malignant); their score counts"
+            lines[-1] += f" ({own['not_assessable_malignant'].value} malignant), counted by score"
         if "worst_case_sensitivity" in own:
             worst = (own[f"worst_case_{name}"].value for name in ("sensitivity", "specificity"))
-            lines.append("  as errors: sensitivity {:.1%}, specificity {:.1%}".format(*worst))
+            lines.append(
+                "  with those as errors: sensitivity {:.1%}, specificity {:.1%}".format(*worst)
+            )
         return lines
+
+
+def _difference_line(pair: str, metrics: Metrics) -> str:
+    if "delong_p" in metrics:
+        test = f"DeLong's p {metrics['delong_p'].value:.2g}"
+    else:
+        test = f"p {metrics['auc_difference_p'].value:.2g}"
+    return f"{pair}: AUC {metrics['auc_difference'].text('+.3f')}, {test}"
 
 
 def threshold_in_words(scores: Scores) -> str:
     low, high = scores.thresholds.min(), scores.thresholds.max()
     if scores.kind == "category":
         return categories_from(low)
-    return (
-        f"threshold {low:.3g}" if low == high else f"each fold's threshold, {low:.2g} to {high:.2g}"
-    )
+    if low == high:
+        return f"threshold {low:.3g}"
+    return f"each fold's threshold, {low:.2g} to {high:.2g}"
 
 
 def evaluate(
@@ -169,9 +177,9 @@ def evaluate(
     also: Sequence[str] = (),
     by: Sequence[str] = (),
 ) -> Evaluation:
-    """On the patients that no model learnt from, and that have each score column.
+    """Score the masses that have a value in all score `columns`, and that no model learnt from.
 
-    The features that are `also` named are measured too, as are any that subgroups are `by`.
+    Beside the models' features, it measures those that are `also` named or that subgroups are `by`.
     """
     needed = [name for model in models.values() for name in model.features]
     textures = list(dict.fromkeys(x.texture for x in models.values() if x.texture))
@@ -181,18 +189,19 @@ def evaluate(
     if models:
         seen = [data.seen(x.card.fingerprints, x.features) for x in models.values()]
         data = data.without_seen(np.any(seen, axis=0))
-    for name, _ in map(column_in, columns):
+    for name, _ in map(name_and_threshold, columns):
         if (empty := np.array(data.column(name)) == "").all():
             raise InputError(f"No labelled mass has a value under '{name}'.")
         data = data.without(empty, f"no {name}", f"Left out {empty.sum()} masses without {name}.")
     check_patients(data, 1, "Evaluation")
+    # Models with other texture settings than the first one's need the masses measured again.
     measured = dict.fromkeys((None, *textures[:1]), data)
     for texture in textures[1:]:
         again = read_dataset(source, needed, replace(how, texture=texture))
         rows = {example.mark.id: example for example in again.examples}
         measured[texture] = replace(again, examples=tuple(rows[x.mark.id] for x in data.examples))
     scores = [model_scores(measured[x.texture], x, name) for name, x in models.items()]
-    names = [column_key(column_in(typed)[0]) for typed in columns]
+    names = [column_key(name_and_threshold(typed)[0]) for typed in columns]
     for typed, name in zip(columns, names, strict=True):
         own = column_scores(data, typed)
         scores.append(replace(own, name=typed) if names.count(name) > 1 else own)
@@ -202,7 +211,7 @@ def evaluate(
 
 
 def model_scores(data: Dataset, model: Model, name: str) -> Scores:
-    """For masses that are `unseen`."""
+    """The caller has left out the patients that the model learnt from."""
     diagnoses = model.diagnoses([example.row for example in data.examples])
     probabilities = np.array([each.p_malignant for each in diagnoses])
     declined = np.array([not each.is_assessable for each in diagnoses])
@@ -211,8 +220,8 @@ def model_scores(data: Dataset, model: Model, name: str) -> Scores:
 
 
 def how_unseen(data: Dataset, model: Model) -> str:
-    """Only fingerprints of images can vouch for it."""
+    """`UNSEEN` if both have fingerprints of all their images, since only those rule out overlap."""
     knows_images = model.card.knows_images
-    if knows_images is None:  # such a card has a segmenter only if its images were at hand
+    if knows_images is None:  # an older card, which names a segmenter only if it saw the images
         knows_images = model.source in BUNDLED_MODELS or model.card.segmenter is not None
     return UNSEEN if knows_images and data.knows_images else UNRECOGNISED

@@ -19,7 +19,7 @@ _MISSED = -1.0
 
 @dataclass(frozen=True)
 class Searched:
-    """One image's detections, the boxes of its masses, and boxes in which a mark does not count."""
+    """One image's detections and the boxes of its masses. A mark in an `unsure` box is ignored."""
 
     found: Sequence[Detection]
     masses: Sequence[Box]
@@ -38,8 +38,8 @@ class Searched:
 
 
 @dataclass(frozen=True)
-class Figure:
-    """With its 95% interval from resampling patients."""
+class DetectionMetric:
+    """A row of metrics.csv. Its 95% interval comes from resampling patients."""
 
     metric: str
     value: float
@@ -48,7 +48,10 @@ class Figure:
 
 
 class Froc:
-    """`patients` numbers the patient of each image."""
+    """The curve of some searched images. `patients` has each image's patient.
+
+    Wherever there are `weights`, they say how often each image counts in a resample.
+    """
 
     def __init__(self, images: Sequence[Searched], patients: Array) -> None:
         self._patients = np.unique(patients, return_inverse=True)[1]
@@ -61,7 +64,7 @@ class Froc:
         )
 
     def sensitivity(self, rates: Array | Sequence[float], weights: Array | None = None) -> Array:
-        """At the lowest thresholds that leave no more than these false marks an image."""
+        """The share of masses found, at each of these `rates` of false marks an image."""
         weights = np.ones(len(self._patients)) if weights is None else weights
         so_far = np.cumsum(weights[self._image_of_false])
         first_too_many = np.searchsorted(so_far, np.multiply(rates, weights.sum()), side="right")
@@ -69,8 +72,8 @@ class Froc:
         found = np.append(0, np.cumsum(weights[self._image_of_hit]))
         return _share(found[np.searchsorted(-self._hits, -limits)], found[-1])
 
-    def figures(self, threshold: float) -> list[Figure]:
-        """Those that these images allow: sensitivity needs masses, and the last normal images."""
+    def figures(self, threshold: float) -> list[DetectionMetric]:
+        """A figure is left out if it needs masses, or normal images, and there are none."""
         names = [f"sensitivity_at_{rate:g}_false_marks" for rate in RATES]
         names += ["sensitivity", "false_marks_per_image", "false_marks_per_normal_image"]
 
@@ -87,22 +90,23 @@ class Froc:
         resampled = np.array([values(weights) for weights in self._resamples()])
         figures = []
         for name, value, column in zip(names, whole.tolist(), resampled.T, strict=True):
-            if name.startswith("sensitivity") and not np.isnan(value):
-                figures.append(Figure(name, *self._found(value, column)))
-            elif not np.isnan(value):
+            if np.isnan(value):
+                continue
+            if name.startswith("sensitivity"):
+                figures.append(DetectionMetric(name, *self._found(value, column)))
+            else:
                 rows = self._is_normal if "normal" in name else slice(None)
-                # No false mark in a few patients must not claim that there are none.
+                # Poisson's upper limit for a count of 0, where resampling would give no interval.
                 least = -math.log(TAIL) / effective(self._patients[rows])
                 low, high = np.nanpercentile(column, [2.5, 97.5]).tolist()
-                figures.append(Figure(name, value, low, max(high, value + least)))
+                figures.append(DetectionMetric(name, value, low, max(high, value + least)))
         return figures
 
     def band(self, rates: Array) -> Array:
         """The low and the high end of the sensitivity's interval at each rate."""
         curves = np.transpose([self.sensitivity(rates, weights) for weights in self._resamples()])
-        return np.transpose(list(map(self._found, self.sensitivity(rates), curves, strict=True)))[
-            1:
-        ]
+        estimates = list(map(self._found, self.sensitivity(rates), curves, strict=True))
+        return np.transpose([(each.low, each.high) for each in estimates])
 
     def _found(self, value: float, resampled: Array) -> Estimate:
         patients = effective(self._patients[self._image_of_hit])

@@ -20,9 +20,9 @@ from mammoshape.features import FeatureRow
 from mammoshape.features.catalogue import Selection, names_in
 from mammoshape.finding import Finding
 from mammoshape.learning.dataset import Example
+from mammoshape.learning.measuring import Measuring
 from mammoshape.learning.outline_scores import overlap
 from mammoshape.learning.parties import Party
-from mammoshape.learning.measuring import Measuring
 from mammoshape.pipeline import Pipeline
 
 LEAST_DICE = 0.1
@@ -31,7 +31,7 @@ _NO_OUTLINE = Doubt("no_outline", "There is nothing to outline.", blocks=True)
 
 
 class Match(NamedTuple):
-    """A mass of both parties, or of one. Distances are in mm if the image has a `spacing`."""
+    """A mass that both parties have, or only one. Distances are in mm if it `has_spacing`."""
 
     first: Example | None
     second: Example | None
@@ -49,7 +49,7 @@ class Match(NamedTuple):
 
 @dataclass
 class MatchedCohort:
-    """`left_out` counts masses by the reason. `notes` may name them."""
+    """The matches on all shared `images`. `left_out` counts the other masses by the reason."""
 
     matches: list[Match] = field(default_factory=list)
     images: int = 0
@@ -60,13 +60,17 @@ class MatchedCohort:
 def matched(first: Party, second: Party, features: Selection, how: Measuring) -> MatchedCohort:
     """An image that only one of them lists is left out, since the other may never have seen it."""
     pipeline = Pipeline.load(None, how.segmenter, names_in(features), texture=how.texture)
-    images, result = _by_image(first, second, how), MatchedCohort(notes=[*first.notes, *second.notes])
+    images, result = (
+        _by_image(first, second, how),
+        MatchedCohort(notes=[*first.notes, *second.notes]),
+    )
     shared = []
     for own in images:
         if all(own):
             shared.append(_as_one_view(*own))
+            continue
         for party, views in zip((first, second), own, strict=True):
-            if not all(own) and (count := sum(len(view.marks) for view in views)):
+            if count := sum(len(view.marks) for view in views):
                 result.left_out[f"on an image that only {party.name} lists"] += count
     if not shared:
         raise InputError(
@@ -87,14 +91,15 @@ def matched(first: Party, second: Party, features: Selection, how: Measuring) ->
 
 
 def _by_image(first: Party, second: Party, how: Measuring) -> list[tuple[list[View], list[View]]]:
-    """By file or, for a file that only one has, by its pixels."""
+    """Each image's views of the first party and of the second: by file, or else by pixels."""
     images: dict[object, tuple[list[View], list[View]]] = {}
     for side, party in enumerate((first, second)):
         for key, view in _keyed(party.views):
             images.setdefault(key, ([], []))[side].append(view)
     alone = {key: (a or b)[0] for key, (a, b) in images.items() if not (a and b)}
     files = [(key, view) for key, view in alone.items() if view.has_image]
-    if len({bool(images[key][0]) for key, _ in files}) == 2:
+    # Reading pixels is slow, and can only help if each party has files that the other lacks.
+    if any(images[key][0] for key, _ in files) and any(images[key][1] for key, _ in files):
         tasks = [(view, Mark(view.name)) for _, view in files]
         for position, pixels in sorted(run_marks(tasks, _fingerprint, how.jobs)):
             if not isinstance(pixels, Failure):
@@ -117,7 +122,7 @@ def _fingerprint(view: View, _: Mark) -> str:
 
 
 def _as_one_view(*parties: list[View]) -> View:
-    """Both are measured at the first pixel size that either gives."""
+    """Both parties' marks, with their side as `group`, at the first pixel size given."""
     views = [view for own in parties for view in own]
     sized = next((view for view in views if view.spacing), views[0])
     marks = (
@@ -127,17 +132,19 @@ def _as_one_view(*parties: list[View]) -> View:
         for mark in view.marks
     )
     named = next((view for view in views if view.person), sized)
-    whose = {"patient": named.patient, "tagged_patient": named.tagged_patient}
-    return replace(sized, marks=tuple(marks), **whose)  # type: ignore[arg-type]
+    return replace(
+        sized, marks=tuple(marks), patient=named.patient, tagged_patient=named.tagged_patient
+    )
 
 
 def _match(pipeline: Pipeline, view: View, _: Mark) -> list[Match]:
-    """One to one, so that the sum of Dice is the highest."""
+    """Pair the two parties' masses on one image, one to one, for the highest sum of Dice."""
     found = [(mark, _finding(view, mark, pipeline)) for mark in view.marks]
     ours, theirs = ([(m, x) for m, x in found if x and m.group == side] for side in SIDES)
     example = functools.partial(Example.of_finding, view)
     dice = np.reshape([[_dice(a, b) for _, b in theirs] for _, a in ours], (len(ours), len(theirs)))
-    best = np.transpose(linear_sum_assignment(dice * (dice >= LEAST_DICE), maximize=True))
+    counting = np.where(dice >= LEAST_DICE, dice, 0)
+    best = np.transpose(linear_sum_assignment(counting, maximize=True))
     pairs = {int(i): int(j) for i, j in best if dice[i, j] >= LEAST_DICE}
     matches = []
     for i, (mark, finding) in enumerate(ours):
@@ -157,7 +164,7 @@ def _match(pipeline: Pipeline, view: View, _: Mark) -> list[Match]:
 
 
 def _finding(view: View, mark: Mark, pipeline: Pipeline) -> Finding | None:
-    """None for a box or a click with nothing to outline, which is a mark all the same."""
+    """None for a box or a click with nothing to outline. It still counts, as a disagreement."""
     is_only_a_place = mark.prompt and not (mark.mask or mark.mass or mark.stored or mark.problem)
     if not (is_only_a_place and image_of(view, mark)):
         return finding_of(view, mark, pipeline)

@@ -39,7 +39,8 @@ from mammoshape.texture_settings import TextureSettings
 type AnySource = Path | Sequence[Marked]
 
 _ONLY_IN_RESULTS = {"p_malignant", "pixel_size"}
-_NO_FEATURES = {*CORNERS, *NAMES, *" ".join(NAMES.values()).split()}  # such as the label
+# Columns that `name*` never takes in, such as the label and the patient.
+_NO_FEATURES = {*CORNERS, *NAMES, *" ".join(NAMES.values()).split()}
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def read_dataset(
 
 
 def _has_texture(table: Table, wanted: TextureSettings | None) -> bool:
-    """Whether its texture columns are with these settings. Without a word, they are the usual."""
+    """Whether its texture columns have these settings. A table that names none has the usual."""
     if wanted is None:
         return True
     said = {row.get(texture_settings.COLUMN) for row in table.records()} - {"", None}
@@ -90,11 +91,14 @@ def _has_texture(table: Table, wanted: TextureSettings | None) -> bool:
 
 
 def _holds_features(keys: set[str], columns: tuple[str, ...]) -> bool:
-    """A manifest's masses are measured, unless it is there for values that it holds."""
+    """Whether to take a table's values as they are, rather than measure its masses."""
     if keys & _ONLY_IN_RESULTS or not manifest.is_header(keys):
         return True
-    in_our_words = "mask" in keys or {"image", *CORNERS} <= keys
-    return keys.issuperset(columns) and not (in_our_words and BY_COLUMN.keys() >= set(columns))
+    # A plain manifest is measured, even if it has columns that are named like our features.
+    is_plain_manifest = "mask" in keys or {"image", *CORNERS} <= keys
+    if is_plain_manifest and BY_COLUMN.keys() >= set(columns):
+        return False
+    return keys.issuperset(columns)
 
 
 def _from_table(path: Path, table: Table, columns: tuple[str, ...], how: Measuring) -> Dataset:
@@ -117,7 +121,7 @@ def _from_table(path: Path, table: Table, columns: tuple[str, ...], how: Measuri
 
 
 def measure_marks(marks: Sequence[Marked], features: Selection, how: Measuring) -> Dataset:
-    """A column of the masses' own rows may be among the features."""
+    """Measure the labelled marks. `features` may also name their own columns, such as age."""
     keys = list(dict.fromkeys(column_key(name) for _, mark in marks for name in mark.cells))
     columns = _columns(features, keys)
     own = [name for name in columns if name not in BY_COLUMN and name in keys]
@@ -125,7 +129,7 @@ def measure_marks(marks: Sequence[Marked], features: Selection, how: Measuring) 
     pipeline = Pipeline.load(None, how.segmenter, ours, texture=how.texture)
     labelled = [(view, mark) for view, mark in marks if mark.best_label]
     notes = [f"Left out {mark.id}: it has no label." for _, mark in marks if not mark.best_label]
-    work = functools.partial(example_of, pipeline, how.nudge)
+    work = functools.partial(_example_of, pipeline, how.nudge)
     outcomes: Iterable[tuple[int, Example | Failure]] = (
         run_marks(labelled, work, how.jobs, progress=how.progress)
         if ours
@@ -144,7 +148,7 @@ def measure_marks(marks: Sequence[Marked], features: Selection, how: Measuring) 
     return Dataset(in_order, columns, tuple(notes), tuple(x for x in counts.items() if x[1]))
 
 
-def example_of(pipeline: Pipeline, nudge: bool, view: View, mark: Mark) -> Example:
+def _example_of(pipeline: Pipeline, nudge: bool, view: View, mark: Mark) -> Example:
     finding, again = finding_of(view, mark, pipeline), None
     if len(finding.features.reasons) == len(finding.features):
         raise InputError(" ".join(finding.warnings))
@@ -170,7 +174,10 @@ def _with_own_columns(example: Example, columns: Sequence[str]) -> Example:
 def _with_images_known(
     data: Dataset, origin: Automatic | None, jobs: int | None, progress: Progress | None
 ) -> Dataset:
-    """For a table without fingerprints, read the images that it names. `origin` is its boxes'."""
+    """Give a table without fingerprints those of the images that it names.
+
+    A row that states no origin was traced if it has a mask, and otherwise gets this `origin`.
+    """
     named = [e for e in data.examples if e.view.file and e.view.file.is_file()]
     marks = [(e.view, replace(e.mark, problem="")) for e in named]
     for position, prints in run_marks(marks, _image_fingerprints, jobs, progress=progress):
@@ -188,13 +195,13 @@ def _image_fingerprints(view: View, mark: Mark) -> set[str]:
 
 
 def _columns(features: Selection, keys: Sequence[str]) -> tuple[str, ...]:
-    """Sets are spelt out, and so is `name*` among a table's `keys`. Other names stay."""
+    """Replace a set's name by its columns, and `name*` by the table's `keys` that start so."""
     columns = []
     for typed in names_in(features):
         name = column_key(typed)
         known = SETS.get(name) or ([BY_COLUMN[name]] if name in BY_COLUMN else [])
         if typed.strip().endswith("*"):
-            start = name if typed.strip()[-2:-1].isalnum() else f"{name}_"
+            start = column_key(typed.replace("*", "x"))[:-1]  # which keeps the _ of `own_*`
             alike = [key for key in keys if key.startswith(start) and key not in _NO_FEATURES]
             columns += alike or [typed]
         else:

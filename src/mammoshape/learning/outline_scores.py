@@ -38,16 +38,17 @@ _WORST_SHARE = 0.05
 def with_boxes(marks: Sequence[Marked], boxes: Sequence[Marked]) -> list[Marked]:
     """Give each mark the box of the row with its id in another manifest."""
     by_id = {mark.id: mark.prompt for _, mark in boxes if mark.prompt}
-    missing = "The manifest of boxes has no box with this id."
-    return [
-        (
-            view,
-            replace(mark, prompt=by_id.get(mark.id), problem="" if mark.id in by_id else missing),
-        )
-        if not mark.problem
-        else (view, mark)
-        for view, mark in marks
-    ]
+
+    def with_box(mark: Mark) -> Mark:
+        if mark.problem:
+            return mark
+        if mark.id not in by_id:
+            return replace(
+                mark, prompt=None, problem="The manifest of boxes has none with this id."
+            )
+        return replace(mark, prompt=by_id[mark.id])
+
+    return [(view, with_box(mark)) for view, mark in marks]
 
 
 def score_outlines(
@@ -58,7 +59,8 @@ def score_outlines(
 ) -> tuple[list[Row], Dataset]:
     """A row for each mark and segmenter, which is a name or a folder of `<id>.png` masks.
 
-    Patients that one of the segmenters learnt from are left out for all, as the data set says.
+    A patient that any of them learnt from is left out for all. The `Dataset` has the masses that
+    remain, and a note on the others.
     """
     if not any(view.has_image and (m.mask or m.mass or m.stored) for view, m in marks):
         raise InputError("Scoring outlines needs a manifest with `image` and `mask`.")
@@ -87,14 +89,13 @@ def summarise(rows: Sequence[Row]) -> list[Row]:
     for name in dict.fromkeys(row["segmenter"] for row in rows if "segmenter" in row):
         own = [row for row in rows if row.get("segmenter") == name]
         line: Row = {"segmenter": name, "masses": len(own)}
-        for score in SCORES:
-            for column in (score, f"{score}_mm", f"{score}_px"):
-                if values := sorted(
-                    (float(r[column]) for r in own if column in r), reverse=score != "dice"
-                ):
-                    line[column] = float(np.mean(values))
-                    worst = values[: math.ceil(_WORST_SHARE * len(values))]
-                    line[f"{column}, worst 5%"] = float(np.mean(worst))
+        for column in (f"{score}{unit}" for score in SCORES for unit in ("", "_mm", "_px")):
+            values = [float(row[column]) for row in own if column in row]
+            if values:
+                worst_first = sorted(values, reverse=column != "dice")
+                worst = worst_first[: math.ceil(_WORST_SHARE * len(values))]
+                line[column] = float(np.mean(values))
+                line[f"{column}, worst 5%"] = float(np.mean(worst))
         line["marked doubtful"] = sum(bool(row.get("warning")) for row in own)
         line["failed"] = sum("error" in row for row in own)
         summary.append(line)
@@ -103,11 +104,10 @@ def summarise(rows: Sequence[Row]) -> list[Row]:
 
 def box_for(mark: Mark, truth: Mass) -> Box:
     """The mark's box, or else the mask's bounds with slack that is random but fixed by the id."""
+    if not isinstance(mark.prompt, Point | None):
+        return bounds(mark.prompt).clipped(truth.image_shape)
     slack = np.random.default_rng(zlib.crc32(mark.id.encode())).uniform(0, _MOST_SLACK, 4)
-    box = (
-        truth.box.loosened(slack) if isinstance(mark.prompt, Point | None) else bounds(mark.prompt)
-    )
-    return box.clipped(truth.image_shape)
+    return truth.box.loosened(slack).clipped(truth.image_shape)
 
 
 def overlap(found: Mass, truth: Mass, pixel: Spacing) -> tuple[float, float, float]:
@@ -163,7 +163,7 @@ def _is_folder(segmenter: str) -> bool:
 
 
 def _ellipse(box: Box, image: Mammogram) -> Mass:
-    """It ignores the image, and allows for the average slack."""
+    """The baseline: an ellipse that fills the box less its average slack, ignoring the image."""
     y, x = np.meshgrid(*((np.arange(n) + 0.5) / n - 0.5 for n in box.shape), indexing="ij")
     inside = np.hypot(y, x) <= 0.5 / (1 + _MOST_SLACK)
     return Mass.from_crop(inside, (box.y0, box.x0), image.pixels.shape)

@@ -1,8 +1,8 @@
 """One side of a comparison of readers: its masses by image, and what it says of each."""
 
 import itertools
-import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from mammoshape.exam.mark import CATEGORIES, MARGINS, SHAPES, Mark
 from mammoshape.exam.view import View
 from mammoshape.io.cells import known_label
 from mammoshape.io.tables import Row, column_key, is_missing
+from mammoshape.learning.categories import known_category
 
 WORDS = {
     "shape": SHAPES,
@@ -26,24 +27,31 @@ WORDS = {
 _COLUMNS = {
     "shape": ("reader_shape", "birads_shape", "mass_shape", "shape"),
     "margin": ("reader_margin", "birads_margin", "mass_margins", "margin"),
-    "category": ("reader_category", "birads_category", "birads_assessment", "birads", "bi_rads"),
+    "category": (
+        *("reader_category", "birads_category", "birads_assessment"),
+        *("birads", "bi_rads", "category", "assessment"),
+    ),
     "call": ("reader_label", "label"),
 }
-_COLUMNS["category"] += ("category", "assessment")
-_OF_A_READER = {names[0] for names in _COLUMNS.values()}
+_OF_A_READER = {kind: names[0] for kind, names in _COLUMNS.items()}
 _OF_THE_TOOL = {"shape": "birads5_shape", "margin": "birads5_margin", "call": "prediction"}
-# By the first word, as BI-RADS's fifth edition has them.
-_SYNONYMS = {"lobulated": "oval", "lobular": "oval", "micro": "microlobulated"}
-_SYNONYMS |= {"ill": "indistinct", "well": "circumscribed"}
-_ROMAN = {"I": "1", "II": "2", "III": "3", "IV": "4", "V": "5", "VI": "6"}
+# The first word of an older or looser term, and the word of BI-RADS's fifth edition for it.
+_SYNONYMS = {
+    "lobulated": "oval",
+    "lobular": "oval",
+    "micro": "microlobulated",
+    "ill": "indistinct",
+    "well": "circumscribed",
+}
 
 
 @dataclass(frozen=True)
 class Party:
-    """`views` include images on which they found nothing. `words` are by mark id, then by kind.
+    """A reader, or a run. Its `views` include the images on which it found nothing.
 
-    `unknown` counts by kind the cells that are no word of ours. Where its `calls_are_labels`, they
-    may as well be pathology.
+    `words` holds, by mark id and then by a kind in `WORDS`, what it said. `unknown` counts by kind
+    the cells that are none of those words. `calls_are_labels` is true where its calls come from a
+    `label` column, which may hold pathology and not an opinion.
     """
 
     name: str
@@ -55,7 +63,7 @@ class Party:
 
 
 def read_party(path: Path, name: str) -> Party:
-    """A run's results speak with the model's words, whatever their manifest said."""
+    """The words of a run's results are the model's, whatever its manifest said."""
     if path.name == MANIFEST and is_review(path.parent):
         path = path.parent  # which also knows the images without a mass
     source = read_source(path, allow_unmarked=True)
@@ -67,14 +75,8 @@ def read_party(path: Path, name: str) -> Party:
         rows, columns = run.rows, _OF_THE_TOOL
     else:
         rows = {mark.id: _cells(mark) for mark in marks}
-        present = set[str]().union(*rows.values())
-        columns = {
-            kind: next((x for x in names if x in present), "") for kind, names in _COLUMNS.items()
-        }
-        if is_review(path):  # its pathology is the cohort's, and nothing that its reader said
-            columns = {kind: names[0] for kind, names in _COLUMNS.items()}
-        elif present >= {"prediction", "p_malignant"} and not present & _OF_A_READER:
-            columns = _OF_THE_TOOL  # a run's table, away from its folder
+        # A review's other columns are the cohort's, and nothing that its reader said.
+        columns = _OF_A_READER if is_review(path) else _columns_among(rows.values())
     words: dict[str, dict[str, str]] = {mark.id: {} for mark in marks}
     strange = []
     for mark, (kind, column) in itertools.product(marks, columns.items()):
@@ -88,6 +90,14 @@ def read_party(path: Path, name: str) -> Party:
     return Party(name, views, words, unknown, [*source.notes, *notes], columns["call"] == "label")
 
 
+def _columns_among(rows: Iterable[Row]) -> dict[str, str]:
+    """For each kind of word, the column that holds it."""
+    present = set[str]().union(*rows)
+    if present >= {"prediction", "p_malignant"} and present.isdisjoint(_OF_A_READER.values()):
+        return _OF_THE_TOOL  # a run's table, away from its folder
+    return {kind: next((x for x in names if x in present), "") for kind, names in _COLUMNS.items()}
+
+
 def _cells(mark: Mark) -> Row:
     said = {f"reader_{kind}": word for kind, word in vars(mark.opinion).items()}
     cells = {column_key(name): cell for name, cell in mark.cells.items()}
@@ -98,11 +108,9 @@ def _cells(mark: Mark) -> Row:
 def _word(kind: str, text: str) -> str:
     """Of several words in a cell, such as `ILL_DEFINED-SPICULATED`, the first counts."""
     if kind == "call":
-        word = known_label(text)
-    elif kind == "category":
-        word = re.sub(r"(?i)bi-?rads|\s|[.,]0$", "", text).upper()
-        word = re.sub(r"^[IV]+", lambda roman: _ROMAN.get(roman[0], roman[0]), word)
-    else:
-        word = column_key(text).split("_")[0]
+        return known_label(text)
+    if kind == "category":
+        return known_category(text)
+    word = column_key(text).split("_")[0]
     word = _SYNONYMS.get(word, word)
     return word if word in WORDS[kind] else ""

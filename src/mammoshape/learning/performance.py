@@ -1,4 +1,4 @@
-"""The figures of one score, and the paired differences between several. Names are metrics."""
+"""The figures of one score, and the paired differences between several."""
 
 import itertools
 import math
@@ -12,7 +12,7 @@ from mammoshape.stats.differences import difference, resampled
 from mammoshape.stats.intervals import Estimate, effective, share
 from mammoshape.stats.roc import auc, delong_p, weighted_aucs
 
-type Metrics = dict[str, Estimate]
+type Metrics = dict[str, Estimate]  # by their names in metrics.csv
 
 PAIRED = ("auc", "sensitivity", "specificity", "brier")
 
@@ -26,19 +26,25 @@ def performance(cases: Cases, scores: Scores) -> Metrics:
 
     figures = {"auc": auc(scores.ranking, malignant, patients)}
     if (called := scores.called) is not None:
-        is_right, kinds = called == malignant, {"sensitivity": malignant, "specificity": ~malignant}
-        for name, rows in (kinds | {"ppv": called, "npv": ~called}).items():
-            figures[name] = among(is_right, rows)
-        for name, rows in kinds.items() if declined.any() else ():
-            figures[f"worst_case_{name}"] = among(is_right & ~declined, rows)
+        is_right = called == malignant
+        figures["sensitivity"] = among(is_right, malignant)
+        figures["specificity"] = among(is_right, ~malignant)
+        figures["ppv"], figures["npv"] = among(is_right, called), among(is_right, ~called)
+        if declined.any():
+            figures["worst_case_sensitivity"] = among(is_right & ~declined, malignant)
+            figures["worst_case_specificity"] = among(is_right & ~declined, ~malignant)
     if scores.is_probability:
         figures["brier"] = share((scores.values - malignant) ** 2, patients)
         line = slope_and_intercept(scores.values, malignant, patients)
         figures["calibration_slope"], figures["calibration_intercept"] = line
         figures["calibration_error"] = Estimate(calibration_error(scores.values, malignant))
-    counts = {"cases": len(malignant), "malignant": malignant.sum()}
-    counts |= {"patients": len(np.unique(patients)), "not_assessable": declined.sum()}
-    counts["not_assessable_malignant"] = (declined & malignant).sum()
+    counts = {
+        "cases": len(malignant),
+        "malignant": malignant.sum(),
+        "patients": len(np.unique(patients)),
+        "not_assessable": declined.sum(),
+        "not_assessable_malignant": (declined & malignant).sum(),
+    }
     if called is not None:
         counts["true_positives"] = (called & malignant).sum()
         counts["true_negatives"] = (~called & ~malignant).sum()
@@ -54,6 +60,7 @@ def differences(cases: Cases, resamples: int) -> dict[str, Metrics]:
     terms = [_terms(each, malignant) for each in cases.scores]
 
     def figures(weights: Array) -> Array:
+        """By resample, by score, and by the figures of `PAIRED`."""
         totals = weights @ counted
         means = [weights @ each / np.where(totals, totals, np.nan) for each in terms]
         areas = [weighted_aucs(each.ranking, malignant, weights) for each in cases.scores]
@@ -61,17 +68,20 @@ def differences(cases: Cases, resamples: int) -> dict[str, Metrics]:
 
     drawn = resampled(figures, patients, resamples)
     sick, well, everyone = (effective(patients[rows > 0]) for rows in counted.T)
-    behind = min(sick, well), sick, well, everyone
-    # What one more disagreement in each direction would add to the standard error.
-    steps = 1 / (sick * well), *(math.sqrt(2) / (count + 2) for count in (sick, well)), 0
+    # For each figure: the patients that it rests on, and what one more disagreement in each
+    # direction would add to its standard error.
+    support = {
+        "auc": (min(sick, well), 1 / (sick * well)),
+        "sensitivity": (sick, math.sqrt(2) / (sick + 2)),
+        "specificity": (well, math.sqrt(2) / (well + 2)),
+        "brier": (everyone, 0),
+    }
     pairs: dict[str, Metrics] = {}
     for (i, first), (j, second) in itertools.combinations(enumerate(cases.scores), 2):
         own = pairs[f"{first.name} - {second.name}"] = {}
-        for name, values, *about in zip(
-            PAIRED, (drawn[:, i] - drawn[:, j]).T, behind, steps, strict=True
-        ):
+        for name, values in zip(PAIRED, (drawn[:, i] - drawn[:, j]).T, strict=True):
             if not np.isnan(values[0]):
-                own[f"{name}_difference"], p = difference(values, *about)
+                own[f"{name}_difference"], p = difference(values, *support[name])
                 own[f"{name}_difference_p"] = Estimate(p)
         if len(np.unique(patients)) == len(patients):
             own["delong_p"] = Estimate(delong_p(first.ranking, second.ranking, malignant))

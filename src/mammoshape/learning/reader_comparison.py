@@ -19,6 +19,8 @@ _ORDERED_CATEGORIES = ("1", "2", "3", "4", "5")
 
 @dataclass(frozen=True, eq=False)
 class ReaderComparison:
+    """Two parties' matched masses, and the figures that follow from them."""
+
     first: Party
     second: Party
     matching: MatchedCohort
@@ -35,11 +37,11 @@ class ReaderComparison:
     def values(self) -> dict[str, tuple[Array, Array, Array]]:
         """By feature: the first party's values, the second's, and the patients."""
         firsts, seconds = ([x.row for x in each if x] for each in _sides(self.pairs))
-        patients, found = self._patients[self._is_pair], {}
+        found = {}
         for name in dict.fromkeys(name for row in firsts for name in row if name in BY_COLUMN):
             a, b = (np.array([row.get(name, np.nan) for row in rows]) for rows in (firsts, seconds))
             if (both := np.isfinite(a + b)).any():
-                found[name] = a[both], b[both], patients[both]
+                found[name] = a[both], b[both], self._patients_of_pairs[both]
         return found
 
     @functools.cached_property
@@ -54,21 +56,21 @@ class ReaderComparison:
         figures["patients"] = Estimate(len(np.unique(self._patients)))
         for kind in WORDS:
             figures |= self._kappas(kind)
-        for name, about in self.values.items():
-            limits = zip(("bias", "lower_limit", "upper_limit"), bland_altman(*about), strict=True)
-            figures |= {f"{x}_{name}": value for x, value in (("icc", icc(*about)), *limits)}
+        for name, values in self.values.items():
+            figures[f"icc_{name}"] = icc(*values)
+            figures[f"bias_{name}"], lower, upper = bland_altman(*values)
+            figures[f"lower_limit_{name}"], figures[f"upper_limit_{name}"] = lower, upper
         return figures
 
     def words(self, kind: str) -> list[tuple[str, str, int]]:
-        """Where both have said one: the first party's, the second's, and the patient."""
-        said = (
-            (self.first.words[a.mark.id].get(kind), self.second.words[b.mark.id].get(kind), patient)
-            for a, b, patient in zip(
-                *_sides(self.pairs), self._patients[self._is_pair], strict=True
-            )
-            if a and b
-        )
-        return [(a, b, patient) for a, b, patient in said if a and b]
+        """For each pair that has a word of this kind from both: the two words, and the patient."""
+        said = []
+        for a, b, patient in zip(*_sides(self.pairs), self._patients_of_pairs, strict=True):
+            ours = a and self.first.words[a.mark.id].get(kind)
+            theirs = b and self.second.words[b.mark.id].get(kind)
+            if ours and theirs:
+                said.append((ours, theirs, patient))
+        return said
 
     @functools.cached_property
     def _patients(self) -> Array:
@@ -79,38 +81,41 @@ class ReaderComparison:
     def _is_pair(self) -> Array:
         return np.array([bool(x.first and x.second) for x in self.matching.matches], bool)
 
+    @functools.cached_property
+    def _patients_of_pairs(self) -> Array:
+        return np.asarray(self._patients[self._is_pair])
+
     def _outlines(self) -> Metrics:
-        patients, has_spacing = self._patients[self._is_pair], [x.has_spacing for x in self.pairs]
-        value, low, high = mean(np.array([x.dice for x in self.pairs]), patients)
-        figures = {"dice": Estimate(value, *np.clip([low, high], 0, 1).tolist())}
-        for unit, rows in (
-            ("mm", np.array(has_spacing, bool)),
-            ("px", ~np.array(has_spacing, bool)),
-        ):
-            for name in ("distance", "distance_95") if rows.any() else ():
+        patients = self._patients_of_pairs
+        figures = {"dice": mean(np.array([x.dice for x in self.pairs]), patients).within(0, 1)}
+        has_spacing = np.array([x.has_spacing for x in self.pairs], bool)
+        for unit, rows in (("mm", has_spacing), ("px", ~has_spacing)):
+            if not rows.any():
+                continue
+            for name in ("distance", "distance_95"):
                 lengths = np.array([getattr(each, name) for each in self.pairs])
-                value, low, high = mean(lengths[rows], patients[rows])
-                figures[f"{name}_{unit}"] = Estimate(value, float(np.maximum(low, 0)), high)
+                figures[f"{name}_{unit}"] = mean(lengths[rows], patients[rows]).within(0, np.inf)
         return figures
 
     def _kappas(self, kind: str) -> Metrics:
-        """4A, 4B and 4C count as 4, since not everyone tells them apart."""
-        said = [
-            (a[0], b[0], x) if kind == "category" else (a, b, x) for a, b, x in self.words(kind)
-        ]
-        ordered = [each for each in said if set(each[:2]) <= set(_ORDERED_CATEGORIES)]
+        said = self.words(kind)
         if kind == "call" and self.first.calls_are_labels and self.second.calls_are_labels:
-            kind = "label"
-        figures = {}
-        for name, own, order in (
-            ("kappa", said, ()),
-            ("weighted_kappa", ordered, _ORDERED_CATEGORIES),
-        ):
-            if own:
-                first, second, patients = zip(*own, strict=True)
-                figures[f"{name}_{kind}"] = kappa(first, second, np.array(patients), order)
-                figures[f"pairs_of_{name}_{kind}"] = Estimate(len(own))
-        return figures
+            return _kappa_of("kappa_label", said)
+        if kind != "category":
+            return _kappa_of(f"kappa_{kind}", said)
+        # 4A, 4B and 4C count as 4, since not everyone tells them apart.
+        said = [(ours[0], theirs[0], patient) for ours, theirs, patient in said]
+        ordered = [each for each in said if set(each[:2]) <= set(_ORDERED_CATEGORIES)]
+        weighted = _kappa_of("weighted_kappa_category", ordered, _ORDERED_CATEGORIES)
+        return _kappa_of("kappa_category", said) | weighted
+
+
+def _kappa_of(name: str, said: list[tuple[str, str, int]], order: tuple[str, ...] = ()) -> Metrics:
+    if not said:
+        return {}
+    first, second, patients = zip(*said, strict=True)
+    value = kappa(first, second, np.array(patients), order)
+    return {name: value, f"pairs_of_{name}": Estimate(len(said))}
 
 
 def _sides(matches: list[Match]) -> tuple[list[Example | None], list[Example | None]]:

@@ -23,7 +23,9 @@ LEAST_PATIENTS = 3  # of each class
 # Standard deviations of what is expected before any mass is seen: of the log of the slope, and of
 # the intercept. With a few dozen masses, they keep the fit near to a plain shift.
 SLOPE_PRIOR, INTERCEPT_PRIOR = 0.5, 3.0
+# Classifiers whose probability is a share of votes.
 _VOTERS = ("Neighbors", "Forest", "Tree")
+# A `Line` in ONNX's text format. `own` keeps its names apart from those of an earlier calibration.
 _STEPS = """
 <ir_version: 8, opset_import: ["" : 18]>
 calibrated (float[N, 2] given) => (float[N, 2] {own}out) {{
@@ -40,7 +42,7 @@ calibrated (float[N, 2] given) => (float[N, 2] {own}out) {{
 
 
 class Line(NamedTuple):
-    """New log odds from the old. No probability counts as nearer than `sure` to 0 or 1."""
+    """New log odds as a line through the old. A probability is first kept `sure` from 0 and 1."""
 
     slope: float = 1
     intercept: float = 0
@@ -59,7 +61,10 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Calibrated:
-    """`evaluation` has the new model's held-out scores and the old one's, if there were masses."""
+    """The new model's file as `content`.
+
+    If it was fitted to masses, `evaluation` has its held-out scores and then the old model's.
+    """
 
     content: bytes
     line: Line
@@ -71,7 +76,10 @@ class Calibrated:
 def calibrate(
     model: Model, data: Dataset, name: str, sensitivity: float, prevalence: float | None
 ) -> Calibrated:
-    """The gain is cross-validated at the masses' own prevalence, before any shift to another."""
+    """Fit a line and a threshold to labelled masses, and then shift both to any `prevalence`.
+
+    The gain is cross-validated before that shift, at the masses' own share of cancers.
+    """
     data = replace(data, columns=model.features).unseen(model.card.fingerprints)
     check_patients(data, LEAST_PATIENTS, "Calibration")
     before = model_scores(data, model, model.name if model.name != name else f"{name} before")
@@ -88,7 +96,7 @@ def calibrate(
         new[folds == fold] = line.apply(old[folds == fold])
     method = f"{folds.max() + 1}-fold cross-validation by {data.grouped_by}"
     after = Scores(name, new, thresholds, before.declined, method=method, ranked_by=before)
-    line, threshold = fit(folds >= 0)
+    line, threshold = fit(np.ones(len(old), bool))
     as_saved = evaluation = Evaluation(data, [after, before])
     if prevalence is not None:
         shift = Line().for_prevalence(malignant.mean(), prevalence)
@@ -96,7 +104,7 @@ def calibrate(
         threshold = _moved(shift, threshold)
         shifted = replace(after, values=shift.apply(new), thresholds=shift.apply(thresholds))
         as_saved = Evaluation(data, [shifted])
-    figures = as_saved.figures("the masses that it was calibrated on")[0]
+    figures = as_saved.card_figures("the masses that it was calibrated on")[0]
     cautions = _cautions(data, figures.auc_interval[0], sensitivity)
     changes = {
         "validation": (figures.model_copy(update={"threshold": threshold}),),
@@ -116,7 +124,11 @@ def calibrate(
 
 
 def shift_to(model: Model, name: str, sensitivity: float | None, prevalence: float) -> Calibrated:
-    """By Bayes' rule. The threshold moves along, or is the validation's for a `sensitivity`."""
+    """Shift a model to another prevalence by Bayes' rule, without any masses.
+
+    The threshold moves along, so the same masses are called malignant. With a `sensitivity`, it is
+    the one that reached this in the model's own validation.
+    """
     old = model.card
     line, threshold = _unchanged(model).for_prevalence(old.prevalence, prevalence), old.threshold
     if sensitivity is not None:
@@ -143,7 +155,7 @@ def shift_to(model: Model, name: str, sensitivity: float | None, prevalence: flo
 
 
 def _unchanged(model: Model) -> Line:
-    """A vote of all neighbours or trees is far from certainty."""
+    """The line to start from. Even when all neighbours or trees agree, that is no certainty."""
     return Line(sure=0.02) if any(x in model.card.classifier for x in _VOTERS) else Line()
 
 
@@ -168,7 +180,7 @@ def _cautions(data: Dataset, lowest_auc: float, sensitivity: float) -> list[str]
     if lowest_auc <= 0.5:
         cautions.append(
             "On these masses the model is not shown to be better than chance, which no "
-            "calibration mends. Label more of them, or train a model of your own."
+            "calibration can change. Label more of them, or train a model of your own."
         )
     if cancers / (cancers + 1) < sensitivity - 1e-9:
         cautions.append(
@@ -179,6 +191,8 @@ def _cautions(data: Dataset, lowest_auc: float, sensitivity: float) -> list[str]
 
 
 def _card(model: Model, name: str, line: Line, threshold: float, notes: list[str]) -> Card:
+    """The model's card, with its probabilities moved by the line, on top of any earlier line."""
+
     def moved(profiles: dict[str, Profile]) -> dict[str, Profile]:
         if (old := profiles.get("p_malignant")) is None:
             return profiles
@@ -207,7 +221,8 @@ def _with_line(model: Model, line: Line, card: Card) -> bytes:
         back=-line.intercept,
     )
     added = onnx.parser.parse_model(steps).graph
-    next(node for node in added.node if "given" in node.input).input[0] = file.graph.output[-1].name
+    first_step = next(node for node in added.node if "given" in node.input)
+    first_step.input[0] = file.graph.output[-1].name
     file.graph.node.extend(added.node)
     del file.graph.output[:]
     file.graph.output.extend(added.output)

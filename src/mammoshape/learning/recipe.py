@@ -16,19 +16,23 @@ from mammoshape.checks import as_share, checked_threshold
 from mammoshape.errors import InputError, choose
 from mammoshape.learning.classifiers import CLASSIFIERS, TUNED, make_classifier
 from mammoshape.learning.stability import are_distinct, are_stable
-from mammoshape.learning.validation import SENSITIVITY, patient_folds, threshold_for
+from mammoshape.learning.validation import (
+    SENSITIVITY,
+    fewest_patients,
+    patient_folds,
+    threshold_for,
+)
 from mammoshape.mammogram import Array
 
 _COUNTS = (1, 2, 4, 8, 16, 32)  # of features, that selection tries beside all of them
+# Held-out patients of each class that fix a sensitivity of 90% to about one point. Once the inner
+# folds have held out as many, the remaining folds are not fitted.
+_ENOUGH_PATIENTS = 500
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """`drop_redundant` is the most rank correlation, and `drop_unstable` the least ICC.
-
-    A `threshold` holds as it is. Otherwise one is chosen for the `sensitivity`. With a `site`
-    column, each site is left out in turn. Without a `classifier`, one is chosen for the features.
-    """
+    """The user's choices for training, which `ms.train` explains under the same names."""
 
     classifier: str | None = None
     sensitivity: float = SENSITIVITY
@@ -40,8 +44,9 @@ class Recipe:
     site: str | None = None
 
     def checked(self) -> Recipe:
-        """What is wrong fails here, before any long work."""
-        if name := self.classifier and str(self.classifier).strip().lower():
+        """With plain values. A wrong choice raises here, before any long work."""
+        name = str(self.classifier or "").strip().lower()
+        if name:
             choose("classifier", name, CLASSIFIERS)
         correlation, stability, threshold = self.drop_redundant, self.drop_unstable, self.threshold
         return replace(
@@ -49,16 +54,16 @@ class Recipe:
             classifier=name or None,
             sensitivity=as_share(self.sensitivity, "The sensitivity"),
             threshold=None if threshold is None else checked_threshold(threshold),
-            drop_redundant=as_share(correlation, "The most correlation") if correlation else None,
-            drop_unstable=as_share(stability, "The least ICC") if stability else None,
+            drop_redundant=as_share(correlation, "The correlation limit") if correlation else None,
+            drop_unstable=as_share(stability, "The ICC limit") if stability else None,
         )
 
 
 class TrainingArrays(NamedTuple):
-    """`again` has the values on nudged outlines, where the recipe needs them."""
+    """A row for each mass. `nudged` has the values on moved outlines, if those were measured."""
 
     values: Array
-    again: Array
+    nudged: Array
     malignant: Array
     groups: Array
 
@@ -68,7 +73,10 @@ class TrainingArrays(NamedTuple):
 
 @dataclass(frozen=True)
 class Fit:
-    """The `pipeline` takes these `columns`. `dropped` says why each of the others is not there."""
+    """A fitted `pipeline`, and the positions of the `columns` that it takes.
+
+    `dropped` says why each other column is not among them. `setting` is what tuning chose.
+    """
 
     pipeline: Pipeline
     columns: Array
@@ -81,7 +89,11 @@ class Fit:
 
 
 def fitted(recipe: Recipe, masses: TrainingArrays) -> Fit:
-    """Inner folds choose the candidate with the lowest Brier score, and its threshold."""
+    """Fit on these masses.
+
+    A candidate is a number of features with a setting. Inner folds choose the one with the lowest
+    Brier score, and its held-out probabilities give the threshold.
+    """
     assert recipe.classifier is not None
     usable, dropped = _usable(recipe, masses)
     counts = [n for n in _COUNTS if recipe.select and n < len(usable)] + [len(usable)]
@@ -92,7 +104,8 @@ def fitted(recipe: Recipe, masses: TrainingArrays) -> Fit:
     def fit(own: TrainingArrays, count: int, setting: dict[str, object]) -> Fit:
         columns = _best(own, usable, count)
         pipeline = make_classifier(str(recipe.classifier))
-        if isinstance(last := pipeline[-1].set_params(**setting), KNeighborsClassifier):
+        last = pipeline[-1].set_params(**setting)
+        if isinstance(last, KNeighborsClassifier):
             last.n_neighbors = min(last.n_neighbors, len(own.values))
         pipeline.fit(own.values[:, columns], own.malignant.astype(int))
         unselected = dict.fromkeys(np.setdiff1d(usable, columns).tolist(), "not selected")
@@ -105,16 +118,20 @@ def fitted(recipe: Recipe, masses: TrainingArrays) -> Fit:
     for fold in np.unique(folds):
         own, rest = folds == fold, masses.rows(folds != fold)
         held_out[:, own] = [fit(rest, *x).probabilities(masses.values[own]) for x in candidates]
-    best = np.mean((held_out - masses.malignant) ** 2, axis=1).argmin()
+        done = folds <= fold
+        if fewest_patients(masses.malignant[done], masses.groups[done]) >= _ENOUGH_PATIENTS:
+            break
+    held_out, malignant = held_out[:, done], masses.malignant[done]
+    best = np.mean((held_out - malignant) ** 2, axis=1).argmin()
     final = fit(masses, *candidates[best])
     if recipe.threshold is not None:
         return final
-    threshold = threshold_for(held_out[best], masses.malignant, recipe.sensitivity)
+    threshold = threshold_for(held_out[best], malignant, recipe.sensitivity)
     return replace(final, threshold=threshold)
 
 
 def _usable(recipe: Recipe, masses: TrainingArrays) -> tuple[Array, dict[int, str]]:
-    """These steps do not look at the labels."""
+    """The columns that are not constant, unstable or redundant, and why each other is dropped."""
     columns, dropped = np.arange(masses.values.shape[1]), dict[int, str]()
 
     def keep(kept: Array, otherwise: str) -> Array:
@@ -125,7 +142,7 @@ def _usable(recipe: Recipe, masses: TrainingArrays) -> tuple[Array, dict[int, st
 
     columns = keep(np.fmax.reduce(masses.values) > np.fmin.reduce(masses.values), "constant")
     if least := recipe.drop_unstable:
-        stable = are_stable(masses.values[:, columns], masses.again[:, columns], least)
+        stable = are_stable(masses.values[:, columns], masses.nudged[:, columns], least)
         columns = keep(stable, "unstable")
     if most := recipe.drop_redundant:
         columns = keep(are_distinct(masses.values[:, columns], most), "redundant")
@@ -133,7 +150,7 @@ def _usable(recipe: Recipe, masses: TrainingArrays) -> tuple[Array, dict[int, st
 
 
 def _best(masses: TrainingArrays, columns: Array, count: int) -> Array:
-    """Those whose own AUC is furthest from a half."""
+    """The `count` columns whose own AUC is furthest from 0.5, by Mann and Whitney's U."""
     if count == len(columns):
         return columns
     ranks = rankdata(masses.values[:, columns], axis=0, nan_policy="omit")

@@ -32,10 +32,57 @@ def save_model(
     threshold: float = 0.5,
     training_data: str = "not described",
 ) -> Card:
-    """Save a fitted scikit-learn classifier or pipeline, and return its card.
+    """Save a fitted scikit-learn classifier or pipeline as a model file.
 
-    `features` (a DataFrame, or a list of feature rows) and `labels` are what it was fitted on.
-    Give the rows themselves or the whole table of results: the model then knows its images.
+    The file serves wherever a model is taken. A pipeline without an imputer gets one, which fills
+    missing values with the training median. See docs/own-models.md.
+
+    Parameters
+    ----------
+    pipeline : sklearn.pipeline.Pipeline or classifier
+        Fitted, with `predict_proba`. Its classes are `benign` and `malignant`, or 0 and 1.
+    path : str or path
+        The ONNX file to write.
+    features : pandas.DataFrame or list of FeatureRow
+        What it was fitted on. Give the whole table of results, or the rows from `measure`
+        themselves: they hold the fingerprints by which `evaluate` knows the training images.
+        A pipeline that was fitted on a DataFrame takes only its own columns from them.
+    labels : iterable
+        Each row's label: `benign` or `malignant`, or 0 or 1.
+    threshold : float, default 0.5
+        The probability from which a mass is called malignant.
+    training_data : str, default "not described"
+        A description of the training data, for the model's card.
+
+    Returns
+    -------
+    Card
+        The model's card, as `load_model(path).card` gives it.
+
+    Raises
+    ------
+    InputError
+        If ONNX cannot hold the pipeline, or would change a probability by more than 0.0001, as with
+        distance-weighted KNN and isotonic calibration. Also if a feature is the label, an id or
+        another model's output. Nothing is written then.
+
+    Warns
+    -----
+    UserWarning
+        If the file contains training rows, as that of a KNN or an SVM does.
+
+    Examples
+    --------
+    >>> import mammoshape as ms
+    >>> import pandas as pd
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> table = pd.DataFrame({"circularity": [0.95, 0.9, 0.8, 0.5, 0.4, 0.3]})
+    >>> labels = ["benign"] * 3 + ["malignant"] * 3
+    >>> card = ms.save_model(LogisticRegression().fit(table, labels), "mine.onnx", table, labels)
+    >>> card.classifier, card.threshold
+    ('LogisticRegression', 0.5)
+    >>> ms.load_model("mine.onnx").predict({"circularity": 0.35}) > 0.5
+    True
     """
     features = list(features) if isinstance(features, Iterator) else features
     try:

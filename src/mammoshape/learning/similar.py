@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,12 +19,22 @@ from mammoshape.mammogram import Array
 from mammoshape.pipeline import Pipeline
 
 
+class _Look(NamedTuple):
+    """A mass's image by its fingerprint, and the network's score and words for it in log odds."""
+
+    image: str
+    outputs: Array
+
+
 class Library:
-    """`chosen` are the masses of a cohort that the user named. Each mass is looked at once."""
+    """Finds similar cases among `chosen`, the labelled masses of a cohort that the user opened.
+
+    It keeps the network's outputs, so that each mass is run through the network only once.
+    """
 
     def __init__(self) -> None:
         self.chosen: list[Marked] = []
-        self._looks: dict[object, tuple[str, Array] | None] = {}
+        self._looks: dict[object, _Look | None] = {}
 
     def open(self, path: Path) -> None:
         if not (labelled := _labelled(read_source(path).views)):
@@ -38,7 +49,10 @@ class Library:
         count: int,
         progress: Progress | None = None,
     ) -> list[Marked]:
-        """Among the chosen masses and the labelled ones of these views, but of other patients."""
+        """The nearest masses of `count` other patients, nearest first.
+
+        They come from the chosen masses, and from the labelled ones of the views in `also`.
+        """
         person = wanted[0].person
         cases = [*self.chosen, *_labelled(also)]
         cases = [case for case in cases if not person or case[0].person != person]
@@ -52,12 +66,11 @@ class Library:
             raise InputError("The network cannot look at this mass, so it has no similar cases.")
         nearest: dict[object, tuple[float, int]] = {}  # by patient, so that none fills the list
         for position, (view, mark) in enumerate(cases):
-            if (other := self._looks[_key(view, mark)]) and other[0] != own[0]:
-                found, whose = (
-                    (float(np.linalg.norm(other[1] - own[1])), position),
-                    view.person or other[0],
-                )
-                nearest[whose] = min(found, nearest.get(whose, found))
+            other = self._looks[_key(view, mark)]
+            if other and other.image != own.image:
+                found = float(np.linalg.norm(other.outputs - own.outputs)), position
+                patient = view.person or other.image
+                nearest[patient] = min(found, nearest.get(patient, found))
         return [cases[position] for _, position in sorted(nearest.values())[:count]]
 
 
@@ -67,15 +80,15 @@ def _labelled(views: Sequence[View]) -> list[Marked]:
 
 
 def _key(view: View, mark: Mark) -> object:
+    """It changes when a user edits the outline, but not when a listed box first gets one."""
     own = mark.mass.fingerprint if mark.mass and (mark.decision or not mark.is_listed) else None
     return view.id, mark.id, mark.prompt, own
 
 
-def _look(pipeline: Pipeline, view: View, mark: Mark) -> tuple[str, Array]:
-    """Its image's fingerprint, and the network's score and words in log odds."""
+def _look(pipeline: Pipeline, view: View, mark: Mark) -> _Look:
     image = image_of(view, mark)
     subject, _ = subject_of(image, outline_of(mark, image, pipeline), None)
     try:
-        return view.read().fingerprint, learned.reading(subject).logits[:-1]
+        return _Look(view.read().fingerprint, learned.reading(subject).logits[:-1])
     except Undefined as reason:
         raise InputError(str(reason)) from None

@@ -30,7 +30,7 @@ def nudged(mass: Mass) -> Mass:
 
 
 def are_stable(values: Array, again: Array, least_icc: float) -> Array:
-    """By column. `again` has the values on nudged outlines."""
+    """For each column, whether its values agree with those measured `again` on nudged outlines."""
     stable = []
     for first, second in zip(values.T, again.T, strict=True):
         both = ~np.isnan(first + second)
@@ -39,7 +39,7 @@ def are_stable(values: Array, again: Array, least_icc: float) -> Array:
 
 
 def are_distinct(values: Array, most_correlation: float) -> Array:
-    """By column: whether its ranks differ enough from those of each kept column before it."""
+    """For each column, whether its Spearman correlation with each earlier kept one is low."""
     ranks = rankdata(np.where(np.isnan(values), np.nanmedian(values, axis=0), values), axis=0)
     correlations = np.abs(np.atleast_2d(np.corrcoef(ranks.T)))
     kept = np.zeros(values.shape[1], bool)

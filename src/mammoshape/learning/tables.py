@@ -24,7 +24,7 @@ _DECLINED = Doubt("declined", "Its table calls it not assessable.", blocks=True)
 
 
 def described(row: FeatureRow, cells: Mapping[str, object]) -> FeatureRow:
-    """Give a row what our tables say beside its values."""
+    """Give a row the origin, fingerprints, texture settings and doubt that its cells state."""
     row.origin = parse_origin(str(cells.get("outline_origin", "")))
     row.fingerprints = fingerprints.in_cell(str(cells.get("fingerprints", "")))
     if isinstance(settings := cells.get(texture_settings.COLUMN), str) and settings:
@@ -35,6 +35,7 @@ def described(row: FeatureRow, cells: Mapping[str, object]) -> FeatureRow:
 
 
 def lacking(table: Table, columns: Sequence[str]) -> list[str]:
+    """The columns that the table has neither in millimetres nor in pixels."""
     keys = set(map(column_key, table.header))
     in_pixels = {x for x in columns if x in BY_COLUMN and BY_COLUMN[x].name_in_pixels in keys}
     return [name for name in columns if name not in keys and name not in in_pixels]
@@ -44,7 +45,7 @@ def table_dataset(table: Table, columns: tuple[str, ...], folder: Path) -> Datas
     """`folder` is the one that the table's paths start from."""
     keys = [column_key(name) for name in table.header]
     if missing := lacking(table, columns):
-        shown = ", ".join(missing[:5]) + (", ..." if len(missing) > 5 else "")
+        shown = ", ".join([*missing[:5], "..."] if len(missing) > 5 else missing)
         raise InputError(f"it is no manifest, and lacks {len(missing)} feature columns: {shown}.")
     numeric = [key for key in keys if key in columns or key.startswith("learned_")]
     labelled, left_out = named(table), Counter[str]()

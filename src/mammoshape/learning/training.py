@@ -14,7 +14,7 @@ from mammoshape.learning.classifiers import one_thread
 from mammoshape.learning.conversion import pipeline_bytes
 from mammoshape.learning.dataset import Dataset
 from mammoshape.learning.evaluation import Evaluation
-from mammoshape.learning.recipe import Fit, TrainingArrays, Recipe, fitted
+from mammoshape.learning.recipe import Fit, Recipe, TrainingArrays, fitted
 from mammoshape.learning.scores import Scores
 from mammoshape.learning.validation import FOLDS, check_patients, fewest_patients, patient_folds
 from mammoshape.mammogram import Array
@@ -22,15 +22,16 @@ from mammoshape.modelfile import Card
 
 _PATIENTS_A_FEATURE = 10  # in the smaller class
 _LEAST_TO_FIT = FOLDS - 1
-_SHUFFLES = 200  # in a fold, for all features together
+_SHUFFLES = 200  # about the most in a fold, shared among the features
 
 
 @dataclass(frozen=True)
 class Trained:
-    """`data` has all columns that were on offer. Each of the `fits` has not seen its fold.
+    """The `final` fit, on all masses, and its cross-validation.
 
-    `folds` names each mass's. `reliance` is, for each column, the rise in the held-out Brier score
-    when its values are shuffled.
+    `data` has every column that was on offer. `folds` names each mass's fold, and `fits` has the
+    fit that left out each fold. `reliance` is, for each column, the rise in the held-out Brier
+    score when its values are shuffled.
     """
 
     recipe: Recipe
@@ -58,13 +59,14 @@ def train(
     if recipe.classifier is None:
         recipe = replace(recipe, classifier="lda" if needs_the_network(data.columns) else "mlp")
     data, folds, method = _folds(data, recipe.site)
-    again = data.table_of([example.nudged or example.row for example in data.examples])
-    masses = TrainingArrays(data.values, again, data.malignant, data.groups)
+    nudged = data.table_of([example.nudged or example.row for example in data.examples])
+    masses = TrainingArrays(data.values, nudged, data.malignant, data.groups)
     probabilities, thresholds = np.empty((2, len(folds)))
     fits, reliance, names = [], np.zeros(len(data.columns)), np.unique(folds)
     for done, fold in enumerate(names, 1):
         own = folds == fold
-        fits.append(fit := fitted(recipe, masses.rows(~own)))
+        fit = fitted(recipe, masses.rows(~own))
+        fits.append(fit)
         probabilities[own], thresholds[own] = fit.probabilities(data.values[own]), fit.threshold
         reliance[fit.columns] += own.mean() * _reliance(fit, masses.rows(own))
         if progress:
@@ -73,7 +75,9 @@ def train(
     used = replace(data, columns=tuple(data.columns[column] for column in final.columns))
     scores = Scores.of_model(name, probabilities, thresholds, data, method)
     evaluation = Evaluation(data, [scores], site=recipe.site)
-    figures = evaluation.figures(description)[0].model_copy(update={"threshold": final.threshold})
+    figures = evaluation.card_figures(description)[0].model_copy(
+        update={"threshold": final.threshold}
+    )
     card = describe(final.pipeline, used, probabilities, name, description)
     cautions = _cautions(used)
     if figures.auc_interval[0] <= 0.5:
@@ -95,12 +99,12 @@ def _folds(data: Dataset, site: str | None) -> tuple[Dataset, Array, str]:
     check_patients(data, FOLDS, "Training")
     folds = np.array(data.categories(site))
     if len(set(zip(data.groups, folds, strict=True))) > len(np.unique(data.groups)):
-        raise InputError(f"A patient has masses under two values of '{site}'. Give each one.")
+        raise InputError(
+            f"A patient has masses under two values of '{site}'. Give each patient a single one."
+        )
     for fold in np.unique(folds):
-        if (
-            fewest_patients(data.malignant[folds != fold], data.groups[folds != fold])
-            < _LEAST_TO_FIT
-        ):
+        rest = folds != fold
+        if fewest_patients(data.malignant[rest], data.groups[rest]) < _LEAST_TO_FIT:
             raise InputError(
                 f"Without {site} '{fold}', fewer than {_LEAST_TO_FIT} patients of a class are left."
             )
@@ -126,8 +130,8 @@ def _cautions(data: Dataset) -> list[str]:
     cautions, fewest = [], fewest_patients(data.malignant, data.groups)
     if fewest < _PATIENTS_A_FEATURE * len(data.columns):
         cautions.append(
-            f"There are too few cases for its features: {fewest} patients in the smaller class for "
-            f"{len(data.columns)}, where {_PATIENTS_A_FEATURE} for each is the usual least. "
+            f"There are too few cases for {len(data.columns)} features: the smaller class has "
+            f"{fewest} patients, and the usual minimum is {_PATIENTS_A_FEATURE} for each feature. "
             "Select fewer features, or calibrate the default model."
         )
     if own := [name for name in data.columns if name not in BY_COLUMN]:

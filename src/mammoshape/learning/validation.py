@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.special import expit, logit
-from sklearn.model_selection import StratifiedGroupKFold
 
 from mammoshape.errors import InputError
 from mammoshape.learning.dataset import Dataset
@@ -18,7 +17,7 @@ _SURE = 1e-6
 
 
 def fewest_patients(malignant: Array, groups: Array) -> int:
-    """Those of the smaller class."""
+    """The number of patients in the smaller class."""
     return min(len(np.unique(groups[rows])) for rows in (malignant, ~malignant))
 
 
@@ -32,7 +31,9 @@ def check_patients(data: Dataset, least: int, purpose: str) -> None:
 
 
 def patient_folds(malignant: Array, groups: Array) -> Array:
-    """Each mass's fold. There are fewer where a class has fewer patients."""
+    """Each mass's fold. There are `FOLDS`, or as many as the smaller class has patients."""
+    from sklearn.model_selection import StratifiedGroupKFold  # slow, and evaluating needs no folds
+
     fold_of, count = np.zeros(len(groups), int), min(FOLDS, fewest_patients(malignant, groups))
     splitter = StratifiedGroupKFold(count, shuffle=True, random_state=0)
     for fold, (_, held_out) in enumerate(splitter.split(groups, malignant, groups)):
@@ -41,9 +42,10 @@ def patient_folds(malignant: Array, groups: Array) -> Array:
 
 
 def threshold_for(probabilities: Array, malignant: Array, sensitivity: float) -> float:
-    """At which new cancers are found that often. It lies halfway down to the next benign mass.
+    """The threshold at which this share of new cancers is found, on average.
 
-    The plain quantile would fall short on new cancers, and the more so the fewer there are.
+    Weibull's quantile of the cancers' probabilities does that; the usual quantile would fall short,
+    the more so with few cancers. It is then lowered halfway, in log odds, to the next benign mass.
     """
     highest = np.quantile(probabilities[malignant], 1 - sensitivity, method="weibull")
     benign = probabilities[~malignant]

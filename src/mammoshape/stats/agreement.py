@@ -5,20 +5,20 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import special
-from sklearn.metrics import cohen_kappa_score
 
 from mammoshape.mammogram import Array
 from mammoshape.stats.intervals import TAIL, Estimate, around, effective, mean, share
 
-_LIMIT = float(special.ndtri(1 - TAIL))
+_LIMIT = float(special.ndtri(1 - TAIL))  # 1.96 standard deviations
 
 
 def icc(first: Array, second: Array, patients: Array) -> Estimate:
     """ICC(2,1), of absolute agreement. The interval is McGraw and Wong's, counting patients."""
     if (rows := len(first)) < 2 or not np.ptp([first, second]):
         return Estimate()
+    # The mean squares of a two-way ANOVA. That of the readers is divided by the number of rows.
     masses, error = np.var(first + second, ddof=1) / 2, np.var(first - second, ddof=1) / 2
-    shift = np.mean(first - second) ** 2 / 2  # the readers' mean square, for each row
+    shift = np.mean(first - second) ** 2 / 2
 
     def ratio(between: float) -> float:
         return float((between - error) / (between + error + 2 * (shift - error / rows)))
@@ -26,8 +26,10 @@ def icc(first: Array, second: Array, patients: Array) -> Estimate:
     if masses + error * (1 - 2 / rows) + shift == 0:
         return Estimate()
     value, count = ratio(masses), effective(patients)
-    if count < 3 or value > 1 - 1e-12:
-        return Estimate(value, *((value, value) if count >= 3 else ()))
+    if count < 3:
+        return Estimate(value)
+    if value > 1 - 1e-12:
+        return Estimate(value, value, value)
     of_readers = 2 * value / (1 - value) * shift
     of_error = (1 + 2 * value * (count - 1) / (count * (1 - value))) * error
     freedom = max((of_readers + of_error) ** 2 / (of_readers**2 + of_error**2 / (count - 1)), 1)
@@ -49,18 +51,19 @@ def bland_altman(first: Array, second: Array, patients: Array) -> tuple[Estimate
 def kappa(
     first: Sequence[str], second: Sequence[str], patients: Array, order: Sequence[str] = ()
 ) -> Estimate:
-    """Cohen's, with linear weights for words that have an `order`.
+    """Cohen's kappa, with linear weights for words that have an `order`.
 
-    Its interval is that of the observed agreement, so that few agreeing pairs claim little.
+    Its interval follows from that of the share of pairs that agree, so it stays wide when a few
+    pairs all agree.
     """
-    words = list(order) or sorted({*first, *second})
-    if len({*first, *second}) < 2:
+    used = sorted({*first, *second})
+    if len(used) < 2:
         return Estimate()
-    value = cohen_kappa_score(first, second, labels=words, weights="linear" if order else None)
+    words = list(order) or used
     ours, theirs = (np.array([words.index(word) for word in each]) for each in (first, second))
-    apart = np.abs(np.subtract.outer(*[np.arange(len(words))] * 2))
-    credit = 1 - (apart / (len(words) - 1) if order else apart > 0)
+    places = np.arange(len(words))
+    credit = 1 - np.abs(places[:, None] - places) / places[-1] if order else np.eye(len(words))
     uses = [np.bincount(each, minlength=len(words)) / len(each) for each in (ours, theirs)]
-    by_chance = uses[0] @ credit @ uses[1]
-    _, *limits = share(credit[ours, theirs], patients)
-    return Estimate(value, *(max(float((x - by_chance) / (1 - by_chance)), -1) for x in limits))
+    by_chance = float(uses[0] @ credit @ uses[1])
+    agreeing = share(credit[ours, theirs], patients)
+    return Estimate(*((x - by_chance) / (1 - by_chance) for x in agreeing)).within(-1, 1)

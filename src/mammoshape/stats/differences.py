@@ -25,21 +25,23 @@ def resampled_weights(patients: Array, resamples: int) -> Iterator[Array]:
 
 
 def resampled(figures: Callable[[Array], Array], patients: Array, resamples: int) -> Array:
-    """`figures` gives a row for each row of weights. The first row here is the sample's own."""
+    """The figures of the sample itself, in the first row, and then those of each resample.
+
+    `figures` takes a batch of `resampled_weights`, and gives a row for each resample in it.
+    """
     own = figures(np.ones((1, len(patients))))
     return np.concatenate([own, *map(figures, resampled_weights(patients, resamples))])
 
 
 def difference(values: Array, patients: float, step: float) -> tuple[Estimate, float]:
-    """With its two-sided p. `values` are those of `resampled`, and the figure rests on `patients`.
+    """A difference and its two-sided p, from its `resampled` values on this many `patients`.
 
-    Resampling cannot see a disagreement that the sample lacks, so one in each direction is allowed
-    for, which moves the figure by `step`.
+    Resampling cannot show a disagreement that the sample lacks. So `step`, the error that one more
+    in each direction would cause, is added to the standard error.
     """
     own, others = float(values[0]), values[1:][~np.isnan(values[1:])]
     if math.isnan(own) or patients < 2 or not len(others):
         return Estimate(own), math.nan
     error = math.sqrt(others.var() * patients / (patients - 1) + step**2)
     p = float(2 * special.stdtr(patients - 1, -abs(own) / error)) if error else 1.0
-    _, low, high = around(own, error, patients)
-    return Estimate(own, max(low, -1), min(high, 1)), p
+    return around(own, error, patients).within(-1, 1), p

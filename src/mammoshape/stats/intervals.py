@@ -12,7 +12,7 @@ TAIL = 0.025
 
 
 class Estimate(NamedTuple):
-    """What the data cannot tell is NaN."""
+    """A figure with its 95% interval. Whatever the data cannot tell is NaN."""
 
     value: float = math.nan
     low: float = math.nan
@@ -24,32 +24,44 @@ class Estimate(NamedTuple):
         interval = "" if math.isnan(self.low) else f" ({self.low:{form}} to {self.high:{form}})"
         return f"{self.value:{form}}{interval}"
 
+    def within(self, least: float, most: float) -> Estimate:
+        """With the interval cut to what the figure can be."""
+        return Estimate(self.value, *np.clip([self.low, self.high], least, most).tolist())
+
 
 def share(values: Array, patients: Array) -> Estimate:
-    """The mean of values from 0 to 1. For independent yes and no it is Clopper and Pearson's."""
+    """The mean of values from 0 to 1.
+
+    For values of 0 and 1, one for each patient, the interval is Clopper and Pearson's.
+    """
     if not len(values):
         return Estimate()
     return bounded(float(np.mean(values)), _variance(values, patients), effective(patients), 1)
 
 
 def mean(values: Array, patients: Array) -> Estimate:
-    """Of unbounded values, by Student's t."""
-    if (count := effective(patients)) < 2:
-        return Estimate(float(np.mean(values)) if len(values) else math.nan)
+    """The mean of any values, with Student's t interval."""
+    if not len(values):
+        return Estimate()
+    value, count = float(np.mean(values)), effective(patients)
+    if count < 2:
+        return Estimate(value)
     error = math.sqrt(_variance(values, patients) * count / (count - 1))
-    return around(float(np.mean(values)), error, count)
+    return around(value, error, count)
 
 
 def around(value: float, error: float, patients: float) -> Estimate:
+    """Student's t interval of a value with this standard error."""
     reach = float(special.stdtrit(patients - 1, 1 - TAIL)) * error
     return Estimate(value, value - reach, value + reach)
 
 
 def bounded(value: float, variance: float, patients: float, unseen: float) -> Estimate:
-    """For a figure from 0 to 1. Each limit allows for `unseen` patients who are wholly on its side.
+    """The interval of a figure that lies between 0 and 1.
 
-    Without them, a sample with no errors would claim certainty. The limit is a quantile of the
-    beta distribution that has the mean and the variance of the sample with those patients.
+    A sample without errors has no variance, and would claim certainty. So the lower limit is that
+    of the sample with `unseen` more patients at 0, and the upper with as many at 1. Each is a
+    quantile of the beta distribution that has the mean and the variance of that larger sample.
     """
     weight, limits = unseen / (patients + unseen), []
     for extreme, tail in ((0, TAIL), (1, 1 - TAIL)):
@@ -64,12 +76,12 @@ def bounded(value: float, variance: float, patients: float, unseen: float) -> Es
 
 
 def effective(patients: Array) -> float:
-    """Kish's number of patients, which is lower where a few have most of the rows."""
+    """Kish's effective number of patients: lower than their count where a few have most rows."""
     sizes = np.bincount(patients)
     return float(len(patients) ** 2 / (sizes @ sizes)) if len(patients) else 0.0
 
 
 def _variance(values: Array, patients: Array) -> float:
-    """Of the mean, from how much each patient pulls at it."""
+    """The cluster-robust variance of the mean, from how far each patient's rows pull it."""
     pulls = np.bincount(patients, values - np.mean(values)) / len(values)
     return float(pulls @ pulls)

@@ -8,7 +8,8 @@ from scipy import special
 from mammoshape.mammogram import Array
 from mammoshape.stats.intervals import Estimate, bounded, effective
 
-_UNSEEN = 0.5  # patients. `benchmarks/intervals.py` measures the coverage that this gives
+# For `bounded`. `benchmarks/intervals.py` measures how often the intervals then hold the truth.
+_UNSEEN = 0.5
 
 
 def auc(scores: Array, malignant: Array, patients: Array) -> Estimate:
@@ -21,7 +22,7 @@ def auc(scores: Array, malignant: Array, patients: Array) -> Estimate:
 
 
 def auc_within(scores: Array, malignant: Array, patients: Array, sites: Array) -> Estimate:
-    """Each cancer is held only against the benign masses of its own site (Janes and Pepe)."""
+    """Each cancer is compared only with the benign masses of its own site (Janes and Pepe)."""
     by_site = [sites == site for site in np.unique(sites)]
     if not (mixed := [rows for rows in by_site if len(set(malignant[rows])) == 2]):
         return Estimate()
@@ -36,7 +37,7 @@ def auc_within(scores: Array, malignant: Array, patients: Array, sites: Array) -
 
 
 def delong_p(first: Array, second: Array, malignant: Array) -> float:
-    """Two-sided, for two scores' AUCs on the same independent rows."""
+    """The two-sided p of DeLong's test of two scores' AUCs, on the same independent rows."""
     differences = _placements(first, malignant) - _placements(second, malignant)
     if not (variance := _variance(differences, malignant, np.arange(len(malignant)))):
         return math.nan if differences.any() else 1.0
@@ -44,7 +45,7 @@ def delong_p(first: Array, second: Array, malignant: Array) -> float:
 
 
 def weighted_aucs(scores: Array, malignant: Array, weights: Array) -> Array:
-    """One for each row of `weights`, which say how often each mass counts."""
+    """An AUC for each row of `weights`, which say how often each mass counts."""
     order = np.argsort(scores[~malignant])
     benign = scores[~malignant][order]
     so_far = np.zeros((len(weights), len(benign) + 1))
@@ -67,6 +68,7 @@ def _placements(scores: Array, malignant: Array) -> Array:
 
 
 def _variance(places: Array, malignant: Array, patients: Array) -> float:
+    """The variance of an AUC, from how far each patient's placements pull it."""
     pulls = np.empty(len(places))
     for rows in (malignant, ~malignant):
         count = len(np.unique(patients[rows]))
