@@ -1,13 +1,37 @@
-"""Cohorts whose true figures are known, and how often each interval holds its figure."""
+"""Made-up cohorts, and how often each interval holds a true figure that is known."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, ndtr, ndtri
 
+import mammoshape as ms
 from mammoshape.learning.performance import differences, performance
 from mammoshape.learning.scores import Cases, Scores
 from mammoshape.stats.agreement import bland_altman, icc, kappa
 
-SHARED = 0.7  # of a mass's variance is its patient's
+from drawing import flower_curve, picture, raster, save
+
+SHARED = 0.7  # the share of a mass's variance that it has in common with its patient's others
+
+
+def labelled_images(folder, count=24):
+    """Smooth benign and lobed malignant masses in turn, each of its own patient.
+
+    `labelled.csv` lists their boxes, and `outlines.csv` their masks.
+    """
+    boxes, outlines = [], []
+    for i in range(count):
+        mask = raster(flower_curve(7, 30 + i, 0.25 + i / 200 if i % 2 else i / 800), margin=25)
+        save(folder / f"{i}-mask.png", mask)
+        save(folder / f"{i}.png", picture(mask, seed=i))
+        row = {"image": f"{i}.png", "label": "malignant" if i % 2 else "benign"}
+        row |= {"patient": f"secret{i}", "birads": "2435"[i % 4], "site": "ABC"[i % 3]}
+        corners = ms.Mass.from_mask(mask).box.grown(8, 8).corners
+        boxes.append(row | dict(zip(("x0", "y0", "x1", "y1"), corners, strict=True)))
+        outlines.append(row | {"mask": f"{i}-mask.png"})
+    pd.DataFrame(boxes).to_csv(folder / "labelled.csv", index=False)
+    pd.DataFrame(outlines).to_csv(folder / "outlines.csv", index=False)
+    return folder
 
 
 def noise(random, patients):
@@ -82,11 +106,8 @@ def agreement_coverage(count, most_masses, repeats):
 
 def _coverage(found, truth):
     """Of the intervals that were given."""
-    return {
-        name: float(
-            np.mean(
-                [x[name].low <= true <= x[name].high for x in found if not np.isnan(x[name].low)]
-            )
-        )
-        for name, true in truth.items()
-    }
+    coverage = {}
+    for name, true in truth.items():
+        given = [each[name] for each in found if not np.isnan(each[name].low)]
+        coverage[name] = float(np.mean([each.low <= true <= each.high for each in given]))
+    return coverage

@@ -52,11 +52,10 @@ def readers(tmp_path):
 
 
 def test_masses_are_matched_by_overlap_and_compared(command, readers, tmp_path):
-    status, printed = command("agree", *readers, "--out", tmp_path / "out")
-    assert (status, "Left out 1 mass on an image that only a/masses.csv lists" in printed) == (
-        0,
-        True,
-    )
+    options = "--features", "area_mm2,circularity", "--jobs", 1, "--out", tmp_path / "out"
+    status, printed = command("agree", *readers, *options)
+    assert status == 0
+    assert "Left out 1 mass on an image that only a/masses.csv lists" in printed
     metrics = pd.read_csv(tmp_path / "out/metrics.csv")
     assert set(metrics.model) == {"a/masses.csv - b/masses.csv"}
     found = metrics.set_index("metric").value
@@ -64,8 +63,11 @@ def test_masses_are_matched_by_overlap_and_compared(command, readers, tmp_path):
     # Against true discs, whose pixels have an area within half a percent of theirs.
     inner, outer = np.pi * (0.2 * RADII) ** 2, np.pi * (0.2 * (RADII + 2)) ** 2
     assert found["dice"] == approx(np.mean(2 * inner / (inner + outer)), abs=0.005)
-    assert found["distance_mm"] == approx(0.4, abs=0.04)
+    assert found["distance_mm"] == approx(0.4, abs=0.04)  # to a fifth of a pixel
     assert found["bias_area_mm2"] == approx(np.mean(inner - outer), rel=0.03)
+    reach = 1.96 * np.std(inner - outer, ddof=1)
+    limits = found[["lower_limit_area_mm2", "upper_limit_area_mm2"]] - np.mean(inner - outer)
+    assert limits.tolist() == approx([-reach, reach], abs=0.5)  # mm², half a percent of an area
     assert found["icc_area_mm2"] == approx(
         2
         * np.cov(inner, outer)[0, 1]
@@ -86,6 +88,16 @@ def test_an_image_listed_without_a_mass_counts_against_the_other(readers):
     table.loc[0, "mask"] = None
     table.to_csv(readers[1], index=False)
     assert figures(ms.agree(*readers, jobs=0))["only_first"] == 2
+
+
+@pytest.mark.parametrize(("shared_columns", "pairs"), [(3, 0), (5, 1)])
+def test_masses_that_only_graze_each_other_are_no_pair(tmp_path, shared_columns, pairs):
+    """Two squares of 40 pixels have a Dice of 0.1 when they share four columns."""
+    for name, left in (("a", 10), ("b", 50 - shared_columns)):
+        mask = np.zeros(SHAPE, bool)
+        mask[10:50, left : left + 40] = True
+        (tmp_path / f"{name}.csv").write_text(f"id,mask\n1,{save(tmp_path / f'{name}.png', mask)}")
+    assert figures(ms.agree(tmp_path / "a.csv", tmp_path / "b.csv", jobs=0))["pairs"] == pairs
 
 
 def test_masks_without_images_are_matched_by_id(readers):
@@ -138,11 +150,8 @@ def test_a_box_with_nothing_to_outline_is_a_disagreement(tmp_path):
     for name, rows in (("a", [mass]), ("b", [mass, mass | {"x0": 170, "x1": 200}])):
         pd.DataFrame(rows).to_csv(tmp_path / f"{name}.csv", index=False)
     evidence = ms.agree(tmp_path / "a.csv", tmp_path / "b.csv", jobs=0)
-    assert [figures(evidence)[x] for x in ("pairs", "only_second", "matched_of_second")] == [
-        1,
-        1,
-        0.5,
-    ]
+    found = figures(evidence)
+    assert (found["pairs"], found["only_second"], found["matched_of_second"]) == (1, 1, 0.5)
     assert evidence.tables["flow"].masses.tolist() == [1, 2, 0, 1, 1]
 
 
@@ -151,4 +160,7 @@ def test_a_copy_of_a_runs_table_speaks_with_the_models_calls(readers, tmp_path):
     ms.analyze_cohort(readers[1], tmp_path / "run", jobs=0)
     copy = shutil.copy(tmp_path / "run/results.csv", tmp_path / "b/copy.csv")
     original, copied = (figures(ms.agree(readers[1], x, jobs=0)) for x in (tmp_path / "run", copy))
-    assert copied["kappa_call"] == original["kappa_call"] < 1
+    rows = pd.read_csv(copy).query("prediction != 'not assessable'")
+    expected = cohen_kappa_score(rows.label, rows.prediction)
+    assert [copied["kappa_call"], original["kappa_call"]] == approx([expected] * 2)
+    assert expected < 1  # which the labels against themselves would give

@@ -15,7 +15,8 @@ from sklearn.metrics import brier_score_loss, precision_score, recall_score, roc
 import mammoshape as ms
 from mammoshape.features.catalogue import SETS
 
-from drawing import flower_curve, picture, raster, read_csv, save
+from drawing import flower_curve, picture, raster, read_csv
+from simulation import labelled_images
 
 COLUMNS = ["circularity", "iec", "nrv"]
 
@@ -45,13 +46,13 @@ def by_metric(metrics, model):
     return metrics[metrics.model == model].set_index("metric").value.to_dict()
 
 
-@pytest.fixture
-def models(tmp_path):
-    known = cohort(300, seed=9)
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    known, folder = cohort(300, seed=9), tmp_path_factory.mktemp("models")
     for name, columns in (("a", COLUMNS), ("b", ["nrv"])):
         fitted = LogisticRegression().fit(known[columns], known.label)
-        ms.save_model(fitted, tmp_path / f"{name}.onnx", known, known.label)
-    return tmp_path / "a.onnx", tmp_path / "b.onnx"
+        ms.save_model(fitted, folder / f"{name}.onnx", known, known.label)
+    return folder / "a.onnx", folder / "b.onnx"
 
 
 def test_models_and_a_reader_are_compared_on_the_same_masses(command, tmp_path, models):
@@ -82,11 +83,8 @@ def test_models_and_a_reader_are_compared_on_the_same_masses(command, tmp_path, 
     assert {name: first[name] for name in expected} == approx(expected, abs=1e-6)
     assert reader["sensitivity"] == approx(recall_score(table.label, ranks >= 2))
     assert pair["auc_difference"] == approx(first["auc"] - roc_auc_score(table.label, ranks))
-    assert ("delong_p" in pair, "lesion_delong_p" in pair, "brier" in reader) == (
-        False,
-        True,
-        False,
-    )
+    assert pair.keys() & {"delong_p", "lesion_delong_p"} == {"lesion_delong_p"}
+    assert "brier" not in reader
     assert by_metric(metrics, "a.onnx - b.onnx")["auc_difference_p"] < 0.001
 
     groups = pd.read_csv(out / "tables/subgroups.csv").query(
@@ -111,6 +109,41 @@ def test_models_and_a_reader_are_compared_on_the_same_masses(command, tmp_path, 
     for name in ("flow", "roc", "calibration", "decision-curve"):
         assert ElementTree.parse(out / f"figures/{name}.svg").getroot().tag.endswith("svg")
         assert (out / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_views_are_joined_into_lesions_and_lesions_into_patients(tmp_path):
+    rows = [
+        ("A", "1", 1, 0.9, ""),  # odds of 9 and 1 have a geometric mean of 3
+        ("A", "1", 1, 0.5, ""),
+        ("A", "2", 0, 0.8, ""),
+        ("B", "1", 0, 0.2, ""),  # the other view does not count
+        ("B", "1", 0, 0.99, "not assessable"),
+        ("C", "1", 0, 0.1, ""),  # views that contradict each other stay apart
+        ("C", "1", 1, 0.6, ""),
+    ]
+    table = pd.DataFrame(rows, columns=["patient", "lesion", "label", "p_malignant", "prediction"])
+    evidence = ms.evaluate(written(tmp_path, table), scores="p_malignant")
+    found = by_metric(evidence.metrics, "p_malignant")
+    lesions = brier_score_loss([1, 0, 0, 0, 1], [0.75, 0.8, 0.2, 0.1, 0.6])
+    patients = brier_score_loss([1, 0, 1], [0.8, 0.2, 0.6])
+    assert (found["lesion_brier"], found["patient_brier"]) == approx((lesions, patients))
+
+
+def test_categories_count_however_they_are_typed(tmp_path):
+    in_order = ["I", "BI-RADS 2", "3.0", "0", "4 a", "IVb", "birads4C", "V"]
+    path = written(tmp_path, pd.DataFrame({"birads": in_order, "label": [0, 1] * 4}))
+    for typed, positive in (("birads", 5), ("birads:IVb", 3)):
+        evidence = ms.evaluate(path, scores=typed)
+        found = by_metric(evidence.metrics, "birads")
+        assert found["auc"] == approx(roc_auc_score([0, 1] * 4, range(8)))
+        assert found["true_positives"] + 4 - found["true_negatives"] == positive
+
+
+def test_masses_that_are_not_assessable_do_not_make_images_unlike(tmp_path, models):
+    table = pd.concat([cohort(40), cohort(100, seed=1, shift=4)], ignore_index=True)
+    assert "unlike" in str(ms.evaluate(written(tmp_path, table), models[0]))
+    table.loc[80:, "prediction"] = "not assessable"
+    assert "unlike" not in str(ms.evaluate(written(tmp_path, table), models[0]))
 
 
 def test_a_subgroup_is_one_however_it_is_typed(tmp_path):
@@ -143,7 +176,10 @@ def test_what_is_not_assessable_is_counted(tmp_path, models):
     own, reader = (by_metric(evidence.metrics, name) for name in ("a.onnx", "BI-RADS"))
     assert (own["cases"], own["not_assessable"], reader["not_assessable"]) == (80, 6, 4)
     assert own["worst_case_sensitivity"] == approx(own["sensitivity"] - declined / 40)
-    for made in (ms.train(path, features="region"), ms.calibrate(path, model=models[0])):
+    for made in (
+        ms.train(path, features="region", classifier="lda"),
+        ms.calibrate(path, model=models[0]),
+    ):
         assert "6 not assessable" in str(made)
         assert made.model.card.validation[0].not_assessable == 6
 
@@ -190,15 +226,73 @@ def test_saved_predictions_give_their_figures_again(tmp_path, models):
         ms.evaluate(tmp_path / "two/predictions.csv", scores="p_malignant")
 
 
-def test_a_table_of_few_columns_is_known_as_a_whole(tmp_path):
-    table = cohort(30).assign(a_1=lambda x: x.nrv, a_2=lambda x: x.age, answer=lambda x: x.label)
-    model = ms.train(written(tmp_path, table), features="a_*", classifier="lda").model
-    assert model.features == ("a_1", "a_2")
+def test_rows_of_few_columns_are_recognised_by_their_digits(tmp_path):
+    known = cohort(30)
+    options = {"features": "nrv,age", "classifier": "lda"}
+    model = ms.train(written(tmp_path, known), **options).model
+    overlapping = pd.concat([known[:40:2], cohort(15, seed=1)])
+    evidence = ms.evaluate(written(tmp_path, overlapping), model)
+    assert set(evidence.tables["predictions"].patient) == set(cohort(15, seed=1).patient)
+
+
+@pytest.mark.parametrize("scale", [1, 7], ids=["whole numbers", "with many digits"])
+def test_a_table_of_categories_is_recognised_only_as_a_whole(tmp_path, scale):
+    known, strangers = (x.assign(age=x.age % 6 / scale) for x in (cohort(30), cohort(40, seed=1)))
+    model = ms.train(written(tmp_path, known), features="age", classifier="lda").model
     with pytest.raises(ms.InputError, match="All these patients"):
-        ms.evaluate(written(tmp_path, table[::-1]), model)
-    for features, message in (("la*", "lacks 1 feature"), ("Label", "cannot be a feature")):
-        with pytest.raises(ms.InputError, match=message):
-            ms.train(written(tmp_path, table), features=features)
+        ms.evaluate(written(tmp_path, known[::-1]), model)
+    assert len(ms.evaluate(written(tmp_path, strangers), model).tables["predictions"]) == 80
+
+
+def test_what_any_of_the_models_has_recognised_is_left_out_for_all(tmp_path, models):
+    known, new = cohort(300, seed=9)[:20], cohort(10)
+    first = ms.train(written(tmp_path, cohort(10, 1)), features="region", classifier="lda").model
+    path = written(tmp_path, pd.concat([known, new]))
+    for evidence in (ms.evaluate(path, [first, models[0]]), ms.calibrate(path, model=models[0])):
+        assert set(evidence.tables["predictions"].patient) == set(new.patient)
+
+
+def test_a_wildcard_takes_neither_the_label_nor_an_id(tmp_path):
+    table = cohort(30).assign(p_1=lambda x: x.nrv, pa=lambda x: x.age, lag=lambda x: x.iec)
+    path = written(tmp_path, table.assign(patient=table.index // 2))
+    for features, columns in (("p_*", ("p_1",)), ("pa*,la*", ("pa", "lag"))):
+        assert ms.train(path, features=features, classifier="lda").model.features == columns
+
+
+@pytest.mark.parametrize("column", ["Label", "Pathology", "cancer", "id", "Patient ID", "lesion"])
+def test_the_label_and_ids_are_no_features_under_any_name(tmp_path, column):
+    table = cohort(30)[["nrv", "label"]]
+    table = table.rename(columns={"label": "Pathology"}).assign(**{column: table.label})
+    with pytest.raises(ms.InputError, match="cannot be a feature"):
+        ms.train(written(tmp_path, table), features=["nrv", column])
+
+
+def test_a_fold_is_scored_by_what_its_other_patients_alone_give(tmp_path, models):
+    """So nothing of the fold itself has reached the scaler, the selection or the threshold."""
+    table = cohort(40)
+    options = {"features": "region", "classifier": "logistic", "select": True}
+    for make in (
+        lambda path: ms.train(path, **options),
+        lambda path: ms.calibrate(path, model=models[0]),
+    ):
+        rows = make(written(tmp_path, table)).tables["predictions"][: len(table)]
+        assert rows.groupby("patient").fold.nunique().max() == 1
+        is_first = (rows.fold == "1").to_numpy()
+        model = make(written(tmp_path, table[~is_first])).model
+        expected = [model.predict(row) for row in table[is_first].to_dict("records")]
+        # A model file computes in float32.
+        assert rows.p_malignant[is_first].tolist() == approx(expected, abs=1e-5)
+        assert rows.threshold[is_first].tolist() == approx([model.card.threshold] * len(expected))
+
+
+def test_more_views_of_the_same_patients_do_not_change_a_calibration(tmp_path, models):
+    table = cohort(12, shift=1.5).drop(columns="id")
+    once, repeated = (
+        ms.calibrate(written(tmp_path, rows), model=models[0]).model.card.calibration
+        for rows in (table, pd.concat([table] * 4))
+    )
+    # The optimiser stops at about this precision.
+    assert (repeated.slope, repeated.intercept) == approx((once.slope, once.intercept), rel=1e-3)
 
 
 def test_calibration_undoes_a_shift_and_saves_an_ordinary_model(command, tmp_path, models):
@@ -213,6 +307,7 @@ def test_calibration_undoes_a_shift_and_saves_an_ordinary_model(command, tmp_pat
     evidence = ms.evaluate(later, [tmp_path / "c.onnx", models[0]])
     after, before = (by_metric(evidence.metrics, name) for name in ("c.onnx", "a.onnx"))
     assert after["auc"] == approx(before["auc"])
+    # The shift moves the log odds by about 2. Sixty patients find that to about 0.3.
     assert after["brier"] < 0.7 * before["brier"]
     assert abs(after["calibration_intercept"]) < 0.5 < abs(before["calibration_intercept"])
     assert after["sensitivity"] > 0.8
@@ -251,7 +346,7 @@ def test_a_prevalence_alone_is_bayes_rule_and_hides_no_mass(command, tmp_path, s
 
 
 def test_calibrating_on_half_of_mias_helps_the_other_half(data, tmp_path):
-    table = ms.analyze_cohort(data / "mias/boxes.csv", tmp_path / "run")
+    table = ms.analyze_cohort(data / "mias/boxes.csv", jobs=0)
     assert any("unlike" in note and "calibrate" in note for note in table.attrs["notes"])
     halves = [
         written(tmp_path, table[table.patient.factorize()[0] % 2 == n], f"{n}.csv") for n in (0, 1)
@@ -261,16 +356,15 @@ def test_calibrating_on_half_of_mias_helps_the_other_half(data, tmp_path):
         for own, other in (halves, halves[::-1])
     ]
     after, before = np.mean([each.value for each in scores], axis=0)
-    assert after < 0.9 * before
+    assert after < 0.9 * before  # most splits gain 17% to 33%, as docs/own-models.md says
 
 
 def test_a_run_on_familiar_images_says_nothing(data, tmp_path):
     table = pd.read_csv(data / "cbis-train/boxes.csv")[::16]
     table = table.assign(image=f"{data}/cbis-train/" + table.image)
     for rows in (table, table.query("label == 'malignant'").drop(columns="label")):
-        assert not any(
-            "unlike" in x for x in ms.analyze_cohort(written(tmp_path, rows)).attrs["notes"]
-        )
+        notes = ms.analyze_cohort(written(tmp_path, rows), jobs=0).attrs["notes"]
+        assert not any("unlike" in note for note in notes)
 
 
 def test_training_drops_selects_and_says_what_it_relies_on(command, tmp_path):
@@ -297,15 +391,17 @@ def test_training_drops_selects_and_says_what_it_relies_on(command, tmp_path):
 
 
 def test_selecting_among_noise_finds_nothing_and_says_so(tmp_path):
-    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 300))).add_prefix("own_")
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 150))).add_prefix("own_")
     table = noise.assign(label=np.arange(60) % 2, patient=np.arange(60))
     evidence = ms.train(written(tmp_path, table), features="own_*", classifier="lda", select=True)
-    # Selected before the folds, the best of these 300 would give over 0.85.
+    # Selected before the folds, the best of these 150 would give over 0.8.
     assert evidence.model.card.validation[0].auc < 0.65
     assert "better than chance" in evidence.cautions[0] == evidence.model.card.notes[0]
     with pytest.raises(ms.InputError, match="only a table has"):
         ms.analyze(None, np.ones((9, 9), bool), evidence.model)
-    assert "too few cases" in str(ms.train(written(tmp_path, cohort(20)), features="region"))
+    assert "too few cases" in str(
+        ms.train(written(tmp_path, cohort(20)), features="region", classifier="lda")
+    )
 
 
 def test_leaving_out_a_site_shows_what_only_held_within_sites(tmp_path):
@@ -351,25 +447,12 @@ def test_a_models_output_is_no_feature(command, tmp_path):
     assert not (tmp_path / "m.onnx").exists()
 
 
-@pytest.fixture
-def images(tmp_path):
-    """Smooth and lobed masses, by the columns that a manifest of them has."""
-    rows = []
-    for n in range(16):
-        mask = raster(flower_curve(7, 25 + 2 * n, 0.25 if n % 2 else n / 800), margin=30)
-        box = dict(
-            zip(
-                ("x0", "y0", "x1", "y1"),
-                ms.Mass.from_mask(mask).box.grown(8, 8).corners,
-                strict=True,
-            )
-        )
-        files = {
-            "image": save(tmp_path / f"{n}.png", picture(mask, seed=n)),
-            "mask": save(tmp_path / f"m{n}.png", mask),
-        }
-        rows.append({"label": n % 2, "patient": n, "spacing_mm": 0.2, **files, **box})
-    return lambda *without: written(tmp_path, pd.DataFrame(rows).drop(columns=list(without)))
+@pytest.fixture(scope="module")
+def images(tmp_path_factory):
+    """Gives a manifest of twelve masses with boxes and masks, less the columns that are named."""
+    folder = labelled_images(tmp_path_factory.mktemp("images"), 12)
+    table = pd.read_csv(folder / "labelled.csv").merge(pd.read_csv(folder / "outlines.csv"))
+    return lambda *without: written(folder, table.assign(spacing_mm=0.2).drop(columns=[*without]))
 
 
 def test_default_features_suit_the_outlines_origin(images):

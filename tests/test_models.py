@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import onnx
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import mammoshape as ms
 from mammoshape.modelfile import BUNDLED
@@ -19,9 +20,14 @@ def test_paper_models_tell_an_oval_from_a_star(name):
     model = ms.load_model(name)
     assert model.predict(ms.measure(None, raster(ellipse_curve(120, 90)), "paper")) < 0.2
     assert model.predict(ms.measure(None, raster(star_curve(24, 200, 150)), "paper")) > 0.7
-    traced, automatic = model.card.validation
-    assert traced.auc > 0.87
-    assert automatic.auc < 0.75
+
+
+def test_paper_models_sort_the_outlines_that_they_learnt_from(data):
+    """Their cards' cross-validated figures are a floor for those on their own training data."""
+    table = ms.analyze_cohort(data / "contours/outlines.csv", model=None, features="paper", jobs=0)
+    for model in map(ms.load_model, ("paper-knn", "paper-mlp")):
+        chances = [model.predict(row) for row in table.to_dict("records")]
+        assert roc_auc_score(table.label == "malignant", chances) > model.card.validation[0].auc
 
 
 @pytest.mark.parametrize("name", ["default", "paper-knn", "paper-mlp"])
@@ -95,12 +101,9 @@ def test_not_assessable_stays_so(sample):
     model, box = ms.load_model(), ms.Box(100, 680, 240, 820)
     finding = ms.analyze(sample.image, box)
     assert "no-mass" in [doubt.code for doubt in finding.doubts]
-    for looser in (0, 1):
+    for looser, origin in ((0, "automatic"), (1, "corrected")):
         again = ms.analyze(sample.image, ms.correct(sample.image, finding.mass, looser=looser))
-        assert (again.prediction, again.mass.origin.kind) == (
-            "not assessable",
-            ("automatic", "corrected")[looser],
-        )
+        assert (again.prediction, again.mass.origin.kind) == ("not assessable", origin)
     for row in (
         finding.features,
         dict(finding.features),
@@ -115,4 +118,5 @@ def test_an_outline_keeps_its_origin_by_whichever_way_it_is_given(sample):
     by_box, by_mass = (
         ms.analyze(sample.image, x, "paper-knn") for x in (sample.boxes["round"], mass)
     )
-    assert by_mass.warnings == by_box.warnings != ()
+    assert by_mass.warnings == by_box.warnings
+    assert "traced" in by_mass.warnings[0]

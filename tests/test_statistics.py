@@ -1,6 +1,6 @@
 """Against SciPy, scikit-learn, published examples and simulated cohorts.
 
-Values from MLstatkit, pingouin 0.7 and dcurves were computed once with those libraries.
+Values from MLstatkit, pingouin 0.7, statsmodels 0.15 and dcurves were computed once with them.
 """
 
 import numpy as np
@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 from scipy.special import expit, logit
-from scipy.stats import binomtest, bootstrap, ttest_1samp
+from scipy.stats import binomtest, bootstrap, rankdata, ttest_1samp
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -69,19 +69,49 @@ def test_delongs_test_is_mlstatkits():
 def test_intervals_of_a_large_cohort_are_those_of_scipys_bootstrap():
     cases = cohort(np.random.default_rng(0), 300, 300, 1, 0.8)
 
-    def figures(label, first, second):
-        own = roc_auc_score(label, first)
-        return own, own - roc_auc_score(label, second)
+    def figures(label, first, second, axis):
+        """By Mann and Whitney's U, for all resamples at once."""
+        ranks = rankdata([first, second], axis=axis)
+        cancers, benign = label.sum(axis), (1 - label).sum(axis)
+        own, other = ((ranks * label).sum(axis) / cancers - (cancers + 1) / 2) / benign
+        return np.array([own, own - other])
 
     columns = cases.malignant, *(each.values for each in cases.scores)
-    options = {"paired": True, "vectorized": False, "method": "percentile", "rng": 0}
-    theirs = bootstrap(columns, figures, n_resamples=600, **options).standard_error
+    options = {"paired": True, "method": "percentile", "rng": 0}
+    theirs = bootstrap(columns, figures, n_resamples=2000, **options).standard_error
     ours = (
         auc(columns[1], cases.malignant, cases.patients),
         differences(cases, 2000)["a - b"]["auc_difference"],
     )
-    # A standard error from 600 resamples is itself off by 3%.
-    assert [(each.high - each.low) / (2 * 1.96) for each in ours] == approx(theirs, rel=0.09)
+    # A standard error from 2,000 resamples is itself off by 1.6%, and ours is one too.
+    assert [(each.high - each.low) / (2 * 1.96) for each in ours] == approx(theirs, rel=0.06)
+
+
+def test_copies_of_each_mass_are_no_more_evidence():
+    cases = cohort(np.random.default_rng(0), 30, 30, 1, 0.8)
+    copies = cases.rows(np.tile(np.arange(60), 4))
+    once, repeated = (differences(each, 500)["a - b"] for each in (cases, copies))
+    for name in ("auc_difference", "sensitivity_difference", "brier_difference"):
+        assert repeated[name] == approx(once[name])
+    areas = [auc(each.scores[0].values, each.malignant, each.patients) for each in (cases, copies)]
+    assert areas[1] == approx(areas[0])
+
+
+def test_intervals_of_the_slope_and_intercept_are_statsmodels():
+    # With one mass each, the plain error is the larger; with two, the cluster-robust one.
+    # statsmodels takes its errors from its last step but one, which shows in the sixth digit.
+    slope, intercept = slope_and_intercept(expit(FIRST), CANCER, N)
+    assert slope == approx((1.43670476, 0.27696433, 2.59644518), abs=1e-5)
+    assert intercept == approx((-1.03823480, -1.74968587, -0.32678373), abs=1e-5)
+    twice = (np.tile(each, 2) for each in (expit(FIRST), CANCER, N))
+    slope, intercept = slope_and_intercept(*twice)
+    assert slope == approx((1.43670476, 0.55905539, 2.31435412), abs=1e-5)
+    assert intercept == approx((-1.03823480, -1.73187211, -0.34459750), abs=1e-5)
+
+
+def test_probabilities_that_are_far_too_high_still_get_an_intercept():
+    claimed = np.full(40, expit(12))
+    assert slope_and_intercept(claimed, CANCER, N)[1].value == approx(logit(CANCER.mean()) - 12)
 
 
 def test_calibration_slope_intercept_and_net_benefit():
@@ -117,6 +147,7 @@ def test_a_threshold_keeps_its_sensitivity_on_new_cancers(cancers):
     samples = expit(random.standard_normal((400, len(malignant))) + malignant)
     thresholds = [threshold_for(sample, malignant, 0.9) for sample in samples]
     found = np.mean(expit(random.standard_normal((5000, 1)) + 1) >= thresholds)
+    # Lowering it halfway to the next benign mass finds a few more.
     assert 0.89 < found < 0.93
 
 

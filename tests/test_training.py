@@ -1,14 +1,18 @@
+import shutil
 import zlib
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import mannwhitneyu
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -19,13 +23,15 @@ from mammoshape.exam.mark import Mark
 from mammoshape.exam.study import Study, write_study
 from mammoshape.exam.view import View, marks_in
 from mammoshape.learning import CLASSIFIER_NAMES
+from mammoshape.learning.classifiers import make_classifier
 from mammoshape.learning.dataset import Dataset, Example
-from mammoshape.learning.recipe import Recipe
+from mammoshape.learning.recipe import Recipe, TrainingArrays, fitted
 from mammoshape.learning.reproduction import balanced_split
 from mammoshape.learning.training import train
-from mammoshape.learning.validation import validation
+from mammoshape.learning.validation import patient_folds, threshold_for, validation
 
-from drawing import flower_curve, picture, raster, read_csv, save
+from drawing import flower_curve, raster, read_csv, save
+from simulation import labelled_images
 
 COLUMNS = ("circularity", "iec", "nrv")
 
@@ -57,12 +63,12 @@ def predictions(path, frame):
 def test_a_saved_model_equals_its_pipeline(tmp_path, classifier):
     known, unseen = table(signal=1.5), table(signal=1.5, seed=1)
     known.loc[::7, "iec"] = unseen.loc[0, "nrv"] = np.nan
-    trained = train(dataset(known), Recipe(classifier), "m", "generated")
+    trained = train(dataset(known), Recipe(classifier, threshold=0.5), "m", "generated")
     (tmp_path / "m.onnx").write_bytes(trained.to_bytes())
     expected = trained.final.pipeline.predict_proba(unseen[list(COLUMNS)].to_numpy())[:, 1]
     assert predictions(tmp_path / "m.onnx", unseen) == pytest.approx(expected, abs=1e-4)
     assert ms.load_model(tmp_path / "m.onnx").card == trained.card
-    assert trained.card.validation[0].auc > 0.85
+    assert trained.card.validation[0].auc > 0.85  # the best possible is 0.97, on 60 patients
     assert bool(trained.card.notes) == (classifier in ("knn", "svm"))
 
 
@@ -109,6 +115,42 @@ def test_views_of_one_patient_cannot_leak_into_validation():
     )
 
 
+def test_inner_folds_choose_features_and_threshold_on_patients_that_they_held_out():
+    random, patients = np.random.default_rng(0), np.repeat(np.arange(30), 2)
+    values = random.normal(size=(30, 12))[patients] + random.normal(0, 0.1, (60, 12))
+    malignant = patients % 2 == 1
+    fit = fitted(
+        Recipe("logistic", select=True), TrainingArrays(values, values, malignant, patients)
+    )
+
+    def far_from_chance(values, labels):
+        """Of two that tie, the earlier column wins."""
+        cancers, benign = values[labels == 1], values[labels == 0]
+        ordered, pairs = mannwhitneyu(cancers, benign).statistic, len(cancers) * len(benign)
+        return abs(ordered - pairs / 2) - np.arange(12) / 100
+
+    def held_out(count):
+        pipeline = make_pipeline(SelectKBest(far_from_chance, k=count), make_classifier("logistic"))
+        folds = PredefinedSplit(patient_folds(malignant, patients))
+        return cross_val_predict(pipeline, values, malignant, cv=folds, method="predict_proba")[
+            :, 1
+        ]
+
+    tried = {count: held_out(count) for count in (1, 2, 4, 8, 12)}
+    best = min(tried, key=lambda count: np.mean((tried[count] - malignant) ** 2))
+    assert len(fit.columns) == best
+    assert fit.threshold == pytest.approx(threshold_for(tried[best], malignant, 0.9))
+
+
+def test_a_large_cohorts_threshold_keeps_its_sensitivity():
+    malignant = np.arange(3000) % 2 == 1
+    values = np.random.default_rng(0).normal(size=(3000, 1)) + 1.5 * malignant[:, None]
+    fit = fitted(Recipe("lda"), TrainingArrays(values, values, malignant, np.arange(3000)))
+    # It comes from 600 cancers, with a standard error of 0.012.
+    found = fit.probabilities(values[malignant]) >= fit.threshold
+    assert found.mean() == pytest.approx(0.9, abs=0.025)
+
+
 def test_masses_that_share_a_patient_lesion_file_or_pixels_stay_together():
     links = [
         {"patient": "P1"},
@@ -143,9 +185,10 @@ def test_figures_agree_with_their_definitions():
     assert (figures.sensitivity, figures.rates_at(0.5)[0]) == pytest.approx(
         [sensitivity] * 2, abs=1e-4
     )
+    # With 2,000 cancers, the exact interval is within a few percent of the normal one.
     binomial = 1.96 * np.sqrt(sensitivity * (1 - sensitivity) / malignant.sum())
-    assert np.ptp(figures.sensitivity_interval) / 2 == pytest.approx(binomial, rel=0.15)
-    assert figures.calibration_error < 0.03
+    assert np.ptp(figures.sensitivity_interval) / 2 == pytest.approx(binomial, rel=0.05)
+    assert figures.calibration_error < 0.03  # chance alone gives 0.016 in nine bins of 444
     assert validation(
         claimed / 2, malignant, patients, 0.5, "", ""
     ).calibration_error == pytest.approx(0.25, abs=0.02)
@@ -154,28 +197,23 @@ def test_figures_agree_with_their_definitions():
     assert copied.auc_interval == pytest.approx(figures.auc_interval)
 
 
+@pytest.fixture(scope="module")
+def drawn_once(tmp_path_factory):
+    return labelled_images(tmp_path_factory.mktemp("images"), 16)
+
+
 @pytest.fixture
-def cohort(tmp_path):
-    """Twelve smooth and twelve lobed masses, with boxes and masks."""
-    lines = {"masks": ["image,mask,label,patient"], "boxes": ["image,x0,y0,x1,y1,label,patient"]}
-    for i in range(24):
-        mask = raster(flower_curve(7, 30 + i, 0.25 + i / 200 if i % 2 else i / 800), margin=25)
-        save(tmp_path / f"{i}-mask.png", mask)
-        save(tmp_path / f"{i}.png", picture(mask, seed=i))
-        about = f"{'BM'[i % 2]},secret{i}"
-        lines["masks"].append(f"{i}.png,{i}-mask.png,{about}")
-        lines["boxes"].append(f"{i}.png,{ms.Mass.from_mask(mask).box.grown(8, 8)},{about}")
-    for name, rows in lines.items():
-        (tmp_path / f"{name}.csv").write_text("\n".join(rows))
-    return tmp_path
+def cohort(drawn_once, tmp_path):
+    """A copy that a test may change."""
+    return shutil.copytree(drawn_once, tmp_path / "cohort")
 
 
 def test_training_from_a_manifest(command, cohort):
-    with (cohort / "masks.csv").open("a") as file:
-        file.write("\nlost.png,lost.png,B,x\n0.png,0-mask.png,,y")
+    with (cohort / "outlines.csv").open("a") as file:
+        file.write("lost.png,B,x,,,lost.png\n0.png,,y,,,0-mask.png")
     out = cohort / "mine.onnx"
     status, printed = command(
-        "train", cohort / "masks.csv", "--out", out, "--classifier", "KNN", "--features", "shape"
+        "train", cohort / "outlines.csv", "--out", out, "--classifier", "KNN", "--features", "shape"
     )
     assert status == 0
     for expected in ("AUC 1.00", "by patient", "training table", "lost", "no label", "area_mm2"):
@@ -184,33 +222,40 @@ def test_training_from_a_manifest(command, cohort):
     assert ms.analyze(None, raster(flower_curve(7, 50, 0.3)), out).prediction == "malignant"
 
 
-def test_a_results_table_trains_the_same_model_as_its_manifest(command, cohort):
-    command("analyze", cohort / "boxes.csv", "--out", cohort / "run")
-    command("train", cohort / "boxes.csv", "--out", cohort / "a.onnx")
-    assert command("train", cohort / "run/results.csv", "--out", cohort / "b.onnx")[0] == 0
-    rows = pd.read_csv(cohort / "run/results.csv")
-    assert predictions(cohort / "a.onnx", rows) == predictions(cohort / "b.onnx", rows)
+def test_a_results_table_trains_the_same_model_as_its_manifest(cohort):
+    rows = ms.analyze_cohort(cohort / "labelled.csv", cohort / "run", jobs=0).to_dict("records")
+    a, b = (ms.train(cohort / x, jobs=0).model for x in ("labelled.csv", "run/results.csv"))
+    assert list(map(a.predict, rows)) == list(map(b.predict, rows))
 
 
-def test_training_patients_are_recognised_and_left_out(command, cohort):
-    header, *rows = (cohort / "masks.csv").read_text().splitlines()
-    (cohort / "first.csv").write_text("\n".join([header, *rows[:14]]))
-    command("train", cohort / "first.csv", "--out", cohort / "m.onnx", "--classifier", "lda")
-    model = ["--model", cohort / "m.onnx"]
-    assert "All these patients" in command("evaluate", cohort / "first.csv", *model)[1]
+def test_training_patients_are_recognised_and_left_out(cohort):
+    pd.read_csv(cohort / "outlines.csv")[:10].to_csv(cohort / "first.csv", index=False)
+    model = ms.train(cohort / "first.csv", features="region", classifier="lda", jobs=0).model
+    with pytest.raises(ms.InputError, match="All these patients"):
+        ms.evaluate(cohort / "first.csv", model, jobs=0)
 
     # Other outlines, other patient names and another gain do not hide them...
-    boxes = (cohort / "boxes.csv").read_text().replace("secret", "p").replace("p15", "p1")
-    (cohort / "boxes.csv").write_text(boxes)
+    boxes = (cohort / "labelled.csv").read_text().replace("secret", "p").replace("p15", "p1")
+    (cohort / "labelled.csv").write_text(boxes)
     save(cohort / "0.png", ms.read_image(cohort / "0.png").pixels * 4)
-    status, printed = command("evaluate", cohort / "boxes.csv", *model, "--out", cohort / "e")
-    assert status == 0
-    assert "Left out 14 patients (15 masses)" in printed
-    assert len(read_csv(cohort / "e/predictions.csv")) == 9
-    assert (cohort / "e/performance.png").read_bytes().startswith(b"\x89PNG")
+    evidence = ms.evaluate(cohort / "labelled.csv", model, jobs=0)
+    assert "Left out 10 patients (11 masses)" in evidence.notes[0]
+    assert evidence.tables["predictions"].patient.tolist() == [f"p{i}" for i in range(10, 15)]
     # ...nor does a table without pixels.
-    command("analyze", cohort / "masks.csv", "--out", cohort / "run")
-    assert "Left out 14 patients" in command("evaluate", cohort / "run/results.csv", *model)[1]
+    ms.analyze_cohort(cohort / "outlines.csv", cohort / "run", model=None, jobs=0)
+    assert "Left out 10 patients" in ms.evaluate(cohort / "run/results.csv", model).notes[0]
+
+
+def test_training_leaves_out_the_networks_patients_only_for_its_features(data, tmp_path):
+    table = pd.read_csv(data / "cbis-train/boxes.csv").drop_duplicates("patient")
+    # The rule by which training/films.py holds patients out.
+    is_new = np.array([zlib.crc32(patient.encode()) % 100 < 15 for patient in table.patient])
+    new = table[is_new].groupby("label").head(5)
+    table = pd.concat([new, table[~is_new][:2]])
+    table.assign(image=f"{data}/cbis-train/" + table.image).to_csv(tmp_path / "t.csv", index=False)
+    for feature, expected in (("learned_malignancy", new), ("circularity", table)):
+        evidence = ms.train(tmp_path / "t.csv", features=feature, classifier="lda", jobs=0)
+        assert evidence.tables["predictions"].id.tolist() == expected.id.tolist()
 
 
 @pytest.mark.parametrize(
@@ -238,7 +283,15 @@ def test_a_table_with_decimal_commas_gaps_and_its_own_column(command, tmp_path):
     frame = table(signal=2).assign(Age=np.arange(60.0))
     frame.loc[3, "iec"] = np.nan
     frame.to_csv(tmp_path / "t.csv", sep=";", decimal=",", index=False)
-    arguments = ["train", tmp_path / "t.csv", "--features", "region,age", "--out"]
+    arguments = [
+        "train",
+        tmp_path / "t.csv",
+        "--features",
+        "region,age",
+        "--threshold",
+        0.5,
+        "--out",
+    ]
     assert "1 masses lack some values" in command(*arguments, tmp_path / "m.onnx")[1]
     assert ms.load_model(tmp_path / "m.onnx").features == (*COLUMNS, "age")
     assert "is an input" in command(*arguments, tmp_path / "t.csv")[1]
@@ -266,76 +319,76 @@ def test_reproduce_on_the_real_contours(command, data, tmp_path):
 
 def test_a_model_knows_its_images_by_every_road(command, cohort):
     results = cohort / "run/results.csv"
-    table = ms.analyze_cohort(cohort / "boxes.csv", results.parent)
+    table = ms.analyze_cohort(cohort / "labelled.csv", results.parent, jobs=0)
     (cohort / "elsewhere").mkdir()
     table.to_excel(cohort / "elsewhere/copy.xlsx", index=False)
-    old = table.drop(columns=["fingerprints", "outline_origin"])
-    old.to_csv(cohort / "without-fingerprints.csv", index=False)
-    roads = [
-        results,
-        results.parent,
-        cohort / "elsewhere/copy.xlsx",
-        cohort / "without-fingerprints.csv",
-    ]
-    models = [cohort / f"{number}.onnx" for number in range(len(roads) + 2)]
-    for road, model in zip(roads, models, strict=False):
-        assert command("train", road, "--out", model, "--classifier", "logistic")[0] == 0
-    fitted = LogisticRegression().fit(table[list(COLUMNS)], table["label"])
-    ms.save_model(fitted, models[-2], table, table["label"])
-    masses = [(ms.read_image(cohort / f"{i}.png"), cohort / f"{i}-mask.png") for i in range(24)]
-    rows = [ms.measure(image, ms.read_mask(mask), "region") for image, mask in masses]
-    ms.save_model(fitted, models[-1], rows, table["label"])
+    bare = table.drop(columns=["fingerprints", "outline_origin"])
+    bare.to_csv(cohort / "bare.csv", index=False)
+    roads = results, results.parent, cohort / "elsewhere/copy.xlsx", cohort / "bare.csv"
+    models = [ms.train(x, features="region", classifier="lda", jobs=0).model for x in roads]
+    classifier = LogisticRegression().fit(table[list(COLUMNS)], table["label"])
+    ms.save_model(classifier, cohort / "table.onnx", table, table["label"])
+    images = [ms.read_image(cohort / f"{i}.png") for i in range(16)]
+    rows = [ms.measure(x, cohort / f"{i}-mask.png", "region") for i, x in enumerate(images)]
+    ms.save_model(classifier, cohort / "rows.onnx", rows, table["label"])
+    models += [cohort / "table.onnx", cohort / "rows.onnx"]
 
     # Other boxes, and no patient's name.
     other = table[["image", "label"]].assign(x0=9, y0=9, x1=table["x1"].astype(int) + 5)
     other.assign(y1=other["x1"]).to_csv(cohort / "other.csv", index=False)
     for model in models:
-        assert (
-            "All these patients" in command("evaluate", cohort / "other.csv", "--model", model)[1]
-        )
-    command("analyze", cohort / "other.csv", "--out", cohort / "again", "--model", models[0])
+        with pytest.raises(ms.InputError, match="All these patients"):
+            ms.evaluate(cohort / "other.csv", model, segmenter="polar", jobs=0)
+    ms.analyze_cohort(cohort / "other.csv", cohort / "again", model=models[-2], jobs=0)
     command("report", cohort / "again")
     assert "All these patients" in (cohort / "again/report.html").read_text()
-    for model in models[:-1]:
-        assert not ms.analyze(masses[0][0], ms.Box(15, 15, 95, 95), model).warnings
-    assert "traced" in ms.analyze(masses[0][0], ms.Box(15, 15, 95, 95), models[-1]).warnings[0]
+    *of_boxes, of_masks = (ms.analyze(images[0], (15, 15, 95, 95), x).warnings for x in models)
+    assert not any(of_boxes)
+    assert "traced" in of_masks[0]
 
 
-def test_a_model_that_cannot_know_its_images_claims_nothing(command, cohort):
+def test_a_model_that_cannot_know_its_images_claims_nothing(cohort):
     known = table(signal=1)
-    fitted = LogisticRegression().fit(known[list(COLUMNS)], known["label"])
-    ms.save_model(fitted, cohort / "m.onnx", known, known["label"])
-    printed = command("evaluate", cohort / "boxes.csv", "--model", cohort / "m.onnx")[1]
-    assert "not recognised as training data" in printed
-    assert (
-        "never trained on" in command("evaluate", cohort / "boxes.csv", "--model", "paper-knn")[1]
-    )
+    classifier = LogisticRegression().fit(known[list(COLUMNS)], known["label"])
+    ms.save_model(classifier, cohort / "m.onnx", known, known["label"])
+    printed = str(ms.evaluate(cohort / "outlines.csv", [cohort / "m.onnx", "paper-knn"], jobs=0))
+    assert "m.onnx, not recognised as training data" in printed
+    assert "paper-knn, never trained on" in printed
+
+
+def test_a_threshold_beside_a_segmenter_is_the_models(command, cohort):
+    options = "--segmenter", "polar", "--threshold", 0.3, "--jobs", 1
+    assert "at threshold 0.3:" in command("evaluate", cohort / "labelled.csv", *options)[1]
+
+
+def test_the_interval_of_dice_ends_at_one(command, cohort):
+    pd.read_csv(cohort / "outlines.csv")[:2].to_csv(cohort / "two.csv", index=False)
+    (cohort / "theirs").mkdir()
+    shutil.copy(cohort / "0-mask.png", cohort / "theirs")  # Dice is 1, and 0 for the missing one
+    options = "--segmenter", cohort / "theirs", "--jobs", 1, "--out", cohort / "e"
+    command("evaluate", cohort / "two.csv", *options)
+    dice = pd.read_csv(cohort / "e/metrics.csv").query("model == 'theirs' and metric == 'dice'")
+    assert dice[["value", "low", "high"]].to_numpy().tolist() == [[0.5, 0, 1]]
 
 
 def test_a_study_is_trained_on_and_evaluated(command, cohort):
     views = []
-    for i in range(24):
+    for i in range(16):
         view = View(f"view {i}", cohort / f"{i}.png").read()
         mass, label = ms.read_mask(cohort / f"{i}-mask.png"), "malignant" if i % 2 else "benign"
-        lesion = f"link-{i % 2}-{i // 4}"  # of two views, with no patient named
+        lesion = f"link-{i % 2}-{max(i // 2, 1)}"  # the first two have two views, and no patient
         views.append(view.with_mark(Mark("1", mass=mass, reader_label=label, lesion=lesion)))
     write_study(study := cohort / "s.mammoshape", Study(views))
-    assert "24 masses of 12 patients" in command("train", study, "--out", cohort / "m.onnx")[1]
-    assert ms.load_model(cohort / "m.onnx").card.origins == ("traced",)
-    assert (
-        "All these patients"
-        in command("evaluate", cohort / "boxes.csv", "--model", cohort / "m.onnx")[1]
-    )
-    assert (
-        "views joined"
-        in command("evaluate", study, "--model", "paper-mlp", "--out", cohort / "e")[1]
-    )
+    trained = ms.train(study, features="region", classifier="lda", jobs=0)
+    assert "16 masses of 14 patients" in str(trained)
+    assert trained.model.card.origins == ("traced",)
+    with pytest.raises(ms.InputError, match="All these patients"):
+        ms.evaluate(cohort / "labelled.csv", trained.model, segmenter="polar", jobs=0)
+    assert "views joined" in str(ms.evaluate(study, "paper-mlp", out=cohort / "e", jobs=0))
+    assert (cohort / "e/performance.png").read_bytes().startswith(b"\x89PNG")
     row = read_csv(cohort / "e/predictions.csv")[0]
-    assert (row["image"], row["outline_origin"], row["model"]) == (
-        "../0.png",
-        "traced",
-        "paper-mlp",
-    )
+    assert (row["image"], row["outline_origin"]) == ("../0.png", "traced")
+    assert row["model"] == "paper-mlp"
     assert command("evaluate", study, "--segmenter", "polar")[0] == 0
 
 
@@ -345,34 +398,34 @@ def test_the_segmenters_own_patients_are_not_scored(command, data, tmp_path):
     (tmp_path / "m.csv").write_text("\n".join(["image,mask,patient", *rows]))
     printed = command("evaluate", tmp_path / "m.csv", "--segmenter", "auto", "--out", tmp_path)[1]
     assert "training data of the segmenter" in printed
-    # The rule by which training/segmenter.py holds patients out.
+    # The rule by which training/films.py holds patients out.
     held_out = {v.file.name for v, _ in marks if zlib.crc32(v.patient.encode()) % 100 < 15}
     assert {row["image"] for row in read_csv(tmp_path / "outline-scores.csv")} == held_out != set()
 
 
-def test_patients_under_another_name_stay_in_one_fold(command, tmp_path):
+def test_patients_under_another_name_stay_in_one_fold(tmp_path):
     frame = table(signal=0, views=4).rename(columns={"patient": "Patient ID", "label": "Pathology"})
     frame = frame.rename(columns={"iec": "original_shape2D_Sphericity"})  # as pyradiomics writes it
     frame.assign(Mask=[f"{i}.nrrd" for i in range(240)], Label=1).to_csv(
         tmp_path / "t.csv", index=False
     )
-    arguments = "--features", "original_shape2D_Sphericity", "--out", tmp_path / "m.onnx"
-    printed = command("train", tmp_path / "t.csv", *arguments)[1]
-    assert "240 masses of 60 patients" in printed
-    assert "'Pathology' for label; 'Patient ID' for patient" in printed
+    evidence = ms.train(
+        tmp_path / "t.csv", features="original_shape2D_Sphericity", classifier="lda"
+    )
+    assert "240 masses of 60 patients" in evidence.summary
+    assert "'Pathology' for label; 'Patient ID' for patient" in evidence.notes[0]
 
 
-def test_a_headers_patient_keeps_its_fold_in_a_table_that_does_not_name_it(command, cohort):
+def test_a_headers_patient_keeps_its_fold_in_a_table_that_does_not_name_it(cohort):
     views = [
         View(str(i), cohort / f"{i}.png", tagged_patient=f"SECRET{i % 12}")
         .read()
         .with_mark(
             Mark("1", ms.Box(15, 15, 95, 95), reader_label="malignant" if i % 2 else "benign")
         )
-        for i in range(24)
+        for i in range(16)
     ]
     write_study(cohort / "s.mammoshape", Study(views))
-    command("analyze", cohort / "s.mammoshape", "--out", cohort / "run")
+    ms.analyze_cohort(cohort / "s.mammoshape", cohort / "run", jobs=0)
     assert "SECRET" not in (cohort / "run/results.csv").read_text().upper()
-    printed = command("train", cohort / "run/results.csv", "--out", cohort / "m.onnx")[1]
-    assert "24 masses of 12 patients" in printed
+    assert "16 masses of 12 patients" in ms.train(cohort / "run/results.csv").summary
