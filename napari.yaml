@@ -30,7 +30,7 @@ contributions:
       python_name: mammoshape.plugin.widgets.train:TrainWidget
     - id: napari-mammoshape.sample
       title: Generate the synthetic mammogram
-      python_name: mammoshape.display.files:sample_layers
+      python_name: mammoshape.display.file_layers:sample_layers
     - id: napari-mammoshape.read
       title: Read a mammogram, outlines or a study
       python_name: mammoshape.plugin.readers:get_reader

@@ -191,11 +191,11 @@ def analyze(window: Window, folder: Path, boxes: list[ms.Box]) -> None:
 
 def read(window: Window, manifest: Path, boxes: list[ms.Box], count: int) -> None:
     window.open_widget("Reading room")
-    widget, annotating = window.widget, window.widget.annotating
+    widget, exam_browser = window.widget, window.widget.exam_browser
     window.time("opening the list", lambda: widget.open_cohort(manifest))
     for exam in range(1, count):
         if exam <= 10:
-            tile = annotating.tiles[1]
+            tile = exam_browser.tiles[1]
             window.key("accept a suggestion to diagnosis", "A", window.until_another_diagnosis())
             window.key("label", "M")
             window.key("tool", "C")
@@ -229,7 +229,7 @@ def read(window: Window, manifest: Path, boxes: list[ms.Box], count: int) -> Non
         window.key(
             "next exam, of four views",
             "Return",
-            lambda n=exam: annotating.exams.current == n and not annotating.is_loading,
+            lambda n=exam: exam_browser.exams.current == n and not exam_browser.is_loading,
         )
         if exam + 1 in (20, 50, 100, 200):
             print(f"after {exam + 1} exams: {psutil.Process().memory_info().rss / 1e6:.0f} MB")
@@ -245,7 +245,7 @@ def review(window: Window, folder: Path, boxes: list[ms.Box], count: int) -> Non
         window.time(
             "Review: next case",
             widget.next.native.click,
-            lambda: not widget.reviewing.is_loading,
+            lambda: not widget.case_browser.is_loading,
             0.4,
         )
 

@@ -40,7 +40,7 @@ def mark_the_cancer(room, canvas):
 
 def mark_the_cyst_and_go_on(room, canvas):
     keys(room, canvas, "Esc", "C")
-    click_pixel(room.viewer, canvas, room.annotating.tile.anchor, *ROUND)
+    click_pixel(room.viewer, canvas, room.exam_browser.tile.anchor, *ROUND)
     keys(room, canvas, ".", "B", "D", "Return")
 
 

@@ -6,13 +6,22 @@ from qtpy.QtGui import QKeySequence
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QOpenGLWidget
 
-from mammoshape.plugin.demo import PLUGIN
+from mammoshape.plugin.demo import PLUGIN, wait_for
 
 
 def open_widget(viewer, name):
     dock, widget = viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True)
     (canvas,) = dock.window().findChildren(QOpenGLWidget)
     return widget, canvas
+
+
+def analyze_the_sample(viewer):
+    viewer.open_sample(PLUGIN, "synthetic")
+    widget, _ = open_widget(viewer, "Analyze")
+    wait_for(widget)
+    viewer.layers.selection.active = widget.bench.masses().layer
+    viewer.reset_view()
+    return widget
 
 
 def on_canvas(viewer, canvas, world):

@@ -13,9 +13,9 @@ from pydicom.pixels import apply_voi_lut
 import mammoshape as ms
 from mammoshape.display.captions import Area, place_captions
 from mammoshape.display.films import film_of
+from mammoshape.display.grey_windows import fitted_window, presets_of
 from mammoshape.display.hanging import hang, pages_of
 from mammoshape.display.sketches import borders_of
-from mammoshape.display.windows import fitted_window, presets_of
 from mammoshape.exam.view import View
 
 from drawing import blobs, dicom, disc, picture, raster, save_dicom

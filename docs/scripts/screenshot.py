@@ -56,7 +56,7 @@ room.opinion.toggle_call("malignant")
 room.opinion.step_category("5")
 room.opinion.margin.value = "spiculated"
 room.bench.tabs.setCurrentIndex(1)
-room.session.looking.toggle_zoom()
+room.session.contrast_and_zoom.toggle_zoom()
 room.session.aids.toggle_calipers()
 capture(room, "close-up")
 room.session.aids.toggle_calipers()
@@ -64,7 +64,7 @@ close(room)
 
 analyze = show_demo(viewer)
 analyze.bench.explainer.heat_map.value = True
-analyze.session.looking.toggle_zoom()
+analyze.session.contrast_and_zoom.toggle_zoom()
 capture(analyze, "explanation")
 
 analyze.bench.explainer.heat_map.value = False

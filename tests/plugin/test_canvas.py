@@ -27,7 +27,7 @@ def tiles(ui, tmp_path):
     ui.room.open_cohort(ms.synthetic_exams(tmp_path / "exams"))
     ui.settle()
     ui.keys("A")
-    return {tile.view.title: tile for tile in ui.room.annotating.tiles}
+    return {tile.view.title: tile for tile in ui.room.exam_browser.tiles}
 
 
 def screen(ui):
@@ -73,10 +73,14 @@ def test_enlarging_and_comparing_keep_the_selection_and_the_layers(window, ui, t
     ui.keys("Y")
     assert ui.texts()[:2] == ["L CC\n2023-03-07\nearlier", "L CC\n2024-03-12"]
     assert ui.room.bench.card.text.startswith("Mass 2, L CC")
+    names = [x.name for x in window.layers]
+    assert names == ["L CC 2024-03-12", "L CC 2023-03-07", "Masses", "Boxes"]
     ui.keys("Y")
-    assert (len(ui.room.annotating.tiles), window.scene.camera.zoom) == (4, pytest.approx(zoom))
+    assert (len(ui.room.exam_browser.tiles), window.scene.camera.zoom) == (4, pytest.approx(zoom))
+    layers = list(window.layers)
     ui.keys("PgDown", "PgUp")
-    assert (list(window.layers), len(layers)) == (layers, 6)
+    assert list(window.layers) == layers
+    assert [x.name for x in layers] == ["L MLO", "R MLO", "L CC", "R CC", "Masses", "Boxes"]
 
 
 def test_lines_are_thin_at_any_zoom_and_a_held_key_hides_them(window, ui, tiles):
@@ -173,7 +177,7 @@ def test_five_images_make_three_layers_and_all_are_saved(window, ui, truth, tmp_
     while window.layers:
         window.layers.clear()
         ui.settle()
-    assert not ui.analyze.session.looking.is_zoomed
+    assert "Select a mass" in ui.keys("J")  # and not back to a zoom on an image that is gone
     ui.analyze.open_file(tmp_path / "all.mammoshape")
     ui.settle()
     assert (len(window.layers), len(ui.analyze.image.choices)) == (3, 5)

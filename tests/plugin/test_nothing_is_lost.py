@@ -5,8 +5,8 @@ import sys
 
 import numpy as np
 import pytest
+from app_model import Application
 from napari.components import ViewerModel
-from napari.layers._layer_actions import _duplicate_layer
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QMessageBox
@@ -116,7 +116,7 @@ def test_corrections_outlive_analyze_deleted_layers_and_a_duplicate(window, ui, 
         press(ui.analyze, "bench.draw")
         assert np.array_equal(window.layers["Masses"].data, corrected)
     window.layers.selection.active = image
-    _duplicate_layer(window.layers)  # what the layer menu's Duplicate Layer calls
+    Application.get_app("napari").commands.execute_command("napari.layer.duplicate").result()
     labels = ui.box(SECOND)
     assert len(ui.analyze.image.choices) == 2
     assert labels.visible
@@ -160,16 +160,16 @@ def test_with_two_images_everything_lands_on_the_one_in_sight(window, ui, scans,
     second = ui.open(scans[1])
     assert ui.box(FIRST) is labels
 
-    ui.train.marking.patient.value = "B"
-    assert "of 'b' is benign" in press(ui.train, "marking.benign")
+    ui.train.label_controls.patient.value = "B"
+    assert "of 'b' is benign" in press(ui.train, "label_controls.benign")
     ui.analyze.image.value = first
-    assert ui.train.marking.patient.value == ""
-    ui.train.marking.masses.value = labels
-    press(ui.train, "marking.malignant")
+    assert ui.train.label_controls.patient.value == ""
+    ui.train.label_controls.masses.value = labels
+    press(ui.train, "label_controls.malignant")
     assert (row(labels)["label"], row(labels)["image"]) == ("malignant", "a.png")
     assert "patient" not in labels.features
     labels.visible = False
-    assert "is hidden" in press(ui.train, "marking.benign")
+    assert "is hidden" in press(ui.train, "label_controls.benign")
 
     labels.visible, ui.analyze.image.value = True, second
     assert row(labels)[["label", "patient", "image"]].tolist() == ["benign", "B", "b.png"]
@@ -205,7 +205,7 @@ def test_a_dragged_box_leaves_its_label_and_link_behind(window, ui, scans, press
     ui.open(scans[0])
     labels = ui.box(FIRST)
     ui.analyze.link.field.native.setCurrentText("mass 1 in b")
-    press(ui.train, "marking.malignant")
+    press(ui.train, "label_controls.malignant")
     before = labels.features.copy()
     press(ui.analyze, "bench.edit")
     window.reset_view()
@@ -265,7 +265,7 @@ def test_closing_with_unsaved_work_asks(window, ui, scans, press, tmp_path, monk
 def test_work_on_a_deleted_image_can_be_recovered(window, ui, scans, press):
     ui.add("Analyze", "Train")
     image, labels = ui.open(scans[0]), ui.box(FIRST)
-    press(ui.train, "marking.malignant")
+    press(ui.train, "label_controls.malignant")
     table = labels.features.copy()
     assert not ui.analyze.recover.native.isVisibleTo(ui.analyze.native)
     window.layers.remove(image)
@@ -274,7 +274,7 @@ def test_work_on_a_deleted_image_can_be_recovered(window, ui, scans, press):
     ui.analyze.recover.native.menu().actions()[0].trigger()
     ui.settle()
     assert ui.analyze.bench.masses().layer.features.equals(table)
-    assert (recoverable(), len(ui.analyze.session.safety.unsaved())) == ([], 1)
+    assert (recoverable(), len(ui.analyze.session.study_keeper.unsaved())) == ([], 1)
 
 
 def run_script(code):
@@ -283,14 +283,15 @@ def run_script(code):
 
 def test_work_is_recovered_after_a_crash(screen, analyzer, press):
     crashed = run_script("""
-import os, time, napari
-from qtpy.QtWidgets import QApplication
-from mammoshape.plugin.demo import show_demo
-widget = show_demo(viewer := napari.Viewer())
+import os, napari
+from mammoshape.plugin.demo import PLUGIN, wait_for
+viewer = napari.Viewer()
+viewer.open_sample(PLUGIN, "synthetic")
+_, widget = viewer.window.add_plugin_dock_widget(PLUGIN, "Analyze")
+wait_for(widget)
 widget.bench.masses().layer.paint((470, 465), 1)
 viewer.add_points([[1, 2]], name="mine", scale=(0.12, 0.12), units=("mm", "mm"))
-while widget.busy:
-    QApplication.processEvents(); time.sleep(0.01)
+wait_for(widget)
 print(widget.bench.masses().layer.features["area_mm2"].tolist(), flush=True)
 os.kill(os.getpid(), 9)
 """)
@@ -327,7 +328,7 @@ def test_a_layer_painted_by_hand_keeps_its_undo_and_counts_as_work(window, ui, s
     mine = window.add_labels((truth == 2).astype(np.uint8))
     mine.paint((130, 240), 1)
     press(ui.measure)
-    assert len(ui.measure.session.safety.unsaved()) == 2
+    assert len(ui.measure.session.study_keeper.unsaved()) == 2
     mine.undo()
     ui.settle()
     assert row(mine)["area_px2"] == (truth == 2).sum()
@@ -347,7 +348,7 @@ def test_in_a_stack_a_mass_stays_on_its_slice(window, ui, scans, press):
     labels.paint((0, 60, 70), 1)
     assert "taken back" in press(ui.analyze, None)
     assert np.array_equal(labels.data, before)
-    assert "on another slice" in press(ui.train, "marking.benign")
+    assert "on another slice" in press(ui.train, "label_controls.benign")
 
 
 def test_an_image_of_another_size_in_the_same_layer_is_another_image(window, ui, scans, press):

@@ -73,6 +73,25 @@ def test_a_mask_lands_on_the_image(ui, window, scan, truth, name, press):
     assert labels.features["area_mm2"].tolist() == [pytest.approx(mask.sum() / 100)]
 
 
+@pytest.mark.parametrize("polarity", ["MONOCHROME1", "MONOCHROME2"])
+def test_a_dicom_file_that_napari_read_gives_the_same_results(
+    ui, window, truth, tmp_path, polarity
+):
+    pixels = picture(truth > 0)
+    stored = 4095 - pixels if polarity == "MONOCHROME1" else pixels
+    path = save_dicom(tmp_path / "a.dcm", dicom(stored, polarity, PixelSpacing=[0.1, 0.1]))
+    (image,) = window.open(path, plugin="napari")
+    assert np.array_equal(image.data, stored)
+    ui.add("Analyze")
+    (row,) = ui.box(BOX).features.to_dict("records")
+    expected = ms.analyze(path, BOX)
+    assert (row["p_malignant"], row["area_mm2"]) == (
+        expected.p_malignant,
+        expected.features["area_mm2"],
+    )
+    assert (np.array_equal(image.data, pixels), image.scale.tolist()) == (True, [0.1, 0.1])
+
+
 def test_a_second_mammogram_is_no_mask(ui, scans):
     ui.add("Analyze")
     assert [type(ui.open(scan)).__name__ for scan in scans] == ["Image", "Image"]

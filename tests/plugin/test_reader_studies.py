@@ -98,7 +98,7 @@ def test_a_blind_reader_sees_no_answer_in_any_widget(window, ui, manifest, press
     ui.room.bench.explainer.heat_map.value = True
     ui.room.bench.tabs.setCurrentWidget(ui.room.bench.similar)
     ui.keys("C")
-    ui.click(ui.room.annotating.tile, 70, 60)
+    ui.click(ui.room.exam_browser.tile, 70, 60)
     written = everything_written(window, ui)
     assert [line for line in written.splitlines() if any(x in line for x in telling)] == []
     (sketch,) = ui.room.session.aids.sketches()
@@ -106,7 +106,7 @@ def test_a_blind_reader_sees_no_answer_in_any_widget(window, ui, manifest, press
     assert [caption.colour for caption in sketch.captions] == [BOX_COLOUR] * 2
     assert (sketch.heat_map, ui.texts()[-2:]) == (None, ["2", "1"])
     assert ui.room.bench.explainer.chart.factors == ()
-    order = [exam.patient for exam in ui.room.annotating.exams.exams]
+    order = [exam.patient for exam in ui.room.exam_browser.exams.exams]
     assert order != sorted(order)
 
 
@@ -127,19 +127,23 @@ def test_a_slip_does_not_end_a_blind_study(ui, manifest, command, monkeypatch, t
     sit_down(ui, elsewhere, "Anna", blind=False)
     ui.review.open_cohort(manifest)
     ui.settle()
-    assert (len(asked), ui.room.annotating.exams.reader.name, blocked.is_file()) == (2, "Ana", True)
+    assert (len(asked), ui.room.exam_browser.exams.reader.name, blocked.is_file()) == (
+        2,
+        "Ana",
+        True,
+    )
 
 
 def test_blindness_lasts_and_its_end_is_recorded(ui, manifest, monkeypatch):
     ui.add("Reading room")
     sit_down(ui, manifest, "B", blind=True)
     ui.keys("3")
-    first = ui.room.annotating.tile.view.patient
+    first = ui.room.exam_browser.tile.view.patient
     ui.room.session.cohort.close()
     ui.room.blind.value = False
     assert "blind study is under way" in sit_down(ui, manifest, "")
     sit_down(ui, manifest, "B")
-    assert (ui.room.blind.value, ui.room.annotating.tile.view.patient) == (True, first)
+    assert (ui.room.blind.value, ui.room.exam_browser.tile.view.patient) == (True, first)
     assert {row["reader_blind"] for row in rows_of(manifest, "b")} == {"yes"}
 
     for answer, is_blind in (("No", True), ("Yes", False)):

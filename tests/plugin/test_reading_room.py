@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import mammoshape as ms
-from mammoshape.plugin.parts.keys import Key
+from mammoshape.plugin.parts.hotkeys import Hotkey
 
 import annotator
 from drawing import AUTOMATIC, dice, dicom, picture, read_csv, save, save_dicom
@@ -86,7 +86,7 @@ def test_annotate_be_killed_resume_and_train(window, ui, command, tmp_path):
 def test_undo_goes_back_to_the_exam_that_it_changes(ui, folder):
     start(ui, folder)
     ui.keys("C")
-    ui.click(ui.room.annotating.tile, *FIRST)
+    ui.click(ui.room.exam_browser.tile, *FIRST)
     assert "has a mass" in ui.keys("N")
     ui.keys("M", "Return", "Ctrl+Z")
     assert ui.room.position.value == "1 of 3 (0 read): P0"
@@ -101,7 +101,7 @@ def test_undo_goes_back_to_the_exam_that_it_changes(ui, folder):
 def test_a_stroke_and_a_comment_just_before_paging_stay_with_their_exam(ui, folder, qtbot):
     start(ui, folder)
     ui.keys("C")
-    ui.click(tile := ui.room.annotating.tile, *FIRST)
+    ui.click(tile := ui.room.exam_browser.tile, *FIRST)
     area = tile.view.marks[0].mass.area
     ui.room.bench.tabs.setCurrentIndex(1)
     ui.room.opinion.comment.native.setFocus()
@@ -109,18 +109,18 @@ def test_a_stroke_and_a_comment_just_before_paging_stay_with_their_exam(ui, fold
     tile.masses().layer.paint((60, 102), 1)
     press_key(ui.canvas, "PgDown")
     ui.settle()
-    assert (ui.room.annotating.tile.view.marks, ui.room.opinion.comment.value) == ((), "")
+    assert (ui.room.exam_browser.tile.view.marks, ui.room.opinion.comment.value) == ((), "")
     assert not ui.room.opinion.comment.native.hasFocus()
     assert not ui.room.finder.click.native.isChecked()
     start(ui, folder)
-    (mark,) = ui.room.annotating.tile.view.marks
+    (mark,) = ui.room.exam_browser.tile.view.marks
     assert (mark.mass.area > area, mark.opinion.comment) == (True, "=near <b>skin")
 
 
 def test_work_follows_a_folder_that_moves_and_grows(ui, folder, truth, tmp_path):
     start(ui, folder)
     ui.keys("PgDown", "C")
-    ui.click(ui.room.annotating.tile, *SECOND)
+    ui.click(ui.room.exam_browser.tile, *SECOND)
     ui.keys("B", "Return")
     ui.room.session.cohort.close()
     for name in ("exams", "exams-review"):
@@ -129,7 +129,7 @@ def test_work_follows_a_folder_that_moves_and_grows(ui, folder, truth, tmp_path)
     shutil.move(tmp_path / "moved/exams/P1_L_CC.png", tmp_path / "moved/exams/new")
     save(tmp_path / "moved/exams/A7_L_CC.png", picture(truth > 0, seed=9))
     start(ui, tmp_path / "moved/exams-review")
-    exams = ui.room.annotating.exams
+    exams = ui.room.exam_browser.exams
     assert [(exams.name(n), exams.state(n)) for n in range(4)] == [
         ("A7", ""),
         ("P0", ""),
@@ -141,11 +141,11 @@ def test_work_follows_a_folder_that_moves_and_grows(ui, folder, truth, tmp_path)
 def test_an_image_that_has_changed_gets_no_earlier_outline(ui, folder, truth):
     start(ui, folder)
     ui.keys("C")
-    ui.click(ui.room.annotating.tile, *FIRST)
+    ui.click(ui.room.exam_browser.tile, *FIRST)
     ui.room.session.cohort.close()
     save(folder / "P0_L_CC.png", np.flipud(picture(truth > 0)))
     assert "P0_L_CC.png" in start(ui, folder)
-    assert ui.room.annotating.tiles == []
+    assert ui.room.exam_browser.tiles == []
     assert "not on show" in ui.keys("N")
     ui.keys("Return")
     assert ui.room.position.value == "2 of 3 (0 read): P1"
@@ -160,7 +160,7 @@ def test_quick_keys_act_in_the_order_in_which_they_are_pressed(ui, tmp_path):
     ]
     annotator.keys(ui.room, ui.canvas, "A", "Return", "Return", "M")
     assert ui.room.position.value.startswith("1 of 2 (1 read)")  # no key went to an unseen exam
-    assert [mark.reader_label for x in ui.room.annotating.tiles for mark in x.view.marks] == [
+    assert [mark.reader_label for x in ui.room.exam_browser.tiles for mark in x.view.marks] == [
         "",
         "benign",
     ]
@@ -169,7 +169,7 @@ def test_quick_keys_act_in_the_order_in_which_they_are_pressed(ui, tmp_path):
 def test_hidden_views_are_not_taken_for_read(ui, tmp_path):
     start(ui, ms.synthetic_exams(tmp_path / "exams"))
     assert "Done again" in ui.keys("G", "Return")
-    assert all(x.anchor.visible and not x.view.is_read for x in ui.room.annotating.tiles)
+    assert all(x.anchor.visible and not x.view.is_read for x in ui.room.exam_browser.tiles)
     ui.keys("Return")
     assert len(read_csv(tmp_path / "exams-review/images.csv")) == 4
 
@@ -177,7 +177,7 @@ def test_hidden_views_are_not_taken_for_read(ui, tmp_path):
 def test_a_link_shares_what_was_said_and_refuses_a_contradiction(ui, tmp_path):
     start(ui, ms.synthetic_exams(tmp_path / "exams"))
     ui.keys("A", "M", "5", "C")
-    ui.click(ui.room.annotating.tiles[3], 640, 790)
+    ui.click(ui.room.exam_browser.tiles[3], 640, 790)
     assert "benign and one malignant" in ui.keys("B", "L")
     ui.keys("B", "L")
     rows = columns(tmp_path / "exams-review/manifest.csv", "label", "reader_category", "lesion")
@@ -188,7 +188,7 @@ def test_delete_and_undo_serve_the_layer_that_is_selected(window, ui, folder):
     start(ui, folder)
     ui.keys("C")
     for point in (FIRST, SECOND):
-        ui.click(tile := ui.room.annotating.tile, *point)
+        ui.click(tile := ui.room.exam_browser.tile, *point)
     points = window.add_points([(5, 5)])
     points.selected_data = {0}
     ui.keys("Del")
@@ -209,11 +209,11 @@ def test_a_stack_opens_on_the_slice_that_is_searched(ui, truth, tmp_path):
     save_dicom(tmp_path / "exams/a.dcm", dicom(slices))
     start(ui, tmp_path / "exams")
     ui.keys("C")
-    ui.click(ui.room.annotating.tile, *FIRST)
+    ui.click(ui.room.exam_browser.tile, *FIRST)
     assert columns(tmp_path / "exams-review/manifest.csv", "frame") == [("2",)]
 
 
 def test_the_manual_lists_every_key():
     manual = (Path(__file__).parents[2] / "docs/reading.md").read_text(encoding="utf-8")
     keys = manual.partition("## Keys")[2].partition("\n## ")[0]
-    assert re.findall(r"\| `(.+)` \| (.+) \|", keys) == [(key.shown, key.meaning) for key in Key]
+    assert re.findall(r"\| `(.+)` \| (.+) \|", keys) == [(key.shown, key.meaning) for key in Hotkey]

@@ -5,10 +5,10 @@ from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QOpenGLWidget
 
 import mammoshape as ms
-from mammoshape.plugin.demo import PLUGIN, show_demo
+from mammoshape.plugin.demo import PLUGIN
 
 from drawing import dice, dicom, disc, picture, save, save_dicom
-from mouse import drag, on_canvas, open_widget
+from mouse import analyze_the_sample, drag, on_canvas, open_widget
 
 
 def test_a_dragged_box_on_inbreast_gives_the_apis_numbers(data, window, press):
@@ -37,7 +37,7 @@ def test_a_dragged_box_on_inbreast_gives_the_apis_numbers(data, window, press):
 
 
 def test_the_demo_shows_results_and_a_click_selects_a_row(window, sample, press):
-    analyzer = show_demo(window)
+    analyzer = analyze_the_sample(window)
     labels = analyzer.bench.masses().layer
     expected = [ms.analyze(sample.image, box).p_malignant for box in sample.boxes.values()]
     assert labels.features["p_malignant"].tolist() == expected

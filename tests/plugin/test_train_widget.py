@@ -35,9 +35,9 @@ def test_training_on_marked_masses(viewer, trainer, press, tmp_path):
     trainer.training["features"].value = "paper"
     for i in range(10):
         viewer.add_image(picture(mask_of(i), seed=i))
-        trainer.marking.masses.value = layer = viewer.add_labels(mask_of(i).astype(np.uint8))
-        trainer.marking.patient.value = f"patient {i}"
-        press(trainer, "marking.malignant" if i % 2 else "marking.benign")
+        trainer.label_controls.masses.value = layer = viewer.add_labels(mask_of(i).astype(np.uint8))
+        trainer.label_controls.patient.value = f"patient {i}"
+        press(trainer, "label_controls.malignant" if i % 2 else "label_controls.benign")
         if i == 3:
             assert "at least 5 patients; there are 2" in press(trainer, "train")
     assert layer.features.loc[0, ["label", "patient"]].tolist() == ["malignant", "patient 9"]

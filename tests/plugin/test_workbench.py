@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from napari.components import ViewerModel
 from napari.layers import Layer
-from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QFileDialog, QWidget
+from qtpy.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QFileDialog, QPushButton, QWidget
 
 import mammoshape as ms
 from mammoshape.plugin.readers import reader_for, write_study
@@ -261,9 +261,9 @@ def test_damaged_studies(analyzer, opened, press, tmp_path, monkeypatch, edit, m
 )
 def test_every_control_has_a_tooltip_and_an_empty_widget_says_what_to_do(request, name):
     widget = request.getfixturevalue(name)
-    kinds = QComboBox, QAbstractSpinBox, QAbstractButton
+    kinds = QComboBox, QAbstractSpinBox, QPushButton, QCheckBox
     controls = [control for kind in kinds for control in widget.native.findChildren(kind)]
-    assert not [c for c in controls if hasattr(c, "_magic_widget") and not c.toolTip()]
+    assert not [control for control in controls if not control.toolTip()]
     assert widget.status.value
 
 

@@ -36,17 +36,31 @@ def place_captions(
 
     Earlier ones choose first. A caption covers no subject if it can help it.
     """
-    placed: list[Area | None] = []
-    full = list(taken)
+    places: list[Area | None] = []
+    occupied = list(taken)
     for subject, size in zip(subjects, sizes, strict=True):
-        around = (area.moved_into(screen) for area in _around(subject, *size))
-        free = (area for area in around if not any(map(area.meets, full)))
-        first, second = itertools.tee(free)
-        clear = (area for area in first if not any(map(area.meets, subjects)))
-        place = next(itertools.chain(clear, second), None) if subject.meets(screen) else None
-        placed.append(place)
-        full += [place] if place else []
-    return placed
+        place = None
+        if subject.meets(screen):
+            candidates = (area.moved_into(screen) for area in _around(subject, *size))
+            place = _best(candidates, occupied, subjects)
+        places.append(place)
+        if place:
+            occupied.append(place)
+    return places
+
+
+def _best(
+    candidates: Iterator[Area], occupied: Sequence[Area], subjects: Sequence[Area]
+) -> Area | None:
+    """The first free one that covers no subject, or else the first free one."""
+    first_free = None
+    for area in candidates:
+        if any(map(area.meets, occupied)):
+            continue
+        if not any(map(area.meets, subjects)):
+            return area
+        first_free = first_free or area
+    return first_free
 
 
 def _around(subject: Area, width: float, height: float) -> Iterator[Area]:

@@ -1,4 +1,4 @@
-"""What is worked out for the selected mass alone."""
+"""The selected mass's description, calipers and explanation. They are too slow for every mass."""
 
 import contextlib
 from dataclasses import dataclass, replace

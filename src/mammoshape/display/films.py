@@ -8,7 +8,7 @@ import numpy as np
 
 from mammoshape.description.landmarks import Landmarks, is_upside_down, landmarks_of
 from mammoshape.detection.breast import at_scale, breast_mask
-from mammoshape.display.views import lazy_stack, middle_image
+from mammoshape.display.view_layers import lazy_stack, middle_image
 from mammoshape.errors import InputError
 from mammoshape.exam.view import View
 from mammoshape.mammogram import Array, Mammogram
@@ -19,9 +19,10 @@ _CELL_MM = 1.5
 
 @dataclass(frozen=True, eq=False)
 class Film:
-    """`levels` are the pixels, and then halves of them. `flips` are those of (rows, columns).
+    """`levels` are the pixels at full size, half size and so on. `breast` is a coarse mask.
 
-    `breast` is a coarse mask. While the `decoded` file is held, nobody decodes it again.
+    `flips` say whether the (rows, columns) are reversed for display. Holding on to `decoded`
+    keeps the file in the views' cache, so that analysing a mass does not decode it again.
     """
 
     levels: list[Any]

@@ -13,7 +13,6 @@ from mammoshape.mammogram import Array
 # The ids of one or two views that hang side by side, from left to right.
 type Pair = tuple[str, ...]
 
-MOST_VIEWS = 4
 _GAP = 0.008  # of the tallest view
 _ORDER = ("CC", "MLO")
 
@@ -22,9 +21,8 @@ def pages_of(views: Sequence[View]) -> list[list[Pair]]:
     """The standard views come first, and then repeated and special ones, two pairs a page."""
     kinds: dict[tuple[str, str], dict[str, list[str]]] = {}
     for view in views:
-        kinds.setdefault((view.modifier, view.projection), {}).setdefault(view.side, []).append(
-            view.id
-        )
+        by_side = kinds.setdefault((view.modifier, view.projection), {})
+        by_side.setdefault(view.side, []).append(view.id)
     ranked = []
     for (modifier, projection), by_side in kinds.items():
         unknown = by_side.get("", [])
@@ -38,6 +36,10 @@ def pages_of(views: Sequence[View]) -> list[list[Pair]]:
     return [pairs[start : start + 2] for start in range(0, len(pairs), 2)]
 
 
+def ids_on(page: Sequence[Pair]) -> list[str]:
+    return [view_id for pair in page for view_id in pair]
+
+
 def hang(
     page: Sequence[Pair],
     views: Mapping[str, View],
@@ -46,14 +48,13 @@ def hang(
 ) -> dict[str, dict[str, Any]]:
     """Each view's grid. The pairs stand in a row or in a column, whichever makes them larger on a
     canvas of this (height, width). With a view missing, a column keeps each side on its side."""
-    ids = [view_id for pair in page for view_id in pair]
+    ids = ids_on(page)
     pixels = _pixel_sizes([views[view_id] for view_id in ids])
     sizes = {view_id: pixels[view_id] * views[view_id].shape[-2:] for view_id in ids}
-    ways = (True,) if len(set(map(len, page))) > 1 else (True, False)
-    corners = max(
-        (_corners(page, sizes, views, is_column) for is_column in ways),
-        key=lambda corners: _zoom(corners, sizes, canvas),
-    )
+    layouts = [_corners(page, sizes, views, is_column=True)]
+    if all(len(pair) == len(page[0]) for pair in page):
+        layouts.append(_corners(page, sizes, views, is_column=False))
+    corners = max(layouts, key=lambda layout: _zoom(layout, sizes, canvas))
     unit = "millimeter" if all(views[view_id].spacing for view_id in ids) else "pixel"
     grids = {}
     for view_id in ids:
@@ -91,7 +92,8 @@ def _corners(
         for view_id in pair:
             corners[view_id] = np.array([top + (height - sizes[view_id][0]) / 2, start])
             start += sizes[view_id][1] + gap
-        top += height + gap if is_column else 0
+        if is_column:
+            top += height + gap
     return corners
 
 

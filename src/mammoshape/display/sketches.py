@@ -91,30 +91,29 @@ class Sketch:
         self.captions.append(Caption(text, SUGGESTION_COLOUR, points, is_next))
 
     def add_calipers(self, details: Details) -> None:
+        if details.calipers is None:
+            return
         about = details.description
-        for ends, length in zip(
-            () if details.calipers is None else details.calipers,
-            (about.long_axis, about.short_axis),
-            strict=False,
-        ):
+        for ends, length in zip(details.calipers, (about.long_axis, about.short_axis), strict=True):
             down, across = 0.04 * (ends[1] - ends[0])
             ticks = [end + np.array([(across, -down), (-across, down)]) for end in ends]
             self.strokes += [Stroke(line, _AID_COLOUR, 1) for line in (ends, *ticks)]
             self.captions.append(Caption(f"{length:.1f} {about.unit}", _AID_COLOUR, ends[1:]))
 
     def add_band(self, film: Film, distance_mm: float) -> None:
-        """Where a mass lies that is this far from the nipple on the breast's other view."""
+        """Two arcs. Between them lies a mass that is this far from the nipple on the other view."""
         landmarks, arcs = film.landmarks, []
         assert landmarks is not None
         angles = math.atan2(*landmarks.inward) + np.linspace(-1.5, 1.5, 151)
         ways = np.column_stack([np.sin(angles), np.cos(angles)]) / landmarks.pixel
         for radius in (distance_mm - BAND_MM, distance_mm + BAND_MM):
-            arc = landmarks.nipple + max(radius, 0) * ways
+            if radius <= 0:
+                continue
+            arc = landmarks.nipple + radius * ways
             cells = np.floor(arc * film.breast.shape / self.shape).astype(int)
             inside = ((cells >= 0) & (cells < film.breast.shape)).all(axis=1)
             inside[inside] = film.breast[tuple(cells[inside].T)]
-            if radius > 0:
-                arcs += [arc[run[0]] for run in find_objects(label(inside)[0]) if run]
+            arcs += [arc[run] for (run,) in filter(None, find_objects(label(inside)[0]))]
         self.strokes += [Stroke(arc, _AID_COLOUR, 1.6, is_dashed=True) for arc in arcs]
         if arcs:
             lowest = arcs[-1][[arcs[-1][:, 0].argmax()]]

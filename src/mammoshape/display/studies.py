@@ -1,19 +1,17 @@
-"""A study as layers, and layers as the part of a study that says how it was shown."""
+"""The layers of a study, as they were when it was saved."""
 
-import json
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mammoshape.display import views
-from mammoshape.display.tables import other_columns, with_rows
-from mammoshape.display.views import LayerData
+from mammoshape.display import view_layers
+from mammoshape.display.arrivals import ARRIVAL, Arrival
+from mammoshape.display.layer_features import other_columns, with_rows
+from mammoshape.display.view_layers import LayerData
 from mammoshape.exam import painting
-from mammoshape.exam.mark import OWN
-from mammoshape.exam.saved import SavedMass
 from mammoshape.exam.study import Study, open_study
 from mammoshape.exam.study_format import SavedLayer
 from mammoshape.exam.workspace import Workspace
@@ -22,29 +20,11 @@ from mammoshape.io.limits import check_size
 from mammoshape.io.tables import Row
 from mammoshape.pipeline import Pipeline
 
-ARRIVAL = "mammoshape"
-OUTDATED = (
-    "The model or its networks have changed since this study was saved, so its diagnoses are "
-    "computed anew. The saved ones stay in the table, in the columns that end in _saved."
-)
-
-
-@dataclass(frozen=True)
-class Arrival:
-    """What a new layer shows. A reader leaves it in the metadata, and the binding takes it out.
-
-    `columns` are ours among its features.
-    """
-
-    role: str
-    study: Study | None = None
-    view_id: str | None = None
-    group: str = OWN
-    columns: tuple[str, ...] = ()
-
 
 def layers_of(study: Study) -> list[LayerData]:
-    images = {i: views.image_layer(view) for i, view in enumerate(study.views) if view.has_image}
+    images = {
+        i: view_layers.image_layer(view) for i, view in enumerate(study.views) if view.has_image
+    }
     held = [
         replace(v, pixels=images[i][0]) if i in images else v for i, v in enumerate(study.views)
     ]
@@ -62,9 +42,9 @@ def layers_of(study: Study) -> list[LayerData]:
             options["contrast_limits"] = saved.contrast or options["contrast_limits"]
         elif saved.role == "boxes":
             lines = [(np.array(vertices), "path") for vertices in saved.vertices]
-            data, options, _ = views.boxes_layer(view, lines)
+            data, options, _ = view_layers.boxes_layer(view, lines)
         else:
-            data, options, _ = views.marks_layer(view, saved.group)
+            data, options, _ = view_layers.marks_layer(view, saved.group)
             theirs = other_columns(pd.DataFrame(saved.columns))
             if study.has_outdated_diagnoses:
                 theirs = other_columns(with_rows(theirs, _saved_verdicts(study, saved))[0])
@@ -76,7 +56,7 @@ def layers_of(study: Study) -> list[LayerData]:
 
 
 def _saved_verdicts(study: Study, layer: SavedLayer) -> dict[int, Row]:
-    """By number, what an earlier model or network said, under names that no result has."""
+    """By mass number, what the model said when the study was saved, in columns named `*_saved`."""
     assert layer.view is not None
     rows = {}
     for results in study.results:
@@ -90,7 +70,7 @@ def _saved_verdicts(study: Study, layer: SavedLayer) -> dict[int, Row]:
 
 
 def _usual_layers(study: Study) -> list[SavedLayer]:
-    """For a study that no viewer made."""
+    """For a study that was saved without a viewer, and so lists no layers."""
     layers = []
     for i, view in enumerate(study.views):
         if view.has_image:
@@ -114,26 +94,10 @@ def _users_own(saved: SavedLayer) -> tuple[Any, dict[str, Any]]:
         return labels, options
     options["ndim"] = len(saved.grid.scale) if saved.grid else 2
     items = [np.array(item) for item in saved.vertices]
-    if not items or saved.kind == "shapes":
-        return items or None, options
-    return np.concatenate(items) if saved.kind == "points" else np.array(items), options
-
-
-def with_labels(saved: SavedLayer, labels: Any) -> SavedLayer:
-    """With the data of a labels layer that is the user's own. A label may span slices."""
-    slices = enumerate(labels) if labels.ndim > 2 else [(None, labels)]
-    pieces = [
-        (number, frame, SavedMass.of(mass))
-        for frame, plane in slices
-        for number, (_, mass) in painting.painted_in(plane).items()
-    ]
-    return saved.model_copy(update={"labels": pieces, "shape": labels.shape})
-
-
-def plain_columns(table: pd.DataFrame) -> dict[str, list[Any]]:
-    return {str(name): plain(cells) for name, cells in table.items()}
-
-
-def plain(values: Any) -> Any:
-    """As JSON can hold them."""
-    return json.loads(json.dumps(np.asarray(values).tolist(), default=str))
+    if not items:
+        return None, options
+    if saved.kind == "shapes":
+        return items, options
+    if saved.kind == "points":
+        return np.concatenate(items), options
+    return np.array(items), options

@@ -1,4 +1,14 @@
-"""Work off the GUI thread. No other thread ever touches Qt, so none can outlive its signals."""
+"""Work off the GUI thread.
+
+A job is a generator that runs on the GUI thread. To do something slow it yields a function, which
+runs on another thread, and the `yield` gives that function's result or raises its error:
+
+    def job() -> Job:
+        image = yield lambda: read_image(path)
+        viewer.add_image(image.pixels)
+
+A timer polls for the result. So no other thread touches Qt, or can signal a window that is gone.
+"""
 
 import contextlib
 import functools
@@ -17,14 +27,13 @@ from qtpy.QtCore import QTimer
 
 from mammoshape.errors import InputError
 
-# A job runs on the GUI thread. Each function that it yields runs on another, and gives the result.
 type Job = Generator[Callable[[], Any], Any, Any]
 type Say = Callable[[str], object]
 
 _POLL_MS = 2
 
 
-class Jobs:
+class JobQueue:
     """Jobs run one after another, so that each builds on the last and none is lost."""
 
     polled = Signal()
@@ -45,21 +54,23 @@ class Jobs:
             self._timer.start(0)
 
     def start(self, job: Job, say: Say) -> None:
-        """As `submit`, but it does not wait for the next frame. The job's first step may thus run
-        within one of napari's events, and must leave the layers alone."""
+        """As `submit`, but an idle queue begins at once, without waiting for the next frame.
+
+        The job's first step may thus run within one of napari's events, and must change no layer.
+        """
         self.submit(job, say)
         if len(self._queue) == 1:
             self._step()
 
     def soon(self, action: Callable[[], object], say: Say) -> None:
-        def job() -> Job:
-            action()
-            yield from ()
-
-        self.submit(job(), say)
+        """Call it on the GUI thread after the jobs so far, and outside any of napari's events."""
+        self.submit(as_job(action), say)
 
     def in_turn(self, action: Callable[[], object], say: Say) -> None:
-        """Now, or else after the jobs so far. Those that it starts come before any later ones."""
+        """Call it now if the queue is idle, and otherwise after the jobs so far.
+
+        Jobs that the action submits go to the front, so keys act in the order they were pressed.
+        """
 
         def act() -> None:
             before = len(self._queue)
@@ -85,24 +96,33 @@ class Jobs:
 
     def _step(self) -> None:
         while self._queue and (self._running is None or self._running.done()):
-            (job, say), finished, self._running = self._queue[0], self._running, None
+            job, say = self._queue[0]
+            finished, self._running = self._running, None
             try:
-                error = finished.exception() if finished else None
-                work = job.throw(error) if error else job.send(finished and finished.result())
-                self._running = in_thread(work)
-            except Exception as ending:
-                if not isinstance(ending, StopIteration):
-                    say(message_of(ending))
+                self._running = in_thread(_resume(job, finished))
+            except StopIteration:
+                self._queue.popleft()
+            except Exception as error:
+                say(message_of(error))
                 self._queue.popleft()
         if self._queue:
             self._timer.start(_POLL_MS)
+
+
+def _resume(job: Job, finished: Future[Any] | None) -> Callable[[], Any]:
+    """Hand the job the outcome of its last function, and return its next."""
+    if finished is None:
+        return next(job)
+    if error := finished.exception():
+        return job.throw(error)
+    return job.send(finished.result())
 
 
 class Saver:
     """Saves in order, also while Python exits. Of several waiting saves only the last is made."""
 
     def __init__(self, say: Say) -> None:
-        self.jobs, self._say, self._pool = Jobs(), say, ThreadPoolExecutor(1)
+        self.jobs, self._say, self._pool = JobQueue(), say, ThreadPoolExecutor(1)
         self._waiting: Future[None] | None = None
 
     def save(self, work: Callable[[], None], replaceable: bool = True) -> None:
@@ -118,11 +138,18 @@ class Saver:
         self.jobs.submit(report(), self._say)
 
     def wait(self) -> None:
-        self._pool.submit(int).result()
+        """Until all that was submitted so far is saved."""
+        self._pool.submit(lambda: None).result()
+
+
+def as_job(action: Callable[[], object]) -> Job:
+    """A job that runs wholly on the GUI thread."""
+    action()
+    yield from ()
 
 
 def pause() -> Job:
-    """Let the window draw and answer before a slow step. The frame's own turn is no pause."""
+    """Give the event loop two turns before a slow step: one to draw, and one to take input."""
     for _ in range(2):
         yield functools.partial(time.sleep, _POLL_MS / 1000)
 
@@ -135,7 +162,8 @@ def single_shot(action: Callable[[], object]) -> QTimer:
 
 
 def in_thread(work: Callable[[], Any]) -> Future[Any]:
-    """A plain thread, unlike a pool's, can see that the main one has ended, and stop."""
+    """Not in a pool: Python waits for those before it marks the main thread as ended, which is
+    how long work learns that it should stop."""
     future: Future[Any] = Future()
 
     def run() -> None:

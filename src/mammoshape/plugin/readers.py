@@ -9,9 +9,9 @@ from napari.components import ViewerModel
 from napari.layers import Layer
 from qtpy.QtWidgets import QApplication, QFileDialog
 
-from mammoshape.display.files import file_layers, is_ours
+from mammoshape.display.file_layers import file_layers, is_ours
 from mammoshape.display.studies import layers_of
-from mammoshape.display.views import LayerData
+from mammoshape.display.view_layers import LayerData
 from mammoshape.errors import InputError, reading
 from mammoshape.exam.study import SUFFIX, Study, read_study
 from mammoshape.plugin.binding import grids
@@ -25,7 +25,12 @@ def get_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None
 
 
 def _read(name: str) -> list[LayerData]:
-    return reader_for(Path(name), napari.current_viewer())()
+    viewer = napari.current_viewer()
+    layers = reader_for(Path(name), viewer)()
+    images = [options for _, options, kind in layers if kind == "image"]
+    if viewer is not None and images:
+        session_of(viewer).binding.scene.make_way_for(images[-1]["units"])
+    return layers
 
 
 def reader_for(path: Path, viewer: ViewerModel | None) -> Callable[[], list[LayerData]]:
@@ -41,9 +46,8 @@ def reader_for(path: Path, viewer: ViewerModel | None) -> Callable[[], list[Laye
     view, grid, frame = None, {}, 0
     if binding and (image := binding.scene.image) is not None:
         with contextlib.suppress(InputError):  # a photograph is on show, and takes no outlines
-            view, grid = binding.tile(image).view, grids.grid_of(image)
-            point = image.world_to_data(binding.scene.viewer.dims.point)
-            frame = min(max(round(float(point[0])), 0), view.shape[0] - 1)
+            tile = binding.tile(image)
+            view, grid, frame = tile.view, grids.grid_of(image), tile.frame or 0
     return lambda: file_layers(path, view, grid, frame)
 
 
@@ -67,5 +71,5 @@ def write_study(path: str, layer_data: list[LayerData]) -> list[str]:
         viewer = ViewerModel()
         for data in layer_data:
             viewer.add_layer(Layer.create(*data))
-    session_of(viewer).safety.save_now(Path(path), [viewer.layers[name] for name in names])
+    session_of(viewer).study_keeper.save_now(Path(path), [viewer.layers[name] for name in names])
     return [path]

@@ -1,5 +1,6 @@
 """All that the plugin holds for one viewer. Every widget of that viewer shares it."""
 
+import inspect
 import weakref
 from concurrent.futures import Future
 
@@ -7,17 +8,17 @@ from napari.components import ViewerModel
 from psygnal import Signal
 
 from mammoshape.learning.similar import Library
-from mammoshape.plugin.binding.detailing import Detailing
+from mammoshape.plugin.binding.details_cache import DetailsCache
 from mammoshape.plugin.binding.viewer import Binding
 from mammoshape.plugin.canvas.aids import Aids
+from mammoshape.plugin.canvas.contrast_and_zoom import ContrastAndZoom
 from mammoshape.plugin.canvas.glass import Glass, window_of
-from mammoshape.plugin.canvas.looking import Looking
 from mammoshape.plugin.canvas.pointer import Pointer
-from mammoshape.plugin.jobs import Job, Jobs, single_shot, warn
-from mammoshape.plugin.keeping.annotating import Annotating
-from mammoshape.plugin.keeping.cohort import OpenCohort
-from mammoshape.plugin.keeping.reviewing import Reviewing
-from mammoshape.plugin.keeping.safety import Safety
+from mammoshape.plugin.jobs import Job, JobQueue, single_shot, warn
+from mammoshape.plugin.keeping.case_browser import CaseBrowser
+from mammoshape.plugin.keeping.exam_browser import ExamBrowser
+from mammoshape.plugin.keeping.open_cohort import OpenCohort
+from mammoshape.plugin.keeping.study_keeper import StudyKeeper
 from mammoshape.plugin.warming import warm_up
 
 _SESSIONS: dict[int, Session] = {}
@@ -25,22 +26,29 @@ _SESSIONS: dict[int, Session] = {}
 
 class Session:
     changed = Signal()  # once after any number of changes, and never within one of napari's events
-    tool_chosen = Signal()
+    tool_chosen = Signal()  # every other tool lets go of the mouse
 
     def __init__(self, viewer: ViewerModel) -> None:
         self.binding = binding = Binding(viewer)
-        self.safety, self.cohort = Safety(binding), OpenCohort(binding)
-        self.reviewing = Reviewing(binding, self.cohort)
-        self.annotating = Annotating(binding, self.cohort)
-        self.details, self.library = Detailing(binding.workspace), Library()
-        self.aids = Aids(binding, self.details, self.annotating)
-        self.looking, self.pointer = Looking(binding, self.cohort.room, self.aids), Pointer(binding)
-        self.lanes = binding.editor.edits, binding.editor.results, self.annotating.searches
-        self._telling, self._warming = single_shot(self._tell), Jobs()
+        self.study_keeper, self.cohort = StudyKeeper(binding), OpenCohort(binding)
+        self.case_browser = CaseBrowser(binding, self.cohort)
+        self.exam_browser = ExamBrowser(binding, self.cohort)
+        self.details, self.library = DetailsCache(binding.workspace), Library()
+        self.aids = Aids(binding, self.details, self.exam_browser)
+        self.contrast_and_zoom, self.pointer = (
+            ContrastAndZoom(binding, self.cohort.room, self.aids),
+            Pointer(binding),
+        )
+        self.queues = (
+            binding.editor.edit_queue,
+            binding.editor.result_queue,
+            self.exam_browser.searches,
+        )
+        self._refresh_timer, self._warming = single_shot(self._refresh), JobQueue()
         self._glass: weakref.ref[Glass] | None = None
         self._is_warm = False
         if window := window_of(viewer):
-            self._glass = weakref.ref(Glass(window, self.aids, self.looking))
+            self._glass = weakref.ref(Glass(window, self.aids, self.contrast_and_zoom))
             binding.scene.has_glass = True
         for signal in (
             binding.scene.changed,
@@ -49,13 +57,13 @@ class Session:
             binding.editor.suggestions.changed,
             binding.published,
             self.details.arrived,
-            self.reviewing.changed,
-            self.annotating.changed,
+            self.case_browser.changed,
+            self.exam_browser.changed,
         ):
-            signal.connect(self.tell_soon)
+            signal.connect(self.refresh_soon)
         self.cohort.room.rehung.connect(self.tool_chosen.emit)  # no tool stays armed unnoticed
-        for lane in (*self.lanes, self.details.jobs):
-            lane.polled.connect(self._tell_if_due)
+        for queue in (*self.queues, self.details.jobs):
+            queue.polled.connect(self._refresh_if_due)
 
     @property
     def glass(self) -> Glass | None:
@@ -64,9 +72,14 @@ class Session:
     @property
     def busy(self) -> bool:
         """Whether anything is still to be computed, shown or saved."""
-        lanes = *self.lanes, self.details.jobs, self.safety.saver.jobs, self.cohort.saver.jobs
-        timers = self._telling, self.safety.timer
-        return any(lane.busy for lane in lanes) or any(timer.isActive() for timer in timers)
+        queues = (
+            *self.queues,
+            self.details.jobs,
+            self.study_keeper.saver.jobs,
+            self.cohort.saver.jobs,
+        )
+        timers = self._refresh_timer, self.study_keeper.timer
+        return any(queue.busy for queue in queues) or any(timer.isActive() for timer in timers)
 
     def warm_up(self) -> None:
         if not self._is_warm:
@@ -74,10 +87,11 @@ class Session:
             for loading in warm_up():
                 self._warming.submit(self._after(loading), warn)
 
-    def tell_soon(self) -> None:
-        self._telling.start(0)
+    def refresh_soon(self) -> None:
+        self._refresh_timer.start(0)
 
     def _after(self, loading: Future[None]) -> Job:
+        """What has been loaded stays, so the garbage collector can leave it alone."""
         self._spare_the_collector()
         if not loading.done():
             yield loading.result
@@ -87,22 +101,22 @@ class Session:
         if glass := self.glass:
             glass.spare_the_collector()
 
-    def _tell_if_due(self) -> None:
-        """So that the canvas and the widgets show a job's outcome in one frame."""
-        if self._telling.isActive():
-            self._telling.stop()
-            self._tell()
+    def _refresh_if_due(self) -> None:
+        """Straight after a job's step, so that canvas and widgets show its outcome in one frame."""
+        if self._refresh_timer.isActive():
+            self._refresh_timer.stop()
+            self._refresh()
 
-    def _tell(self) -> None:
+    def _refresh(self) -> None:
         if self.binding.scene.viewer is not None:
             self.changed.emit()
-            self.looking.follow_target()
+            self.contrast_and_zoom.follow_target()
             self.aids.changed.emit()
 
 
 def session_of(viewer: ViewerModel) -> Session:
     # napari wraps the viewer in a proxy, which would break comparing layers by identity.
-    viewer = getattr(viewer, "__wrapped__", viewer)
+    viewer = inspect.unwrap(viewer)  # type: ignore[arg-type]
     if id(viewer) not in _SESSIONS:
         _SESSIONS[id(viewer)] = Session(viewer)
         weakref.finalize(viewer, _SESSIONS.pop, id(viewer))

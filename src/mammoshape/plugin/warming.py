@@ -26,7 +26,7 @@ _MOST_THREADS = 4
 
 @functools.cache
 def warm_up() -> tuple[Future[None], Future[None]]:
-    """Done when napari's layers are quick to make, and when all is."""
+    """The first future is done when napari's layers are quick to make, the second when all is."""
     sys.setswitchinterval(min(sys.getswitchinterval(), _SWITCH_SECONDS))
     share_among_threads(min(loky.cpu_count(), _MOST_THREADS))
     millimetres_in(["mm"])  # two threads must not both be the first to use pint
@@ -35,7 +35,7 @@ def warm_up() -> tuple[Future[None], Future[None]]:
 
 
 def before_a_layer() -> Job:
-    """Wait until one of shapes or labels can be made without holding up the window."""
+    """Wait until a shapes or labels layer can be made without holding up the window."""
     yield warm_up()[0].result
     yield from pause()
 

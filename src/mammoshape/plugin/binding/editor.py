@@ -13,25 +13,26 @@ from mammoshape.exam.suggestions import Suggestions
 from mammoshape.exam.view import View
 from mammoshape.exam.workspace import Computed, Workspace
 from mammoshape.pipeline import Pipeline
-from mammoshape.plugin.jobs import Job, Jobs, Say
+from mammoshape.plugin.jobs import Job, JobQueue, Say
 
 _RESULTS_AT_ONCE = 16
 
 
 class Editor:
-    """`live` holds the open widgets under which a new box is outlined at once.
+    """While any of the `live_widgets` is open, a new box is outlined as soon as it is drawn.
 
-    `features` are the sets that those widgets show.
+    `features` are the sets that those widgets show. Edits and results have a queue each, so that
+    an edit never waits for the results of other masses.
     """
 
     message = Signal(str)
-    stepped = Signal(View)  # undo or redo changed this view, which is given as it was before
+    history_moved = Signal(View)  # undo or redo changed this view, which is given as it was before
 
     def __init__(self) -> None:
         self.workspace = Workspace(Pipeline.load())
         self.suggestions = Suggestions()
-        self.edits, self.results = Jobs(), Jobs()
-        self.live: weakref.WeakSet[Any] = weakref.WeakSet()
+        self.edit_queue, self.result_queue = JobQueue(), JobQueue()
+        self.live_widgets: weakref.WeakSet[Any] = weakref.WeakSet()
         self.features: tuple[str, ...] = ("shape",)
         self._is_renewing = False
         self.workspace.views_changed.connect(self._renew)
@@ -54,22 +55,23 @@ class Editor:
     def _edited(
         self, before: View, edit: Callable[[View], View | Boxing]
     ) -> tuple[View | Boxing, View, list[Computed]]:
-        """One new outline comes with its result, which saves drawing it twice."""
+        """A single new outline gets its result at once, so that both are drawn in one frame."""
         outcome = edit(before)
         view = outcome.view if isinstance(outcome, Boxing) else outcome
         tasks = self.workspace.lacking(view)
-        return outcome, view, [(task, task.run()) for task in tasks] if len(tasks) == 1 else []
+        results = [(tasks[0], tasks[0].run())] if len(tasks) == 1 else []
+        return outcome, view, results
 
     def change(self, view_id: str, edit: Callable[[View], View], say: Say) -> None:
-        self.edits.start(self.changing(view_id, edit), say)
+        self.edit_queue.start(self.changing(view_id, edit), say)
 
     def doubts_of(self, done: Boxing) -> list[str]:
-        """They are a network's opinion, which a blind reader must not hear."""
+        """Doubts are a network's opinion, so a blind reader gets none."""
         return [] if done.view.id in self.workspace.blind else done.doubts()
 
     def refuse_if_blind(self, view_id: str) -> None:
         if view_id in self.workspace.blind:
-            raise InputError("This is a blind reading, so the model has no say.")
+            raise InputError("This is a blind reading, so the model's results are not shown.")
 
     def with_results(self, job: Job, say: Say) -> None:
         """Run a job once the edits so far are made and their results are there."""
@@ -78,7 +80,7 @@ class Editor:
             yield from self._computing()
             yield from job
 
-        self.edits.soon(lambda: self.results.submit(when_computed(), say), say)
+        self.edit_queue.soon(lambda: self.result_queue.submit(when_computed(), say), say)
 
     def undo(self) -> None:
         self._step(self.workspace.undo)
@@ -89,18 +91,19 @@ class Editor:
     def _step(self, step: Callable[[], list[View]]) -> None:
         def act() -> None:
             if changed := step():
-                self.stepped.emit(changed[0])
+                self.history_moved.emit(changed[0])
 
-        self.edits.in_turn(act, self.message.emit)
+        self.edit_queue.in_turn(act, self.message.emit)
 
     def _renew(self) -> None:
         if not self._is_renewing and self.workspace.pending():
             self._is_renewing = True
-            self.results.submit(self._computing(), self.message.emit)
+            self.result_queue.submit(self._computing(), self.message.emit)
 
     def _computing(self) -> Job:
         try:
             while tasks := self.workspace.pending()[:_RESULTS_AT_ONCE]:
-                self.workspace.store((yield lambda: [(task, task.run()) for task in tasks]))
+                results = yield lambda: [(task, task.run()) for task in tasks]
+                self.workspace.store(results)
         finally:
             self._is_renewing = False

@@ -1,9 +1,9 @@
-"""A labels layer's own drawing. It would cover the margin, so it shows only while painting."""
+"""When a labels layer fills its masses. A fill hides the margin, so it is on only for painting."""
 
 from napari.layers import Labels
 from napari.utils.colormaps import DirectLabelColormap
 
-from mammoshape.display.views import FILL_OPACITY
+from mammoshape.display.view_layers import FILL_OPACITY
 from mammoshape.export.style import CLASS_COLOURS
 from mammoshape.io.tables import Row
 from mammoshape.plugin.binding.scene import Scene
@@ -14,7 +14,7 @@ _OTHER_LABELS: dict[int | None, str] = {None: "white", 0: "transparent"}
 
 
 class Fill:
-    """Where no outlines can be drawn, it is always on, in the colours of the diagnoses."""
+    """Where outlines cannot be drawn, as in 3D, it is always on, coloured by diagnosis."""
 
     def __init__(self, scene: Scene, layer: Labels) -> None:
         self._scene, self._layer = scene, layer
@@ -30,8 +30,8 @@ class Fill:
             self._is_on, self._opacity = is_on, layer.opacity or self._opacity
             layer.opacity = self._opacity if is_on else 0
         if layer.opacity and not is_painting:  # a new colour map redraws every pixel
-            classes = ((number, row.get("prediction")) for number, row in rows.items())
-            self._colour({number: CLASS_COLOURS[str(name)] for number, name in classes if name})
+            classes = {number: row.get("prediction") for number, row in rows.items()}
+            self._colour({n: CLASS_COLOURS[str(name)] for n, name in classes.items() if name})
 
     def restore(self) -> None:
         self._colour({})
@@ -40,5 +40,7 @@ class Fill:
     def _colour(self, colours: dict[int, str]) -> None:
         if colours != self._colours:
             self._colours = colours
-            by_class = DirectLabelColormap(color_dict=_OTHER_LABELS | colours) if colours else None
-            self._layer.colormap = by_class or self._colormap
+            if colours:
+                self._layer.colormap = DirectLabelColormap(color_dict=_OTHER_LABELS | colours)
+            else:
+                self._layer.colormap = self._colormap

@@ -1,5 +1,6 @@
-"""Where a layer's pixels lie."""
+"""Where a layer's pixels lie in napari's world. Its scale, offset and units are its grid."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,8 @@ def set_grid(layer: Layer, grid: dict[str, Any]) -> None:
 
 def set_data(layer: Layer, data: Any) -> None:
     """Where the size stays, napari need not work out the extent of all its layers again."""
-    before, after = full_resolution(layer), data[0] if layer.multiscale else data
+    before = full_resolution(layer)
+    after = data[0] if layer.multiscale else data
     if (before.shape, before.dtype) != (after.shape, after.dtype):
         layer.data = data
         return
@@ -64,9 +66,7 @@ def shape_of(layer: Layer) -> tuple[int, ...]:
 def carried(points: Array, source: Layer, target: Layer) -> Array:
     """Carry points from one layer's data to another's, to where napari draws them."""
     world = np.array([source.data_to_world(point) for point in points], float)
-    ours, theirs = (millimetres_in(layer.units[-2:]) for layer in (source, target))
-    if ours is not None and theirs is not None:
-        world[:, -2:] *= ours / theirs
+    world[:, -2:] *= _conversion(source.units, target.units)
     return np.array([target.world_to_data(point) for point in world])
 
 
@@ -93,13 +93,36 @@ def _is_unplaced(layer: Layer) -> bool:
 
 def placement(layer: Layer, units: Any) -> Array:
     """The 3 x 3 matrix from a (row, column, 1) of the layer to a world with these units."""
-    origin, *steps = _to_world(layer, _STEPS)
-    matrix = np.vstack([np.column_stack([*(steps - origin), origin]), (0, 0, 1)])
-    if units and tuple(units[-2:]) != tuple(layer.units[-2:]):
-        ours, theirs = millimetres_in(layer.units[-2:]), millimetres_in(units[-2:])
+    return matrix_to(_to_world(layer, _STEPS) * _conversion(layer.units, units or layer.units))
+
+
+def matrix_to(places: Array) -> Array:
+    """The 3 x 3 matrix that takes (0, 0), (1, 0) and (0, 1) to these three places."""
+    origin, *steps = places
+    return np.vstack([np.column_stack([*(steps - origin), origin]), (0, 0, 1)])
+
+
+def transformed(points: Array, matrix: Array) -> Array:
+    return np.asarray(points @ matrix[:2, :2].T + matrix[:2, 2])
+
+
+def units_clash(one: Any, other: Any) -> bool:
+    """Whether one layer's units are lengths and the other's are not."""
+    return _is_length(str(one[-1])) != _is_length(str(other[-1]))
+
+
+@functools.cache
+def _is_length(unit: str) -> bool:
+    return millimetres_in([unit]) is not None
+
+
+def _conversion(units: Any, wanted: Any) -> Array:
+    """The factors for rows and columns. napari's `data_to_world` does not convert units."""
+    if tuple(units[-2:]) != tuple(wanted[-2:]):
+        ours, theirs = millimetres_in(units[-2:]), millimetres_in(wanted[-2:])
         if ours is not None and theirs is not None:
-            matrix[:2] *= (ours / theirs)[:, None]
-    return matrix
+            return ours / theirs
+    return np.ones(2)
 
 
 def overlap(one: Layer, other: Layer) -> bool:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from napari.layers import Labels, Layer
 
-from mammoshape.display.tables import other_columns, with_rows
-from mammoshape.display.views import on_slice
+from mammoshape.display.layer_features import other_columns, with_rows
+from mammoshape.display.view_layers import on_slice
 from mammoshape.errors import InputError
 from mammoshape.exam import painting
 from mammoshape.exam.mark import OWN, Mark
-from mammoshape.exam.view import View
+from mammoshape.exam.view import Marked, View
 from mammoshape.exam.workspace import GroupKey
 from mammoshape.io.tables import Row
 from mammoshape.mass import Mass
@@ -23,11 +23,15 @@ from mammoshape.plugin.binding.fill import Fill
 from mammoshape.plugin.binding.scene import Scene
 from mammoshape.plugin.jobs import Job
 
+SELECT_A_MASS = "Select a mass first: click it."
+
 
 class MarksLayer:
-    """`rows` are the results on show, and `columns` ours among the layer's features.
+    """Ties a labels layer to a group of marks: `draw` shows the marks, `read` takes in painting.
 
-    `on_top` is the id of a mark that no other may cover.
+    `rows` are the results on show, and `columns` those of the layer's features that hold them.
+    `on_top` is the id of a mark that no other may cover. `problem` says why the layer cannot be
+    read. `derived` has the layers that show more of these marks, such as their contours.
     """
 
     def __init__(
@@ -52,26 +56,42 @@ class MarksLayer:
         layer.events.selected_label.connect(self._on_selected)
         layer.events.mode.connect(self.adjust_fill)
         layer.events.opacity.connect(self._catch_up)
-        if key[1] == OWN:  # the user's own layers keep the history that they came with
+        # napari's history cannot be cleared, and would replay one image's strokes on the next.
+        # The user's own layers never change their image, so they keep it.
+        if self.group == OWN:
             layer.undo, layer.redo = editor.undo, editor.redo
 
     @property
+    def view_id(self) -> str:
+        return self.key[0]
+
+    @property
+    def group(self) -> str:
+        return self.key[1]
+
+    @property
     def view(self) -> View:
-        return self._editor.view(self.key[0])
+        return self._editor.view(self.view_id)
 
     @property
     def marks(self) -> dict[int, Mark]:
         """Those that have an outline, by number."""
-        return {n: mark for n, mark in self.view.group(self.key[1]).items() if mark.mass}
+        return {n: mark for n, mark in self.view.group(self.group).items() if mark.mass}
 
-    def selected(self) -> Mark:
+    @property
+    def selection(self) -> Marked | None:
+        """The mark with the selected label, if it has an outline."""
+        mark = self.marks.get(self.layer.selected_label)
+        return (self.view, mark) if mark else None
+
+    def mark_to_act_on(self) -> Mark:
         """The selected mark, or the only one."""
         marks = self.marks
         if not marks:
             raise InputError("There is no outline. Outline a mass first.")
         number = next(iter(marks)) if len(marks) == 1 else self.layer.selected_label
         if number not in marks:
-            raise InputError("Select a mass first: click it in its layer, or click its table row.")
+            raise InputError(SELECT_A_MASS)
         return marks[number]
 
     @property
@@ -85,7 +105,7 @@ class MarksLayer:
 
     def results(self) -> dict[int, Row]:
         """The rows that have been computed. A failure is raised."""
-        self._editor.refuse_if_blind(self.key[0])
+        self._editor.refuse_if_blind(self.view_id)
         rows = self._editor.workspace.table(self.key)
         if errors := [row["error"] for row in rows.values() if "error" in row]:
             raise InputError(errors[0])
@@ -99,14 +119,16 @@ class MarksLayer:
         self.layer.events.mode.disconnect(self.adjust_fill)
         self._fill.restore()
         self.layer.events.opacity.disconnect(self._catch_up)
-        if self.key[1] == OWN:
+        if self.group == OWN:
             del self.layer.undo, self.layer.redo
         self.layer.features = other_columns(self.layer.features, self.columns).reset_index()
         unwanted = list(self.derived.values())
-        self._editor.edits.soon(lambda: self._scene.remove(*unwanted), self._editor.message.emit)
+        self._editor.edit_queue.soon(
+            lambda: self._scene.remove(*unwanted), self._editor.message.emit
+        )
 
     def send_painting(self) -> None:
-        """Now, since the layer is about to show another view."""
+        """Read a stroke that is still waiting, since the layer is about to show another view."""
         if self._is_unread:
             self.read()
 
@@ -123,14 +145,14 @@ class MarksLayer:
         self._draw_anew()
 
     def _draw_anew(self) -> None:
-        self._shown = painting.visible(self.view, self.key[1], self.on_top)
+        self._shown = painting.visible(self.view, self.group, self.on_top)
         with self._drawing():
             grids.set_data(self.layer, painting.as_labels(self._shown, self.view.shape))
         self.publish()
 
     def draw(self) -> None:
         """Repaint just the masses that have changed."""
-        before, self._shown = self._shown, painting.visible(self.view, self.key[1], self.on_top)
+        before, self._shown = self._shown, painting.visible(self.view, self.group, self.on_top)
         if changed := painting.differing(before, self._shown):
             with self._drawing():
                 if max(changed) > np.iinfo(self.layer.data.dtype).max:
@@ -142,9 +164,10 @@ class MarksLayer:
 
     def _repaint(self, frame: int | None, mass: Mass, old: int, new: int) -> None:
         data = self.layer.data
-        if self.key[1] == OWN and not self.layer.opacity:  # napari need not draw what nobody sees
+        if self.group == OWN and not self.layer.opacity:  # napari need not draw what nobody sees
             window = (data if frame is None else data[frame])[mass.box.slices]
-            window[mass.crop & (window == old)], self._is_stale = new, True
+            window[mass.crop & (window == old)] = new
+            self._is_stale = True
         else:
             places = on_slice(frame, np.column_stack(mass.indices()))
             self.layer.data_setitem(tuple(places[data[tuple(places.T)] == old].T), new)
@@ -157,7 +180,7 @@ class MarksLayer:
 
     @contextlib.contextmanager
     def _drawing(self) -> Iterator[None]:
-        """What the layer reports meanwhile is our own doing."""
+        """Meanwhile, the layer's events are not taken for the user's edits."""
         was_drawing, self._is_drawing = self._is_drawing, True
         try:
             yield
@@ -174,14 +197,15 @@ class MarksLayer:
                 painted = painting.painted_in(grids.full_resolution(self.layer))
             before, self._shown = self._shown, painted
             self._editor.workspace.commit(
-                painting.repainted(self.view, self.key[1], before, painted)
+                painting.repainted(self.view, self.group, before, painted)
             )
         except InputError as error:
-            self._editor.message.emit(problem := str(error))
-            if self.key[1] == OWN:
-                self._editor.message.emit(f"{problem} The change was taken back.")
+            if self.group == OWN:
+                self._editor.message.emit(f"{error} The change was taken back.")
                 self._draw_anew()
-                problem = ""
+            else:
+                problem = str(error)
+                self._editor.message.emit(problem)
         if problem != self.problem:
             self.problem = problem
             self.publish()
@@ -189,17 +213,19 @@ class MarksLayer:
 
     def _read_soon(self) -> None:
         def job() -> Job:
-            self._will_read, shown, painted = False, self._shown, None
+            self._will_read = False
+            shown, painted = self._shown, None
             with contextlib.suppress(InputError):  # which `read` then reports
                 painted = yield functools.partial(
                     painting.painted_in, grids.full_resolution(self.layer)
                 )
-            if self._edits:
-                self.read(painted if self._shown is shown else None)
+            if self._edits:  # it is still tied
+                is_outdated = self._shown is not shown
+                self.read(None if is_outdated else painted)
 
         if not self._is_drawing and not self._will_read:
             self._will_read = self._is_unread = True
-            self._editor.edits.submit(job(), self._editor.message.emit)
+            self._editor.edit_queue.submit(job(), self._editor.message.emit)
 
     def _on_selected(self) -> None:
         if self.layer.visible and not self._is_drawing:
@@ -224,8 +250,9 @@ class MarksLayer:
             self._fill.adjust(self.rows, len(self._shown))
 
     def derived_layer(self, role: str, make: Any) -> Any:
-        """The layer that shows this of our results. `make(**grid)` gives a new one."""
+        """The one with this role. If there is none, `make(**grid)` is called for a new one."""
         if self.derived.get(role) not in self._scene.derived:
             home = self._scene.homes.get(self.layer) or self.layer
-            self.derived[role] = self._scene.add(make(**grids.grid_of(self.layer)), home, True)
+            layer = make(**grids.grid_of(self.layer))
+            self.derived[role] = self._scene.add(layer, home, derived=True)
         return self.derived[role]

@@ -7,7 +7,7 @@ from napari.layers import Image, Layer
 from psygnal import Signal
 
 from mammoshape.display.films import Film
-from mammoshape.display.hanging import Pair, hang
+from mammoshape.display.hanging import Pair, hang, ids_on
 from mammoshape.exam.mark import OWN
 from mammoshape.exam.view import View
 from mammoshape.plugin.binding import grids
@@ -15,11 +15,15 @@ from mammoshape.plugin.binding.tile import Tile
 from mammoshape.plugin.binding.viewer import Binding
 from mammoshape.plugin.jobs import Job, pause
 
-_VACANT = "(no view)"
+_UNNAMED = "Loading"
 
 
 class Room:
-    """`films` are those on show, by their view's id."""
+    """`films` are those on show, by their view's id.
+
+    Each hangs in a slot: an image layer that takes new data when the page turns, which is much
+    quicker than a new layer. Slots come and go only when the number of views changes.
+    """
 
     rehung = Signal()
 
@@ -32,6 +36,7 @@ class Room:
         self._geometry: object = None
         self._aside: dict[str, list[Layer]] = {}
         self._workspace.views_changed.connect(self._follow_spacing)
+        self._scene.arriving.connect(self._on_arriving)
 
     @property
     def tiles(self) -> list[Tile]:
@@ -45,28 +50,20 @@ class Room:
 
     def hanging(self, page: Sequence[Pair], films: Mapping[str, Film], current: str) -> Job:
         """Adding a layer is slow, so each that is missing gets a turn of its own."""
-        ids = [view_id for pair in page for view_id in pair]
+        ids = ids_on(page)
         shapes = [self._workspace.views[view_id].shape for view_id in ids]
-        self._slots = [slot for slot in self._slots if slot in self._scene.viewer.layers]
+        self._slots = [slot for slot in self._slots if slot in self._scene.layers]
         if any(slot.ndim != len(shape) for slot, shape in zip(self._slots, shapes, strict=False)):
             self.clear()
-        units = self._grids(page, films)[ids[0]]["units"][-2:]
         for shape in shapes[len(self._slots) :]:
             yield from pause()
-            self._add_slot(len(shape), units)
+            self._add_slot(len(shape))
             yield from pause()
         self.is_hanging = True
         try:
             self._hang(page, {view_id: films[view_id] for view_id in ids}, current)
         finally:
             self.is_hanging = False
-
-    def reserving(self, count: int) -> Job:
-        """So that the list of layers does not change with the next exam."""
-        while 0 < len(self._slots) < count:
-            yield from pause()
-            if self._slots:
-                self._add_slot(2, self._slots[0].units[-2:])
 
     def enlarge(self, is_enlarged: bool) -> None:
         """Show the current view alone, or all of them."""
@@ -90,12 +87,14 @@ class Room:
     def forget_layers_aside(self) -> None:
         self._aside = {}
 
-    def _add_slot(self, ndim: int, units: Sequence[object]) -> None:
+    def _add_slot(self, ndim: int) -> None:
+        """Until it is filled, it takes the other layers' units, or napari would warn of a mix."""
+        units = (self._scene.viewer.layers.units or ("pixel", "pixel"))[-2:]
         slot = Image(
-            _nothing(ndim),
+            [np.zeros((1,) * ndim, np.uint16)],
             multiscale=True,
             rgb=False,
-            name=_VACANT,
+            name=_UNNAMED,
             contrast_limits=(0, 1),
             interpolation2d="linear",
             units=["pixel"] * (ndim - 2) + list(units),
@@ -113,20 +112,19 @@ class Room:
             binding.retire(tile)
         self.films, self._page, scene.is_enlarged = films, page, False
         for slot in self._slots:
-            slot.name = _VACANT  # or napari would number a name that moves to another layer
-        for slot, (view_id, film) in zip(self._slots, films.items(), strict=False):
+            slot.name = _UNNAMED  # or napari would number a name that moves to another layer
+        self._slots, spare = self._slots[: len(films)], self._slots[len(films) :]
+        scene.derived.update(spare)
+        for slot, (view_id, film) in zip(self._slots, films.items(), strict=True):
             grids.set_data(slot, film.levels)
             slot.name = self._name(self._workspace.views[view_id])
             slot.contrast_limits_range, slot.contrast_limits = film.grey_range, film.window
             scene.derived.discard(slot)
-        for slot in self._slots[len(films) :]:
-            scene.derived.add(slot)
-            if slot.visible or slot.data.size > 1:
-                slot.visible, slot.data = False, _nothing(slot.ndim)
         self._place()
-        for slot, view_id in zip(self._slots, films, strict=False):
+        self._share_units(spare)
+        for slot, view_id in zip(self._slots, films, strict=True):
             tile = binding.add_tile(slot, view_id)
-            tile.is_of_a_review = True
+            tile.is_of_a_cohort = True
             tile.select(selected.get(view_id, 0))
             self._workspace.request((view_id, OWN), binding.editor.features, diagnosis=True)
             for layer in self._aside.pop(view_id, ()):
@@ -134,7 +132,7 @@ class Room:
                     scene.homes[layer], layer.visible = slot, True
         tile = self.tiles[list(films).index(current)]
         tile.borrow(before)
-        scene.remove(*(layer for old in before for layer in old.give_up()))
+        scene.remove(*spare, *(layer for old in before for layer in old.give_up()))
         scene.show(tile.anchor)
         if len((view := tile.view).shape) > 2:  # the middle slice is the one that is searched
             frames = (mark.frame for mark in view.masses if mark.frame is not None)
@@ -148,21 +146,32 @@ class Room:
             return f"{view.title} {view.date}"
         return view.title or ("Image" if view.id in self._workspace.blind else view.name)
 
-    def _grids(
-        self, page: Sequence[Pair], films: Mapping[str, Film]
-    ) -> dict[str, dict[str, list[object]]]:
-        flips = {view_id: film.flips for view_id, film in films.items()}
-        return hang(page, self._workspace.views, flips, self._scene.viewer.canvas.size)
-
     def _place(self) -> None:
-        self._geometry, placed = self._spacings(), self._grids(self._page, self.films)
-        for slot, view_id in zip(self._slots, self.films, strict=False):
+        flips = {view_id: film.flips for view_id, film in self.films.items()}
+        placed = hang(self._page, self._workspace.views, flips, self._scene.viewer.canvas.size)
+        self._geometry = self._spacings()
+        for slot, view_id in zip(self._slots, self.films, strict=True):
             grids.set_grid(slot, placed[view_id])
-        units = self._slots[0].units[-2:]
-        for slot in self._slots[len(self.films) :]:
-            grids.set_grid(slot, {"units": ["pixel"] * (slot.ndim - 2) + [*map(str, units)]})
-        is_of_one_kind = len({self._workspace.views[x].spacing is None for x in self.films}) == 1
-        self._scene.viewer.canvas.overlays.scale_bar.visible = is_of_one_kind
+        self._scene.viewer.canvas.overlays.scale_bar.visible = self._has_one_scale()
+
+    def _share_units(self, spare: list[Image]) -> None:
+        """At once, since napari warns of mixed units as soon as any layer is shown or moved."""
+        scene, first = self._scene, self._slots[0]
+        on_slots = [layer for slot in (*self._slots, *spare) for layer in scene.on(slot)]
+        for layer in (*spare, *on_slots):
+            if layer.ndim == first.ndim:
+                grids.set_grid(layer, {"units": [*map(str, first.units)]})
+        scene.make_way_for(first.units, is_hung=True)
+
+    def _has_one_scale(self) -> bool:
+        """No scale bar is right for a page on which only some views have a pixel size."""
+        views = (self._workspace.views[view_id] for view_id in self.films)
+        return len({view.spacing is None for view in views}) == 1
+
+    def _on_arriving(self, image: Image) -> None:
+        """On the way back from an image of the user's own, which may have had a scale bar."""
+        if image in self._slots and not self._has_one_scale():
+            self._scene.viewer.canvas.overlays.scale_bar.visible = False
 
     def _spacings(self) -> object:
         views = (self._workspace.views.get(view_id) for view_id in self.films)
@@ -181,7 +190,4 @@ class Room:
             self._aside[tile.view_id] = theirs
         for layer in theirs:
             scene.homes[layer], layer.visible = None, False
-
-
-def _nothing(ndim: int) -> list[np.ndarray]:
-    return [np.zeros((1,) * ndim, np.uint16)]
+        scene.unshelve(theirs)

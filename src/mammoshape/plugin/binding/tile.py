@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from napari.layers import Image, Labels, Layer, Shapes
 
-from mammoshape.display import views
+from mammoshape.display import view_layers
 from mammoshape.errors import InputError
 from mammoshape.exam import edits
 from mammoshape.exam.boxes import Boxing, Placed, shapes_of
@@ -45,7 +45,7 @@ class Tile:
         self._others, self._selected, self._is_retired = others, 0, False
         self.boxes: Shapes | None = None
         self.groups: dict[str, MarksLayer] = {}
-        self.is_of_a_review = self.is_drawing = False
+        self.is_of_a_cohort = self.is_drawing = False
         self._shapes: list[Placed] = []
         self._waiting_shapes = 0
         # The ids of the marks that each of the user's own shapes layers made.
@@ -77,6 +77,11 @@ class Tile:
         place = self.anchor.world_to_data(self._scene.viewer.dims.point)[0]
         return min(max(round(float(place)), 0), shape[0] - 1)
 
+    @property
+    def own_masses(self) -> MarksLayer | None:
+        """Its layer of masses, if it has that just now. `masses` borrows or makes one."""
+        return self.groups.get(OWN)
+
     def tie(self, layer: Labels, group: str, columns: Sequence[str] = ()) -> MarksLayer:
         key = self.view_id, group
         self.groups[group] = MarksLayer(self._editor, self._scene, layer, key, columns)
@@ -86,7 +91,7 @@ class Tile:
         if OWN not in self.groups:
             self.borrow(self._others())
         if OWN not in self.groups:
-            layer = self._on_grid(*views.marks_layer(self.view, OWN))
+            layer = self._on_grid(*view_layers.marks_layer(self.view, OWN))
             layer.selected_label = self._selection()
             self.tie(layer, OWN)
             self._scene.add(layer, self.anchor)
@@ -101,17 +106,15 @@ class Tile:
         if self.boxes is None:
             self.borrow(self._others())
         if self.boxes is None:
-            layer = self._on_grid(*views.boxes_layer(self.view))
+            layer = self._on_grid(*view_layers.boxes_layer(self.view))
             self.tie_boxes(layer)
             self._scene.add(layer, self.anchor)
         return self.boxes
 
-    def furnishing(self) -> Job:
-        """Get both layers. Adding one is slow, so each gets a turn of its own."""
-        for is_missing, get in (
-            (OWN not in self.groups, self.masses),
-            (self.boxes is None, self.boxes_layer),
-        ):
+    def getting_layers(self) -> Job:
+        """Those of masses and of boxes. Adding one is slow, so each gets a turn of its own."""
+        missing = {self.masses: OWN not in self.groups, self.boxes_layer: self.boxes is None}
+        for get, is_missing in missing.items():
             if is_missing:
                 yield from before_a_layer()
                 if self.is_open and self.anchor is self._scene.image:
@@ -121,30 +124,39 @@ class Tile:
         return Layer.create(data, options | self._grid, kind)
 
     def borrow(self, lenders: Iterable[Tile]) -> None:
-        """A layer that holds something of the user's own stays with its image."""
+        """Take the layers of masses and of boxes from other tiles, where it lacks them."""
         if not isinstance(self.anchor, Image):
             return
         for lender in [x for x in lenders if x is not self and x.anchor.ndim == self.anchor.ndim]:
-            masses, boxes, is_forced = lender.groups.get(OWN), lender.boxes, lender._is_retired
-            if (
-                masses
-                and OWN not in self.groups
-                and (is_forced or not masses.holds_foreign_columns)
-            ):
-                masses.send_painting()
-                lender._selected = lender.selected
-                self.groups[OWN] = lender.groups.pop(OWN)
+            if OWN not in self.groups and (masses := lender.lend_masses()):
+                self.groups[OWN] = masses
                 masses.move_to((self.view_id, OWN), self.anchor, self._selection())
-            if boxes is not None and self.boxes is None and (is_forced or not lines_in(boxes)):
-                boxes.events.data.disconnect(lender._on_shapes_changed)
-                lender.boxes, boxes.selected_data = None, set()
-                if len(boxes.data):
-                    boxes.data = []
+            if self.boxes is None and (boxes := lender.lend_boxes()) is not None:
                 grids.set_grid(boxes, self._grid)
-                boxes.current_edge_width = views.box_looks(self.view.shape)["edge_width"]
+                boxes.current_edge_width = view_layers.box_looks(self.view.shape)["edge_width"]
                 self._scene.rehome(boxes, self.anchor)
                 self.tie_boxes(boxes)
                 self._draw_boxes()
+
+    def lend_masses(self) -> MarksLayer | None:
+        """A layer to which the user has added columns stays with its image."""
+        masses = self.own_masses
+        if masses is None or (masses.holds_foreign_columns and not self._is_retired):
+            return None
+        masses.send_painting()
+        self._selected = self.selected
+        return self.groups.pop(OWN)
+
+    def lend_boxes(self) -> Shapes | None:
+        """Emptied. A layer in which the user has drawn lines stays with its image."""
+        boxes = self.boxes
+        if boxes is None or (lines_in(boxes) and not self._is_retired):
+            return None
+        boxes.events.data.disconnect(self._on_shapes_changed)
+        self.boxes, boxes.selected_data = None, set()
+        if len(boxes.data):
+            boxes.data = []
+        return boxes
 
     def retire(self) -> None:
         """Its anchor is about to show another view."""
@@ -168,15 +180,15 @@ class Tile:
         return int(self.groups[OWN].layer.selected_label if OWN in self.groups else self._selected)
 
     def _selection(self) -> int:
-        """Without an earlier one it is the first mass, or else a new one."""
+        """The label to select: the last selected, or else the first mass, or else a free one."""
         return self._selected or min(self.view.group(OWN), default=self.view.last_number + 1)
 
     def draw(self) -> None:
         """Make the layers agree with the view."""
         view, self.is_drawing = self.view, True
-        if (view.spacing, view.aspect) != self._geometry and not self.is_of_a_review:
+        if (view.spacing, view.aspect) != self._geometry and not self.is_of_a_cohort:
             self._geometry = view.spacing, view.aspect
-            grid = views.grid_of(view)
+            grid = view_layers.true_size_grid(view)
             origin = np.divide(self.anchor.translate, self.anchor.scale) * grid["scale"]
             grids.set_grid(self.anchor, grid | {"translate": origin.tolist()})
             self._scene.viewer.reset_view()
@@ -190,7 +202,7 @@ class Tile:
     def _draw_boxes(self) -> None:
         shapes, boxes = list(shapes_of(self.view).values()), self.boxes
         if boxes is not None and not self._waiting_shapes and set(shapes) != set(self._shapes):
-            self._shapes, drawn = shapes, views.vertices_of(shapes) + lines_in(boxes)
+            self._shapes, drawn = shapes, view_layers.vertices_of(shapes) + lines_in(boxes)
             self.is_drawing = True
             if len(boxes.data):
                 boxes.selected_data, boxes.data = set(), []
@@ -205,7 +217,7 @@ class Tile:
         if self.boxes is not None and not self._scene.veiled:
             is_wanted = self.boxes is self._scene.active or not self._scene.draws_outlines
             if is_wanted != bool(self.boxes.opacity):
-                self.boxes.opacity = views.BOX_OPACITY if is_wanted else 0
+                self.boxes.opacity = view_layers.BOX_OPACITY if is_wanted else 0
 
     def select(self, number: int) -> None:
         if OWN in self.groups:
@@ -233,7 +245,8 @@ class Tile:
         def work(boxing: Boxing) -> Boxing:
             if not is_own:
                 boxing.follow(shapes, live=False, drawn_before=self._drawn_in.get(layer, ()))
-            if not boxing.outline(again).outlined and not boxing.kept and boxing.problems:
+            boxing.outline(again)
+            if boxing.problems and not (boxing.outlined or boxing.kept):
                 raise InputError("\n".join(boxing.messages()))
             return boxing
 
@@ -253,7 +266,7 @@ class Tile:
         except InputError as error:
             self._editor.message.emit(str(error))
             return
-        live = bool(self._editor.live)
+        live = bool(self._editor.live_widgets)
 
         def follow() -> Job:
             try:
@@ -266,7 +279,7 @@ class Tile:
 
         if shapes != self._shapes:
             self._shapes, self._waiting_shapes = shapes, self._waiting_shapes + 1
-            self._editor.edits.start(follow(), self._editor.message.emit)
+            self._editor.edit_queue.start(follow(), self._editor.message.emit)
 
     def _on_placed(self) -> None:
         """The layers on this image follow its grid, and a new pixel size is an edit."""
@@ -278,7 +291,7 @@ class Tile:
             own = grids.grid_of(layer)
             if layer in ours or all(own[name] == before[name] for name in ("scale", "translate")):
                 grids.set_grid(layer, self._grid)
-        is_the_users_doing = not (self.is_drawing or self.is_of_a_review)
+        is_the_users_doing = not (self.is_drawing or self.is_of_a_cohort)
         if is_the_users_doing and (geometry := grids.geometry_of(self.anchor)) != self._geometry:
             self._geometry = geometry
             self._editor.workspace.commit(edits.recalibrated(self.view, *geometry))

@@ -4,29 +4,32 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 from psygnal import Signal
 
-from mammoshape.display.outline_files import ALONE, PROMPTS
-from mammoshape.display.studies import ARRIVAL, OUTDATED, Arrival
+from mammoshape.display.arrivals import ALONE, ARRIVAL, PROMPTS, Arrival
 from mammoshape.errors import InputError
 from mammoshape.exam import painting
 from mammoshape.exam.mark import OWN, Mark
-from mammoshape.exam.study import SUFFIX, open_study
-from mammoshape.exam.view import SET_BY_USER, Marked, View, middle_hash
+from mammoshape.exam.study import open_study
+from mammoshape.exam.view import Marked, View, middle_hash
 from mammoshape.plugin.binding import grids
 from mammoshape.plugin.binding.editor import Editor
+from mammoshape.plugin.binding.foreign_images import from_its_dicom_file, mend_polarity, view_of
 from mammoshape.plugin.binding.marks_layer import MarksLayer
 from mammoshape.plugin.binding.scene import Scene
 from mammoshape.plugin.binding.tile import Tile
 from mammoshape.plugin.jobs import Job, pause, single_shot, warn
 
-# Renewed results usually come sooner, which saves drawing the layer without them first.
+# How long a table keeps its old rows while new ones are computed. Those usually come sooner.
 _STALE_MS = 300
+_OUTDATED = (
+    "The model or its networks have changed since this study was saved, so its diagnoses are "
+    "computed anew. The saved ones stay in the table, in the columns that end in _saved."
+)
 
 
 class Binding:
@@ -44,7 +47,8 @@ class Binding:
         self.workspace.views_changed.connect(self._draw)
         self.workspace.results_changed.connect(self._publish_when_current)
         self.scene.arriving.connect(self._lend_layers)
-        self.editor.stepped.connect(self._bring_into_sight)
+        self.scene.dropped.connect(self._forget)
+        self.editor.history_moved.connect(self._bring_into_sight)
         viewer.layers.events.inserted.connect(self._on_inserted, position="last")
         viewer.layers.events.removed.connect(self._on_removed)
         viewer.layers.events.reordered.connect(self._follow_sight_soon)
@@ -72,8 +76,17 @@ class Binding:
     def selected(self) -> Marked | None:
         """The mass that is selected in the current labels."""
         masses = self.tied(self.scene.labels)
-        mark = masses.marks.get(masses.layer.selected_label) if masses else None
-        return (masses.view, mark) if masses and mark else None
+        return masses.selection if masses else None
+
+    def current_tile(self) -> Tile:
+        if self.scene.image is None:
+            raise InputError("Open a mammogram first.")
+        return self.tile(self.scene.image)
+
+    def own_masses(self) -> MarksLayer | None:
+        """Our layer of masses on the current image, if it has one."""
+        tile = self.tiles.get(self.scene.image)
+        return tile.own_masses if tile else None
 
     def select(self, tile: Tile, mark: Mark | None) -> None:
         """Make its view the current one. None selects no mass there."""
@@ -89,8 +102,16 @@ class Binding:
 
     def tile(self, anchor: Layer) -> Tile:
         if anchor not in self.tiles:
-            self.workspace.open([view := _view_of(anchor)])
+            view = view_of(anchor)
+            self.workspace.open([view])
             self.add_tile(anchor, view.id)
+            if original := from_its_dicom_file(view):
+                mend_polarity(anchor, view, original)
+                spacing, source = original.spacing, original.spacing_source
+                if spacing and not view.spacing:
+                    self.workspace.amend(
+                        view.id, partial(replace, spacing=spacing, spacing_source=source)
+                    )
         return self.tiles[anchor]
 
     def tied(self, layer: Layer | None) -> MarksLayer | None:
@@ -111,8 +132,8 @@ class Binding:
             )
         if (tied := self.tied(layer)) is None:
             painted, tile = painting.painted_in(data), self.tile(image or layer)
-            if tile.is_of_a_review:
-                raise InputError("On a case under review, paint in its own layer of masses.")
+            if tile.is_of_a_cohort:
+                raise InputError("On a cohort's image, paint in the Masses layer.")
             group = layer.name
             while group in tile.groups or tile.view.group(group):
                 group += "+"
@@ -139,7 +160,7 @@ class Binding:
     def move(self, layer: Labels, image: Image | None) -> None:
         """The user says which image a labels layer belongs to."""
         tied = self.tied(layer)
-        if tied and tied.key[1] == OWN:
+        if tied and tied.group == OWN:
             raise InputError(
                 f"'{layer.name}' belongs to '{tied.view.name}'. Duplicate it to use it on another."
             )
@@ -158,7 +179,7 @@ class Binding:
 
     @contextlib.contextmanager
     def telling_of_another_model(self) -> Iterator[None]:
-        """A study or a run brings its model, which then holds for the work that is open too."""
+        """Warn if a study or a run that is opened meanwhile changes the model of open masses."""
         before, is_in_use = self.workspace.pipeline.results_key, bool(self.workspace.requests)
         yield
         now = self.workspace.pipeline
@@ -200,7 +221,7 @@ class Binding:
             for other in scene.viewer.layers:
                 scene.settle(other, by_sight=False)
             if layer.source.parent is None and layer.visible:  # a duplicate changes nothing
-                scene.show(layer, alone=bool(self.editor.live))
+                scene.show(layer, alone=bool(self.editor.live_widgets))
             self._follow_sight_soon()
         scene.settle(layer, by_sight=is_new)
         if is_new and layer.source.path and (home := scene.homes.get(layer)) is not None:
@@ -216,7 +237,7 @@ class Binding:
             with self.telling_of_another_model():
                 open_study(self.workspace, study)
             if study.has_outdated_diagnoses:
-                warn(OUTDATED)
+                warn(_OUTDATED)
         if arrival.role == ALONE:
             self.scene.homes[layer] = None
         tile = self.tile_of(view_id)
@@ -229,14 +250,23 @@ class Binding:
         elif tile and arrival.role == "marks" and arrival.group not in tile.groups:
             tile.tie(layer, arrival.group, arrival.columns)
             self._publishing.start(0)
-        elif tile and arrival.role == PROMPTS and self.editor.live and not tile.is_of_a_review:
-            self.editor.edits.submit(tile.outlining(layer, again=False), self.editor.message.emit)
+        elif (
+            tile
+            and arrival.role == PROMPTS
+            and self.editor.live_widgets
+            and not tile.is_of_a_cohort
+        ):
+            self.editor.edit_queue.submit(
+                tile.outlining(layer, again=False), self.editor.message.emit
+            )
 
     def _on_removed(self, event: Any) -> None:
-        if event.value in self.scene.shelved:
-            return
-        self._release(event.value)
-        self.scene.forget(event.value)
+        if event.value not in self.scene.shelved:
+            self._forget(event.value)
+
+    def _forget(self, layer: Layer) -> None:
+        self._release(layer)
+        self.scene.forget(layer)
         self._follow_sight_soon()
 
     def _release(self, layer: Layer) -> None:
@@ -245,13 +275,13 @@ class Binding:
             del self.tiles[layer]
             for group in tile.groups.values():
                 group.untie()
-            if tile.is_of_a_review:
+            if tile.is_of_a_cohort:
                 self.workspace.withdraw((tile.view_id, OWN))
-                self.editor.edits.soon(partial(self.scene.remove, *tile.layers), warn)
+                self.editor.edit_queue.soon(partial(self.scene.remove, *tile.layers), warn)
             else:
                 self.workspace.close([tile.view_id])
         elif tied := self.tied(layer):
-            (view_id, name), tile = tied.key, self.tile_of(tied.key[0])
+            (view_id, name), tile = tied.key, self.tile_of(tied.view_id)
             assert tile is not None
             if name != OWN and any(m.best_label or m.lesion for m in tied.marks.values()):
                 self.closing.emit(view_id)
@@ -266,7 +296,7 @@ class Binding:
                 tile.boxes = None
 
     def _follow_sight_soon(self) -> None:
-        self.editor.edits.soon(self._follow_sight, self.editor.message.emit)
+        self.editor.edit_queue.soon(self._follow_sight, self.editor.message.emit)
 
     def _follow_sight(self) -> None:
         self.scene.follow_sight()
@@ -275,7 +305,7 @@ class Binding:
     def _lend_layers(self, image: Image | None) -> None:
         if (tile := self.tiles.get(image)) and not self._is_receiving:
             if self.scene.shelvable:
-                self.editor.edits.submit(self._tidying(), self.editor.message.emit)
+                self.editor.edit_queue.submit(self._tidying(), self.editor.message.emit)
             had_masses = OWN in tile.groups
             tile.borrow(self.tiles.values())
             if OWN in tile.groups and not had_masses:
@@ -283,7 +313,7 @@ class Binding:
 
     def _tidying(self) -> Job:
         yield from pause()
-        self.scene.tidy()
+        self.scene.shelve_hidden_images()
 
     def _bring_into_sight(self, before: View) -> None:
         tile = self.tile_of(before.id)
@@ -294,6 +324,10 @@ class Binding:
         for tile in list(self.tiles.values()):
             if tile.view_id in view_ids:
                 tile.draw()
+        image = self.scene.image
+        if image is not None and image.visible and not self._is_receiving:
+            # Its pixel size may have come or gone.
+            self.scene.make_way_for(image.units, image in self.scene.hung)
         self._publish_when_current()
 
     def _publish_when_current(self) -> None:
@@ -309,22 +343,3 @@ class Binding:
                 group.publish()
         self.adjust_looks()
         self.published.emit()
-
-
-def _view_of(layer: Layer) -> View:
-    """Of an image that another reader opened, or of labels without an image."""
-    data, shape, (spacing, aspect) = (
-        grids.full_resolution(layer),
-        grids.shape_of(layer),
-        grids.geometry_of(layer),
-    )
-    view = View(layer.name, shape=shape, spacing=spacing, spacing_source=SET_BY_USER, aspect=aspect)
-    if not isinstance(layer, Image):
-        return view
-    try:
-        fingerprint = middle_hash(data, shape)
-    except InputError as error:
-        raise InputError(f"'{layer.name}': {error}") from None
-    path = Path(layer.source.path or "")
-    file = path.absolute() if path.is_file() and path.suffix != SUFFIX else None
-    return replace(view, file=file, pixels=data, fingerprint=fingerprint)

@@ -11,32 +11,34 @@ from mammoshape.exam.lesions import partners
 from mammoshape.exam.mark import OWN
 from mammoshape.exam.pairing import opposite_views
 from mammoshape.exam.view import Marked, MarkKey
-from mammoshape.plugin.binding.detailing import Detailing
+from mammoshape.plugin.binding.details_cache import DetailsCache
 from mammoshape.plugin.binding.fill import MOST_OUTLINES
 from mammoshape.plugin.binding.tile import Tile
 from mammoshape.plugin.binding.viewer import Binding
 from mammoshape.plugin.jobs import single_shot
-from mammoshape.plugin.keeping.annotating import Annotating
+from mammoshape.plugin.keeping.exam_browser import ExamBrowser
 
 _NOTE_MS = 2500
 
 
 class Aids:
-    """Calipers, the heat map and the `constructions` are those of the selected mass.
+    """The reading aids: outlines, captions, titles, suggestions, and the band on the other view.
+
+    Calipers, the heat map and the `constructions` are those of the selected mass.
 
     The `note` is a line in the canvas's corner. While it `is_veiled`, nothing is drawn.
     """
 
     changed = Signal()
 
-    def __init__(self, binding: Binding, details: Detailing, annotating: Annotating) -> None:
+    def __init__(self, binding: Binding, details: DetailsCache, exam_browser: ExamBrowser) -> None:
         self._binding, self._scene, self._workspace = binding, binding.scene, binding.workspace
-        self._details, self._annotating, self._room = details, annotating, annotating.room
+        self._details, self._exam_browser, self._room = details, exam_browser, exam_browser.room
         self.shows_calipers = self.shows_heat_map = self.is_veiled = False
         self.constructions: tuple[MarkKey, list[Stroke]] | None = None
-        self.note, self._note_timer = "", single_shot(self.tell)
+        self.note, self._note_timer = "", single_shot(self.show_note)
 
-    def tell(self, note: str = "") -> None:
+    def show_note(self, note: str = "") -> None:
         self.note = note
         if note:
             self._note_timer.start(_NOTE_MS)
@@ -45,7 +47,7 @@ class Aids:
     def toggle_calipers(self) -> None:
         self.shows_calipers = not self.shows_calipers
         lacks_a_mass = self.shows_calipers and not self._binding.selected()
-        self.tell("Select a mass to measure." if lacks_a_mass else "")
+        self.show_note("Select a mass to measure." if lacks_a_mass else "")
 
     def show_heat_map(self, on: bool) -> None:
         self.shows_heat_map = on
@@ -61,8 +63,8 @@ class Aids:
         while scene.veiled:
             layer, opacity = scene.veiled.popitem()
             layer.opacity = opacity
-        for layer in scene.viewer.layers if on else ():
-            if layer.opacity and not isinstance(layer, Image):
+        for layer in scene.viewer.layers:
+            if on and layer.opacity and not isinstance(layer, Image):
                 scene.veiled[layer], layer.opacity = layer.opacity, 0
         self.changed.emit()
 
@@ -86,21 +88,29 @@ class Aids:
         sketch = Sketch(self._scene.to_world(tile.anchor), view.shape[-2:], self._title(tile))
         sketch.is_current = is_current
         selected = {mark.id for other, mark in lesion if other.id == view.id}
-        groups = {name: group.layer.visible for name, group in tile.groups.items()}
-        for name in [name for name, is_seen in (groups | {OWN: not hides_own}).items() if is_seen]:
+        groups = [name for name, x in tile.groups.items() if name != OWN and x.layer.visible]
+        if not hides_own:
+            groups.append(OWN)
+        for name in groups:
             marks = [mark for mark in view.group(name).values() if mark.frame == frame]
-            if is_crowded := len(view.group(name)) > MOST_OUTLINES:
+            is_crowded = len(view.group(name)) > MOST_OUTLINES
+            if is_crowded:
                 marks = [mark for mark in marks if mark.id in selected]
-            rows = tile.groups[name].rows if is_crowded else self._workspace.table((view.id, name))
+            if is_crowded and name in tile.groups:
+                rows = tile.groups[name].rows
+            else:
+                rows = self._workspace.table((view.id, name))
             for mark in marks:
                 sketch.add_mark(mark, rows.get(mark.number, {}), mark.id in selected)
         for each in suggestions.shown(view):
             if each.frame == frame:
                 sketch.add_suggestion(each, suggestions.chosen == (view.id, each))
-        if lesion and lesion[0][0].id == view.id and lesion[0][1].frame == frame:
-            self._add_details(sketch, lesion[0])
-        elif lesion and not selected:
-            self._add_band(sketch, tile, lesion[0])
+        if lesion:
+            its_view, its_mark = lesion[0]
+            if its_view.id == view.id and its_mark.frame == frame:
+                self._add_details(sketch, lesion[0])
+            elif not selected:
+                self._add_band(sketch, tile, lesion[0])
         return sketch
 
     def _add_details(self, sketch: Sketch, selected: Marked) -> None:
@@ -125,7 +135,7 @@ class Aids:
         view, film = tile.view, self._room.films.get(tile.view_id)
         unscaled = not view.spacing and any(other.view.spacing for other in self._room.tiles)
         remarks = {
-            "earlier": view.id == self._annotating.earlier,
+            "earlier": view.id == self._exam_browser.earlier,
             "mirrored": film is not None and film.flips[0] != film.flips[1],
             "size unknown": film is not None and unscaled,
             "no mass": view.is_read and not view.masses,

@@ -15,8 +15,9 @@ from vispy.visuals.transforms import STTransform
 
 from mammoshape.display.captions import Area
 from mammoshape.mammogram import Array
+from mammoshape.plugin.binding import grids
 from mammoshape.plugin.canvas.aids import Aids
-from mammoshape.plugin.canvas.looking import Looking
+from mammoshape.plugin.canvas.contrast_and_zoom import ContrastAndZoom
 from mammoshape.plugin.canvas.pen import Pen
 
 _ON_TOP = 10_000
@@ -31,21 +32,25 @@ def window_of(viewer: ViewerModel) -> Any:
     return next((widget for widget in shown if widget.viewer is viewer), None)
 
 
-class _Sheet(Image):  # type: ignore[misc]
+class _GlassImage(Image):  # type: ignore[misc]
     def update(self) -> None:
-        """It changes only as a frame starts, so it never asks for another."""
+        """Do not ask for another frame: its picture is set only as one begins."""
 
 
 class Glass(QObject):
     """It belongs to the canvas, and ends with it. It also takes the right mouse button."""
 
-    def __init__(self, window: Any, aids: Aids, looking: Looking) -> None:
+    def __init__(self, window: Any, aids: Aids, contrast_and_zoom: ContrastAndZoom) -> None:
         super().__init__(window.canvas.native)
-        self._aids, self._looking, self._view = aids, looking, window.canvas.view
+        self._aids, self._contrast_and_zoom, self._view = (
+            aids,
+            contrast_and_zoom,
+            window.canvas.view,
+        )
         self._dragged_from: Any = None
         self.written: list[tuple[str, Area]] = []
         blank = np.zeros((1, 1, 4), np.uint8)
-        self._sheet = _Sheet(blank, parent=self._view.canvas.scene, texture_format="auto")
+        self._sheet = _GlassImage(blank, parent=self._view.canvas.scene, texture_format="auto")
         self._sheet.order, self._sheet.transform = _ON_TOP, STTransform()
         self._sheet.set_gl_state(
             depth_test=False, blend=True, blend_func=("one", "one_minus_src_alpha")
@@ -63,7 +68,10 @@ class Glass(QObject):
         self._native.update()
 
     def spare_the_collector(self) -> None:
-        """Looking through all that napari has loaded takes Python's collector 200 ms at a time."""
+        """Exempt all objects so far from garbage collection, until the window is hidden.
+
+        A collection of all that napari has loaded takes 200 ms, and follows each removed layer.
+        """
         if self._native.isVisible():
             gc.freeze()
 
@@ -85,7 +93,12 @@ class Glass(QObject):
     def _drags_window(self, event: Any) -> bool:
         is_right, place = event.button() == Qt.MouseButton.RightButton, event.position()
         is_plain = event.modifiers() == Qt.KeyboardModifier.NoModifier
-        if is_right and is_plain and event.type() in _PRESSES and self._looking.takes_right_button:
+        if (
+            is_right
+            and is_plain
+            and event.type() in _PRESSES
+            and self._contrast_and_zoom.takes_right_button
+        ):
             self._dragged_from = place
         elif self._dragged_from is None:
             return False
@@ -93,7 +106,7 @@ class Glass(QObject):
             self._dragged_from = None
         else:
             way, self._dragged_from = place - self._dragged_from, place
-            self._looking.drag_window(way.x(), way.y())
+            self._contrast_and_zoom.drag_window(way.x(), way.y())
         return True
 
     def _draw(self, _: object) -> None:
@@ -102,7 +115,8 @@ class Glass(QObject):
         image = QImage(columns, rows, QImage.Format.Format_RGBA8888_Premultiplied)
         image.fill(0)
         image.setDevicePixelRatio(ratio)
-        (pen := Pen(image, self._to_screen())).draw(self._aids.sketches(), self._aids.note)
+        pen = Pen(image, self._to_screen())
+        pen.draw(self._aids.sketches(), self._aids.note)
         self.written = pen.written
         bits: Any = image.constBits()
         content = bytes(bits) if PYSIDE6 else bits.asstring(image.sizeInBytes())
@@ -113,5 +127,4 @@ class Glass(QObject):
     def _to_screen(self) -> Array:
         """The 3 x 3 matrix from the world's (row, column, 1) to the screen's (x, y, 1)."""
         mapped = self._view.scene.node_transform(self._view.canvas.scene).map(_STEPS)
-        origin, *steps = mapped[:, :2] / mapped[:, 3:]
-        return np.vstack([np.column_stack([*(steps - origin), origin]), (0, 0, 1)])
+        return grids.matrix_to(mapped[:, :2] / mapped[:, 3:])

@@ -22,6 +22,7 @@ from mammoshape.display.sketches import Sketch, Stroke, corners
 from mammoshape.export.style import CLASS_COLOURS
 from mammoshape.mammogram import Array
 from mammoshape.mass import Box
+from mammoshape.plugin.binding import grids
 
 _PLATE, _SHADOW, _INK = QColor(0, 0, 0, 200), QColor(0, 0, 0, 150), "#F0F0F0"
 _CLICK_COLOURS = {True: "#00FF9C", False: "#FF6B6B"}
@@ -59,8 +60,7 @@ class Pen:
 
     def _on_screen(self, sketch: Sketch, points: Array) -> Array:
         """From (row, column) to (x, y)."""
-        matrix = self._to_screen @ sketch.to_world
-        return np.asarray(points @ matrix[:2, :2].T + matrix[:2, 2])
+        return grids.transformed(points, self._to_screen @ sketch.to_world)
 
     def _area(self, sketch: Sketch, points: Array) -> Area:
         placed = self._on_screen(sketch, points)
@@ -80,7 +80,7 @@ class Pen:
 
     def _stroke(self, points: Array, stroke: Stroke) -> None:
         """A dark edge keeps it visible on white tissue."""
-        is_new = np.r_[True, np.diff(np.round(points), axis=0).any(axis=1)]
+        is_new = np.r_[True, np.diff(np.round(points), axis=0).any(axis=1)]  # on another pixel
         is_new[-1] = True
         line = QPolygonF([QPointF(x, y) for x, y in points[is_new].tolist()])
         if stroke.is_filled:
@@ -133,10 +133,9 @@ class Pen:
         self._painter.drawText(inside, corner, f"malignant, +{heat.limit:.0f}")
         bar = QRectF(inside.left(), inside.center().y() - 4, inside.width(), 9)
         colours = QLinearGradient(bar.topLeft(), bar.topRight())
-        for place, colour in enumerate(
-            (CLASS_COLOURS["benign"], "gray", CLASS_COLOURS["malignant"])
-        ):
-            colours.setColorAt(place / 2, QColor(colour))
+        colours.setColorAt(0, QColor(CLASS_COLOURS["benign"]))
+        colours.setColorAt(0.5, QColor("gray"))
+        colours.setColorAt(1, QColor(CLASS_COLOURS["malignant"]))
         self._painter.fillRect(bar, colours)
         return area.top - _PADDING
 
@@ -154,14 +153,17 @@ class Pen:
             self._write(sketch.title, place, _INK, sketch.is_current)
 
     def _write_captions(self, sketches: Sequence[Sketch]) -> None:
-        captions = [
-            (caption, self._area(x, caption.points)) for x in sketches for caption in x.captions
-        ]
-        captions = [each for each in captions if each[1].meets(self._screen)]
+        captions = []
+        for sketch in sketches:
+            for caption in sketch.captions:
+                if (subject := self._area(sketch, caption.points)).meets(self._screen):
+                    captions.append((caption, subject))
         captions.sort(key=lambda each: not each[0].is_selected)
-        subjects, sizes = [area for _, area in captions], [self._size(x.text) for x, _ in captions]
-        (_, _, right, bottom), (width, height) = self._screen, _SCALE_BAR
-        taken = [Area(right - width, bottom - height, right, bottom), *(x for _, x in self.written)]
+        subjects = [subject for _, subject in captions]
+        sizes = [self._size(caption.text) for caption, _ in captions]
+        right, bottom = self._screen.right, self._screen.bottom
+        scale_bar = Area(right - _SCALE_BAR[0], bottom - _SCALE_BAR[1], right, bottom)
+        taken = [scale_bar, *(area for _, area in self.written)]
         places = place_captions(subjects, sizes, self._screen, taken)
         shown = [(*each, place) for each, place in zip(captions, places, strict=True) if place]
         for caption, subject, place in shown:

@@ -29,14 +29,14 @@ class Pointer:
         active, is_current = self._scene.active, tile.anchor is self._scene.image
         has_a_tool = self.is_aiming and active is self._scene.labels
         if has_a_tool or getattr(active, "mode", "pan_zoom") != "pan_zoom":
-            if tile.is_of_a_review and not is_current:
+            if tile.is_of_a_cohort and not is_current:
                 self._scene.show(tile.anchor)
         elif (yield from is_click(event)) and tile.is_open:
             if mark := self._mark_at(tile, event.position):
                 self._binding.select(tile, mark)
             elif isinstance(tile.anchor, Image) and not is_current:
                 self.turn_to(tile)
-            if tile.is_of_a_review and active in self._scene.hung:
+            if tile.is_of_a_cohort and active in self._scene.hung:
                 self._scene.viewer.layers.selection.active = tile.masses().layer
 
     def turn_to(self, tile: Tile) -> None:
@@ -57,22 +57,21 @@ class Pointer:
         return None
 
     def _pixel(self, tile: Tile, position: Any) -> Any:
-        place = np.linalg.solve(self._scene.to_world(tile.anchor), (*position[-2:], 1))
-        return np.rint(place[:2]).astype(int)
+        return np.rint(self._scene.pixel_at(tile.anchor, position)).astype(int)
 
     def _mark_at(self, tile: Tile, position: Any) -> Mark | None:
         """Of several, one in the current labels, and then the smallest."""
         row, column = self._pixel(tile, position)
         seen = {OWN} | {name for name, group in tile.groups.items() if group.layer.visible}
         current = self._binding.tied(self._scene.labels)
-        hits = [
-            (current is None or mark.group != current.key[1], mark.mass.area, place)
-            for place, mark in enumerate(tile.view.marks)
-            if mark.mass and mark.group in seen and mark.frame == tile.frame
-            if mark.mass.box.holds(column, row)
-            and mark.mass.crop[row - mark.mass.box.y0, column - mark.mass.box.x0]
-        ]
-        return tile.view.marks[min(hits)[2]] if hits else None
+        hits = {}
+        for mark in tile.view.marks:
+            mass = mark.mass
+            if not (mass and mark.group in seen and mark.frame == tile.frame):
+                continue
+            if mass.box.holds(column, row) and mass.crop[row - mass.box.y0, column - mass.box.x0]:
+                hits[mark.id] = current is None or mark.group != current.group, mass.area
+        return tile.view.mark(min(hits, key=lambda mark_id: hits[mark_id])) if hits else None
 
 
 def is_click(event: Any) -> Generator[None, None, bool]:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from napari.layers import Image, Labels, Layer
-from qtpy.QtWidgets import QFileDialog
 
 from mammoshape.diagnosis import BUNDLED_MODELS, Model, load_model
 from mammoshape.errors import InputError
@@ -16,7 +15,7 @@ from mammoshape.mammogram import describe_spacing
 from mammoshape.pipeline import Pipeline
 from mammoshape.plugin.binding import grids
 from mammoshape.plugin.jobs import Job
-from mammoshape.plugin.parts.controls import link_to, page, plain_label, popup, row
+from mammoshape.plugin.parts.controls import ask_for_file, link_to, page, plain_label, popup, row
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.segmentation import SEGMENTERS, Segmenter, as_segmenter
 
@@ -39,7 +38,9 @@ def image_choice(panel: Panel) -> Any:
         places = {image: -place for place, image in enumerate(panel.scene.shelvable)}
         return sorted(named(panel, Image)(), key=lambda pair: places.get(pair[1], 1))
 
-    return panel.form(choose, True, image=(images, lambda: panel.scene.image))["image"]
+    panel.scene.image_lists.add(panel)
+    panel.on_close.append(lambda: panel.scene.image_lists.discard(panel))
+    return panel.drop_down(choose, images, lambda: panel.scene.image)
 
 
 def masses_choice(panel: Panel) -> Any:
@@ -50,9 +51,7 @@ def masses_choice(panel: Panel) -> Any:
     ) -> None:
         panel.scene.choose(masses)
 
-    return panel.form(choose, True, masses=(named(panel, Labels), lambda: panel.scene.labels))[
-        "masses"
-    ]
+    return panel.drop_down(choose, named(panel, Labels), lambda: panel.scene.labels)
 
 
 def home_choice(panel: Panel) -> Any:
@@ -67,8 +66,9 @@ def home_choice(panel: Panel) -> Any:
         if panel.scene.labels is not None:
             panel.binding.move(panel.scene.labels, image)
 
-    lists = named(panel, Image), lambda: panel.scene.homes.get(panel.scene.labels)
-    return panel.form(choose, True, image=lists)["image"]
+    return panel.drop_down(
+        choose, named(panel, Image), lambda: panel.scene.homes.get(panel.scene.labels)
+    )
 
 
 class ModelChoice:
@@ -77,10 +77,8 @@ class ModelChoice:
     def __init__(self, panel: Panel) -> None:
         self._panel = panel
         self.models = {name: load_model(name) for name in BUNDLED_MODELS}
-        self.name = panel.form(self._choose, True, model=(self.names, lambda: self.model.source))[
-            "model"
-        ]
-        self.threshold = panel.form(self._set_threshold, True)["threshold"]
+        self.name = panel.drop_down(self._choose, self.names, lambda: self.model.source)
+        self.threshold = panel.form(self._set_threshold, live=True)["threshold"]
         self.threshold.native.setDecimals(3)
         self.open = panel.button("Open", "Load a model file (.onnx).", self._ask)
         self.rates, self.performance = plain_label(), plain_label()
@@ -135,10 +133,8 @@ class ModelChoice:
         self._panel.workspace.use(replace(self._panel.workspace.pipeline, model=model))
 
     def _ask(self) -> None:
-        if name := QFileDialog.getOpenFileName(
-            self._panel.native, "Open model", "", "Models (*.onnx)"
-        )[0]:
-            self.load(Path(name))
+        if path := ask_for_file(self._panel.native, "Open model", "Models (*.onnx)"):
+            self.load(path)
 
     def _show_card(self) -> None:
         card = self.model.card
@@ -161,8 +157,9 @@ class ModelChoice:
 class SegmenterChoice:
     def __init__(self, panel: Panel) -> None:
         self._panel, self._segmenters = panel, dict(SEGMENTERS)
-        methods = self._methods, lambda: panel.workspace.pipeline.segmenter.source
-        self.method = panel.form(self._choose, True, method=methods)["method"]
+        self.method = panel.drop_down(
+            self._choose, self._methods, lambda: panel.workspace.pipeline.segmenter.source
+        )
         self.open = panel.button("Open", "Load a segmenter of your own (.onnx).", self._ask)
         self.field = row(self.method, self.open, label="Method")
 
@@ -178,16 +175,13 @@ class SegmenterChoice:
         return [(each.origin.segmenter, source) for source, each in self._segmenters.items()]
 
     def _ask(self) -> None:
-        name, _ = QFileDialog.getOpenFileName(
-            self._panel.native, "Open segmenter", "", "ONNX (*.onnx)"
-        )
+        if path := ask_for_file(self._panel.native, "Open segmenter", "ONNX (*.onnx)"):
+            self._panel.run_job(self._loading(path))
 
-        def job() -> Job:
-            self._use(segmenter := (yield lambda: as_segmenter(name)))
-            self._panel.say(f"Loaded {segmenter.origin.segmenter}.")
-
-        if name:
-            self._panel.run_job(job())
+    def _loading(self, path: Path) -> Job:
+        segmenter = yield lambda: as_segmenter(path)
+        self._use(segmenter)
+        self._panel.say(f"Loaded {segmenter.origin.segmenter}.")
 
 
 class PixelSize:
@@ -208,11 +202,15 @@ class PixelSize:
     def _refresh(self) -> None:
         layer = self._anchor()
         tile = self._panel.binding.tiles.get(layer)
-        spacing = tile.view.spacing if tile else layer and grids.geometry_of(layer)[0]
-        source = tile.view.spacing_source if tile else SET_BY_USER
+        spacing, source = None, SET_BY_USER
+        if tile:
+            spacing, source = tile.view.spacing, tile.view.spacing_source
+        elif layer is not None:
+            spacing, _ = grids.geometry_of(layer)
         self.source.value = describe_spacing(spacing, source) if spacing else "Sizes are in pixels."
         if (shown := (tile.view_id if tile else id(layer), spacing)) != self._shown:
-            self._shown, self.size.value = shown, min(spacing[1], self.size.max) if spacing else 0
+            self._shown = shown
+            self.size.value = min(spacing[1], self.size.max) if spacing else 0
 
     def _set(
         self,

@@ -12,9 +12,9 @@ from mammoshape.prompts import Point
 
 
 class ClickTool:
-    """`find` gives the present masses or None, `require` the masses or an error.
+    """`find` gives the layer of masses, or None. `require` gives it or raises an `InputError`.
 
-    `act` is given the point and its slice.
+    For each click, `act` is given the pixel and its slice.
     """
 
     def __init__(
@@ -63,5 +63,6 @@ class ClickTool:
 
     def _on_mouse(self, layer: Labels, event: Any) -> Iterator[None]:
         if (yield from is_click(event)) and layer.mode == "pan_zoom":
-            *plane, y, x = map(float, layer.world_to_data(event.position))
-            self._act(Point(x, y), round(plane[0]) if plane else None)
+            y, x = self._panel.scene.pixel_at(layer, event.position).tolist()
+            frame = round(layer.world_to_data(event.position)[0]) if layer.ndim > 2 else None
+            self._act(Point(x, y), frame)

@@ -1,6 +1,7 @@
 """Small controls and layouts that all widgets use."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from magicgui.widgets import ComboBox, Container, Label, Widget
 from napari.components import ViewerModel
@@ -10,6 +11,7 @@ from qtpy.QtGui import QColor
 from qtpy.QtWidgets import (
     QComboBox,
     QDialog,
+    QFileDialog,
     QFormLayout,
     QLabel,
     QScrollArea,
@@ -61,7 +63,8 @@ def column(*widgets: QWidget) -> QWidget:
     layout = QVBoxLayout(content)
     layout.setContentsMargins(2, 4, 2, 0)
     for widget in widgets:
-        layout.addWidget(widget, stretch=int(widget is widgets[-1]))
+        layout.addWidget(widget)
+    layout.setStretchFactor(widgets[-1], 1)
     return content
 
 
@@ -72,6 +75,11 @@ def popup(parent: QWidget, title: str, content: QWidget, size: tuple[int, int]) 
     dialog.resize(*size)
     QVBoxLayout(dialog).addWidget(content)
     return dialog
+
+
+def ask_for_file(parent: QWidget | None, title: str, kinds: str = "") -> Path | None:
+    name, _ = QFileDialog.getOpenFileName(parent, title, "", kinds)
+    return Path(name) if name else None
 
 
 def link_to(dialog: QDialog, text: str) -> Label:

@@ -40,21 +40,22 @@ class CorrectionTools:
 
     def _step(self, looser: int) -> None:
         def step() -> None:
-            mark = self._masses().selected()
+            mark = self._masses().mark_to_act_on()
             self._change(lambda view: edits.corrected(view, mark.id, looser=looser))
 
-        self._panel.editor.edits.in_turn(step, self._panel.say)
+        self._panel.editor.edit_queue.in_turn(step, self._panel.say)
 
     def _change(self, edit: Callable[[View], View]) -> None:
         masses = self._masses()
-        view_id = masses.key[0]
+        view_id = masses.view_id
 
         def job() -> Job:
             before = self._panel.editor.view(view_id)
             after = yield from self._panel.editor.changing(before.id, edit)
-            for mark in [mark for mark in after.marks if mark not in before.marks][-1:]:
-                if masses.key[0] == before.id:
+            if changed := [mark for mark in after.marks if mark not in before.marks]:
+                mark = changed[-1]
+                if masses.view_id == before.id:
                     masses.layer.selected_label = mark.number
                 self._panel.say(f"Corrected mass {mark.number}.")
 
-        self._panel.editor.edits.start(job(), self._panel.say)
+        self._panel.editor.edit_queue.start(job(), self._panel.say)

@@ -28,7 +28,7 @@ class _ExamModel(QAbstractTableModel):
 class ExamTable(QTableView):
     def __init__(self, panel: Panel, open_exam: Callable[[int], None]) -> None:
         super().__init__()
-        self._annotating, self._model = panel.session.annotating, _ExamModel()
+        self._exam_browser, self._model = panel.session.exam_browser, _ExamModel()
         self.setModel(self._model)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
@@ -43,14 +43,14 @@ class ExamTable(QTableView):
         top.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         top.resizeSection(1, self.fontMetrics().horizontalAdvance("read, 100 marks  "))
         self.clicked.connect(lambda index: panel.attempt(lambda: open_exam(index.row())))
-        self._annotating.changed.connect(self._take_list)  # at once, since a closed one is gone
+        self._exam_browser.changed.connect(self._take_list)  # at once, since a closed one is gone
         self._panel = panel
         panel.watch(self._refresh)
 
     def _take_list(self) -> None:
-        if self._panel.is_open and self._model.exams is not self._annotating.exams:
+        if self._panel.is_open and self._model.exams is not self._exam_browser.exams:
             self._model.beginResetModel()
-            self._model.exams = self._annotating.exams
+            self._model.exams = self._exam_browser.exams
             self._model.endResetModel()
 
     def _refresh(self) -> None:

@@ -84,7 +84,8 @@ class Explainer(QWidget):
         selected, workspace = self._selected(), self._panel.workspace
         finding = workspace.finding(*selected) if selected else None
         details = self._panel.session.details.of(*selected) if selected else None
-        why, remark = details.explanation if details else None, ""
+        why = details.explanation if details else None
+        remark = ""
         if selected is None:
             remark = "Select a mass to see what moves its probability."
         elif finding and finding.prediction == NOT_ASSESSABLE:

@@ -10,7 +10,6 @@ from magicgui.widgets import Container, Label, Widget
 from mammoshape.detection import NOTHING_FOUND
 from mammoshape.errors import InputError
 from mammoshape.exam.boxes import Placed
-from mammoshape.exam.mark import OWN
 from mammoshape.exam.suggestions import Suggestion, dismissed, search
 from mammoshape.exam.view import View
 from mammoshape.export.style import suggestion_caption
@@ -22,6 +21,7 @@ from mammoshape.plugin.parts.controls import count, plain_label, row
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.prompts import Point
 
+NO_SUGGESTION = "No suggestion is waiting."
 _SLIDER = {
     "widget_type": "FloatSlider",
     "min": 0,
@@ -44,12 +44,12 @@ class Finder:
             panel,
             "Click mass",
             "Click the middle of a mass to outline it, or a suggestion to accept it.",
-            self._masses,
+            panel.binding.own_masses,
             self._masses_in_sight,
             self._clicked,
         ).button
         self.least = panel.form(self._set_threshold, live=True)["least"]
-        self.chosen = panel.form(self._choose, True, suggestion=self._choices)["suggestion"]
+        self.chosen = panel.drop_down(self._choose, self._choices)
         self.accept = panel.button("Accept", "Outline this one as a mass.", self.accept_chosen)
         self.dismiss = panel.button("Dismiss", "This one is no mass.", self.dismiss_chosen)
         self.accept_all = panel.button("Accept all", "Outline each one on show.", self._accept_all)
@@ -63,9 +63,10 @@ class Finder:
 
     def waiting(self) -> list[tuple[str, Suggestion]]:
         """Each with its view's id: view by view, and on each the likeliest first."""
-        return [
-            (x.view_id, each) for x in self._tiles() for each in self._suggestions.shown(x.view)
-        ]
+        return self.waiting_on(self._tiles())
+
+    def waiting_on(self, tiles: Sequence[Tile]) -> list[tuple[str, Suggestion]]:
+        return [(x.view_id, each) for x in tiles for each in self._suggestions.shown(x.view)]
 
     def accept_chosen(self) -> None:
         tile, chosen = self._the_chosen()
@@ -79,15 +80,12 @@ class Finder:
         self._panel.say(f"Dismissed {chosen.name}. Undo brings it back.")
 
     def _tiles(self) -> list[Tile]:
-        if self._panel.session.annotating.tile:
-            return [tile for tile in self._panel.session.annotating.tiles if tile.anchor.visible]
+        if self._panel.session.exam_browser.tile:
+            return [tile for tile in self._panel.session.exam_browser.tiles if tile.anchor.visible]
         return [tile] if (tile := self._open_tile()) else []
 
     def _open_tile(self) -> Tile | None:
         return self._panel.binding.tiles.get(self._panel.scene.image)
-
-    def _masses(self) -> MarksLayer | None:
-        return tile.groups.get(OWN) if (tile := self._open_tile()) else None
 
     def _masses_in_sight(self) -> MarksLayer:
         tile = self._tile()
@@ -128,7 +126,7 @@ class Finder:
 
     def _the_chosen(self) -> tuple[Tile, Suggestion]:
         if (chosen := self._keep_one_chosen()) is None:
-            raise InputError("No suggestion is waiting.")
+            raise InputError(NO_SUGGESTION)
         tile = self._panel.binding.tile_of(chosen[0])
         assert tile is not None
         return tile, chosen[1]
@@ -153,18 +151,19 @@ class Finder:
             outlined = f"Outlined {count(len(done.outlined))}." if done.outlined else ""
             self._panel.say(outlined, *done.messages(), *self._panel.editor.doubts_of(done))
             if done.outlined:
-                yield from tile.furnishing()
+                yield from tile.getting_layers()
             else:  # a key that follows must not go to the mass before
                 tile.select(done.view.last_number + 1)
 
-        self._panel.editor.edits.start(job(), self._panel.say)
+        self._panel.editor.edit_queue.start(job(), self._panel.say)
 
     def _keep_one_chosen(self) -> tuple[str, Suggestion] | None:
         waiting, chosen = self.waiting(), self._suggestions.chosen
         if chosen not in waiting:
             current = self._open_tile()
-            here = (each for each in waiting if current and each[0] == current.view_id)
-            self._suggestions.choose(chosen := next(here, waiting[0] if waiting else None))
+            here = [each for each in waiting if current and each[0] == current.view_id]
+            chosen = next(iter(here or waiting), None)
+            self._suggestions.choose(chosen)
         return chosen
 
     def _refresh(self) -> None:

@@ -8,14 +8,14 @@ from magicgui.widgets import CheckBox
 from napari.layers import Points
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
-from mammoshape.display.results import construction_lines
+from mammoshape.display.contour_data import construction_lines
 from mammoshape.display.sketches import Stroke
 from mammoshape.exam.mark import Mark
 from mammoshape.export.figures import draw_signature
 from mammoshape.mammogram import Array
 from mammoshape.plugin.binding.marks_layer import MarksLayer
 from mammoshape.plugin.jobs import Job, pause
-from mammoshape.plugin.parts.contours import colour_contours, showing_contours
+from mammoshape.plugin.parts.contour_layer import colour_contours, showing_contours
 from mammoshape.plugin.parts.controls import plain_label, row
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.parts.plots import Plot
@@ -75,8 +75,10 @@ class Inspector(QWidget):
 
     def _refresh(self) -> None:
         masses = self._masses() if self._is_on else None
-        mark = masses.marks.get(masses.layer.selected_label) if masses else None
-        inspected = masses and mark and (masses, mark.mass, masses.view.spacing)
+        mark, inspected = None, None
+        if masses and (selection := masses.selection):
+            view, mark = selection
+            inspected = masses, mark.mass, view.spacing
         if inspected == self._inspected:
             return
         self._inspected = inspected
@@ -93,8 +95,8 @@ class Inspector(QWidget):
             self.plot.show_points(np.empty((0, 2)), None)
 
     def _inspecting(self, masses: MarksLayer, mark: Mark) -> Job:
-        view, mass, inspected, self._lines = masses.view, mark.mass, self._inspected, {}
-        if mass is None or mark not in view.marks:
+        view, inspected, self._lines = masses.view, self._inspected, {}
+        if mark not in view.marks:
             return
         self._lines = yield lambda: construction_lines(view, mark)
         self._key = view.id, mark.id
@@ -118,13 +120,12 @@ class Inspector(QWidget):
             colour_contours(self._points, colour)
 
     def _draw_lines(self) -> None:
-        strokes = [
-            Stroke(line, colour, is_filled=name == "residual")
-            for switch, (_, colours) in _SWITCHES.items()
-            if self.switches[switch].value
-            for name, colour in colours.items()
-            for line in self._lines.get(name, ())
-        ]
+        strokes = []
+        for switch, (_, colours) in _SWITCHES.items():
+            if self.switches[switch].value:
+                for name, colour in colours.items():
+                    lines = self._lines.get(name, ())
+                    strokes += [Stroke(x, colour, is_filled=name == "residual") for x in lines]
         if self._points is not None:
             self._panel.session.aids.construct((self._key, strokes))
 

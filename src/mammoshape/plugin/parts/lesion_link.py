@@ -18,18 +18,21 @@ class LesionLink:
 
     def __init__(self, panel: Panel, masses: Callable[[], MarksLayer | None]) -> None:
         self._panel, self._masses = panel, masses
-        self.field = panel.form(self._link, True, other=(self._choices, self._partner))["other"]
+        self.field = panel.drop_down(self._link, self._choices, self._partner)
         panel.watch(lambda: self.field.native.setEnabled(len(self.field.choices) > 1))
 
     def _selected(self) -> MarkKey | None:
         masses = self._masses()
-        mark = masses.marks.get(masses.layer.selected_label) if masses else None
-        return (masses.key[0], mark.id) if masses and mark else None
+        if masses and (selection := masses.selection):
+            return masses.view_id, selection[1].id
+        return None
 
     def _choices(self) -> list[tuple[str, str]]:
         choices, key = [("no other view", "")], self._selected()
         for tile in self._panel.binding.tiles.values():
-            for mark in tile.view.masses if key and tile.view_id != key[0] else ():
+            if key is None or tile.view_id == key[0]:
+                continue
+            for mark in tile.view.masses:
                 place = tile.anchor.name
                 if mark.group in tile.groups and mark.group != OWN:
                     place += f" ({tile.groups[mark.group].layer.name})"
@@ -43,16 +46,18 @@ class LesionLink:
         return next((f"{view.id} {mark.id}" for view, mark in partners), "")
 
     def _link(self, other: Annotated[str, {"label": "Same as", "tooltip": _TOOLTIP}]) -> None:
-        workspace, (view_id, _, mark_id) = self._panel.workspace, other.partition(" ")
-        if key := self._selected():
-            views = workspace.views
-            if other and views[view_id].date != views[key[0]].date:
-                changed = lesions.merged(views, key, (view_id, mark_id))
-            else:
-                changed = lesions.linked(views, key, (view_id, mark_id) if other else None)
-            is_read_here = key[0] in self._panel.session.cohort.room.films
-            workspace.commit(*pooled(views, changed, key) if is_read_here else changed)
-            if other:
-                workspace.request(
-                    (view_id, workspace.views[view_id].mark(mark_id).group), diagnosis=True
-                )
+        if (key := self._selected()) is None:
+            return
+        workspace, views = self._panel.workspace, self._panel.workspace.views
+        view_id, _, mark_id = other.partition(" ")
+        if not other:
+            changed = lesions.linked(views, key, None)
+        elif views[view_id].date == views[key[0]].date:
+            changed = lesions.linked(views, key, (view_id, mark_id))
+        else:
+            changed = lesions.merged(views, key, (view_id, mark_id))
+        if key[0] in self._panel.session.cohort.room.films:  # both get what the reader said of one
+            changed = pooled(views, changed, key)
+        workspace.commit(*changed)
+        if other:
+            workspace.request((view_id, views[view_id].mark(mark_id).group), diagnosis=True)

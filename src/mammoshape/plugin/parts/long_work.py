@@ -1,22 +1,22 @@
-"""Work that takes minutes. In a lane of its own, nothing else waits for it or ends it."""
+"""Work that takes minutes, with progress and Cancel. It has its own queue, so no edit waits."""
 
 import threading
 from collections.abc import Callable
 
 from mammoshape.cohort.batches import Progress
 from mammoshape.errors import InputError
-from mammoshape.plugin.jobs import Job, Jobs
+from mammoshape.plugin.jobs import Job, JobQueue
 from mammoshape.plugin.parts.panel import Panel
 
 
 class LongWork:
     def __init__(self, panel: Panel) -> None:
-        self._panel, self._jobs = panel, Jobs()
+        self._panel, self._jobs = panel, JobQueue()
         self._cancelled, self._progress = threading.Event(), [0, 0]
         self.cancel = panel.button("Cancel", "Stop the work. Nothing is changed.", self._cancel)
         self.cancel.hide()
         self._jobs.polled.connect(self._show)
-        panel.lanes.append(self._jobs)
+        panel.queues.append(self._jobs)
         panel.on_close.append(self._cancel)
 
     @property
@@ -47,8 +47,9 @@ class LongWork:
 
     def _show(self) -> None:
         if (panel := self._panel).is_open:
-            self.cancel.native.setVisible(busy := self._jobs.busy)
-            panel.spinner.max, panel.spinner.value = reversed(self._progress) if busy else (0, 0)
+            self.cancel.native.setVisible(self.busy)
+            done, total = self._progress if self.busy else (0, 0)
+            panel.spinner.max, panel.spinner.value = total, done
             panel.show_activity()
 
     def _stop(self) -> None:

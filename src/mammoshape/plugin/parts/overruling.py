@@ -17,7 +17,7 @@ def overrule_button(panel: Panel, masses: Callable[[], MarksLayer | None]) -> Pu
     def declined() -> Mark | None:
         if not (layer := masses()) or not (marks := layer.marks):
             return None
-        mark = layer.selected() if len(marks) == 1 else marks.get(layer.layer.selected_label)
+        mark = layer.mark_to_act_on() if len(marks) == 1 else marks.get(layer.layer.selected_label)
         finding = panel.workspace.finding(layer.view, mark) if mark else None
         is_declined = finding and finding.model and any(map(can_be_overruled, finding.doubts))
         return mark if is_declined else None
@@ -25,7 +25,7 @@ def overrule_button(panel: Panel, masses: Callable[[], MarksLayer | None]) -> Pu
     def overrule() -> None:
         if (mark := declined()) and (layer := masses()):
             panel.editor.change(
-                layer.key[0], lambda view: edits.overruled(view, mark.id), panel.say
+                layer.view_id, lambda view: edits.overruled(view, mark.id), panel.say
             )
             panel.say(f"Mass {mark.number} gets a diagnosis, and its results say that you asked.")
 

@@ -1,6 +1,7 @@
 """What every widget is: typed forms, buttons and a message line on the viewer's session."""
 
 import contextlib
+import inspect
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -15,7 +16,7 @@ from qtpy.QtWidgets import QMainWindow, QVBoxLayout
 
 from mammoshape.plugin.jobs import Job, message_of
 from mammoshape.plugin.parts.controls import form, narrow, page, plain_label
-from mammoshape.plugin.parts.keys import EVERYWHERE, Key, shortcut
+from mammoshape.plugin.parts.hotkeys import EVERYWHERE, Hotkey, shortcut
 from mammoshape.plugin.session import session_of
 
 _MIN_WIDTH = 380
@@ -23,14 +24,19 @@ _PATIENCE_SECONDS = 0.3
 
 
 class Panel(Container[Widget]):
-    """Its actions end in a plain message, never in a traceback. It holds no part of the work."""
+    """The base of every widget. An action that fails leaves a message in `status`.
+
+    The work lives in the viewer's session, so closing a widget loses nothing. Make controls with
+    `button`, `drop_down` and `form`, place them with `lay_out`, keep them current with `watch`, and
+    give anything slow to `run_job`.
+    """
 
     def __init__(self, napari_viewer: ViewerModel, hint: str, min_height: int = 195) -> None:
         super().__init__(labels=False)
         self.viewer, self.session = napari_viewer, session_of(napari_viewer)
         self.binding = self.session.binding
         self.scene, self.editor = self.binding.scene, self.binding.editor
-        self.workspace, self.lanes = self.binding.workspace, list(self.session.lanes)
+        self.workspace, self.queues = self.binding.workspace, list(self.session.queues)
         self.is_open = True
         self._busy_since = math.inf
         self.on_close: list[Callable[[], object]] = []
@@ -55,61 +61,76 @@ class Panel(Container[Widget]):
         self.session.changed.connect(self._refresh)
         self.scene.changed.connect(self._follow_layers)
         self.viewer.layers.events.renamed.connect(self._follow_layers)
-        for lane in self.lanes:
-            lane.polled.connect(self.show_activity)
-        self.session.tell_soon()
+        for queue in self.queues:
+            queue.polled.connect(self.show_activity)
+        self.session.refresh_soon()
         self.session.warm_up()
 
     @property
     def busy(self) -> bool:
-        return self.session.busy or any(lane.busy for lane in self.lanes)
+        return self.session.busy or any(queue.busy for queue in self.queues)
 
     def form(self, action: Callable[..., object], live: bool = False, **lists: Any) -> Any:
         """Fields from the action's typed parameters. A `live` form acts on every change.
 
-        Each of `lists` is a function that gives a field's choices, or a pair of that and one that
-        gives the session's present choice.
+        `lists` has, for each parameter that is a drop-down list, a function that gives its choices.
         """
-        pairs = {name: x if isinstance(x, tuple) else (x, None) for name, x in lists.items()}
         options: Any = {
             name: {"widget_type": "ComboBox", "choices": lambda _, choices=choices: choices()}
-            for name, (choices, _) in pairs.items()
+            for name, choices in lists.items()
         }
         gui: Any = magicgui(action, call_button=False, **options)
-        self._current |= {narrow(gui[name]): current for name, (_, current) in pairs.items()}
-        for name in pairs:  # a list with the focus would take the next key for a search
+        for name in lists:
+            self._current[narrow(gui[name])] = None
+            # A list that kept the focus would take the next key as a search among its choices.
             gui[name].native.activated.connect(gui[name].native.clearFocus)
         if live:
             gui.changed.connect(lambda: self.attempt(gui))
-        self.reset_choices()
         return gui
 
+    def drop_down(
+        self,
+        choose: Callable[[Any], object],
+        choices: Callable[[], Sequence[Any]],
+        current: Callable[[], object] | None = None,
+    ) -> Any:
+        """A drop-down list that calls `choose`, and otherwise shows what is `current`."""
+        (name,) = inspect.signature(choose).parameters
+        box = self.form(choose, live=True, **{name: choices})[name]
+        self._current[box] = current
+        self._reset(box)
+        return box
+
     def reset_choices(self, *_: object) -> None:
+        if self.is_open:
+            for box in self._current:
+                self._reset(box)
+
+    def _reset(self, box: ComboBox) -> None:
         """magicgui knows a choice by its name, so it would let go of a layer that is renamed."""
-        for box, current in self._current.items() if self.is_open else ():
-            value = current() if current else box.value
-            with box.changed.blocked():
-                box.reset_choices()
-                if value in box.choices:
-                    box.value = value
+        current = self._current[box]
+        value = current() if current else box.value
+        with box.changed.blocked():
+            box.reset_choices()
+            if value in box.choices:
+                box.value = value
 
     def button(self, text: str, tooltip: str, action: Callable[[], object]) -> PushButton:
         button = PushButton(text=text, tooltip=tooltip)
         button.clicked.connect(lambda: self.attempt(action))
-        button.native.setFocusPolicy(
-            Qt.FocusPolicy.TabFocus
-        )  # or Space, which pans, would press it
+        # If a click gave it the focus, Space would press it again where it should pan.
+        button.native.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         return button
 
-    def bind(self, key: Key, action: Callable[[], object], *strokes: str) -> None:
-        """One that is not for every widget works only while this one `owns_its_keys`."""
+    def bind(self, key: Hotkey, action: Callable[[], object], *strokes: str) -> None:
+        """A key of the reading room or of Review works only while `owns_its_keys()` is true."""
         for stroke in strokes or key.strokes:
             made = shortcut(self.native, stroke, lambda: self.attempt(action))
             if key.place != EVERYWHERE:
                 made.setEnabled(False)
                 self._own_keys.append(made)
 
-    def keyed_button(self, text: str, key: Key, action: Callable[[], object]) -> PushButton:
+    def keyed_button(self, text: str, key: Hotkey, action: Callable[[], object]) -> PushButton:
         self.bind(key, action)
         return self.button(
             text, f"{key.meaning[0].upper()}{key.meaning[1:]} ({key.shown}).", action
@@ -134,7 +155,7 @@ class Panel(Container[Widget]):
             self.reset_choices()
 
     def run_job(self, job: Job) -> None:
-        self.editor.edits.submit(job, self.say)
+        self.editor.edit_queue.submit(job, self.say)
 
     def say(self, *lines: str) -> None:
         if self.is_open:
@@ -145,8 +166,8 @@ class Panel(Container[Widget]):
             self.say(*lines, self.status.value)
 
     def show_activity(self) -> None:
-        """Not for quick work, which drawing the bar would only slow down."""
-        if not any(lane.busy for lane in self.lanes):
+        """Show the progress bar, but not for quick work, which drawing it would slow down."""
+        if not any(queue.busy for queue in self.queues):
             self._busy_since = math.inf
         else:
             self._busy_since = min(self._busy_since, time.monotonic())
@@ -157,7 +178,7 @@ class Panel(Container[Widget]):
     def shut(self) -> None:
         if self.is_open:
             self.is_open = False
-            self.editor.live.discard(self)
+            self.editor.live_widgets.discard(self)
             for action in self.on_close:
                 action()
 
@@ -170,10 +191,12 @@ class Panel(Container[Widget]):
             self.reset_choices()
 
     def _refresh(self) -> None:
+        if not self.is_open:
+            return
         self.reset_choices()
-        for key in self._own_keys if self.is_open else ():
+        for key in self._own_keys:
             key.setEnabled(self.owns_its_keys())
-        for refresh in self._watchers if self.is_open else ():
+        for refresh in self._watchers:
             self.attempt(refresh)
 
 
@@ -186,9 +209,9 @@ class _Docking(QObject):
         panel.native.installEventFilter(self)
 
     def eventFilter(self, watched: Any, event: QEvent | None) -> bool:
-        kind = event and event.type()
+        kind = event.type() if event else None
         if kind == QEvent.Type.ParentChange and watched.parent() is None:
             self._panel.shut()
         elif kind == QEvent.Type.Show and isinstance(window := watched.window(), QMainWindow):
-            window.installEventFilter(self._panel.session.safety)
+            window.installEventFilter(self._panel.session.study_keeper)
         return False

@@ -10,7 +10,7 @@ from mammoshape.exam.view import MarkKey
 from mammoshape.export.style import CLASS_COLOURS
 from mammoshape.finding import for_the_screen
 from mammoshape.io.tables import Row
-from mammoshape.plugin.keeping.reviewing import Reviewing
+from mammoshape.plugin.keeping.case_browser import CaseBrowser
 from mammoshape.plugin.parts.controls import row
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.parts.plots import Plot
@@ -19,16 +19,16 @@ _NO_ROWS: dict[str, Row] = {}
 
 
 class Scatter(QWidget):
-    def __init__(self, panel: Panel, reviewing: Reviewing) -> None:
+    def __init__(self, panel: Panel, case_browser: CaseBrowser) -> None:
         super().__init__()
-        self._panel, self._reviewing = panel, reviewing
+        self._panel, self._case_browser = panel, case_browser
         self._keys: list[MarkKey] = []
         self._rows: dict[str, Row] = _NO_ROWS
         self._columns: list[str] = []
         tooltip = "Blue is benign, orange malignant. Click to open a case."
-        self.plot = Plot(panel.viewer, tooltip, lambda index: reviewing.go_to(self._keys[index]))
+        self.plot = Plot(panel.viewer, tooltip, lambda index: case_browser.go_to(self._keys[index]))
         self._form = panel.form(
-            self._draw, True, across=lambda: self._columns, up=lambda: self._columns
+            self._draw, live=True, across=lambda: self._columns, up=lambda: self._columns
         )
         self.across, self.up = self._form
         self._axes = row(self.across, self.up)
@@ -39,15 +39,12 @@ class Scatter(QWidget):
         panel.watch(self._refresh)
 
     def _refresh(self) -> None:
-        worklist = self._reviewing.worklist
+        worklist = self._case_browser.worklist
         rows, current = (worklist.rows, worklist.current) if worklist else (_NO_ROWS, None)
         if rows is not self._rows:
             numeric = (k for row in rows.values() for k, v in row.items() if isinstance(v, float))
-            is_new, self._rows, self._columns = (
-                not self._columns,
-                rows,
-                list(dict.fromkeys(numeric)),
-            )
+            is_new = not self._columns
+            self._rows, self._columns = rows, list(dict.fromkeys(numeric))
             self._panel.reset_choices()
             for choice, usual in ((self.across, "circularity"), (self.up, "p_malignant")):
                 if is_new and usual in self._columns:
@@ -61,7 +58,7 @@ class Scatter(QWidget):
         across: Annotated[str, {"tooltip": "The feature on the horizontal axis."}],
         up: Annotated[str, {"tooltip": "The feature on the vertical axis."}],
     ) -> None:
-        self._keys = list(self._reviewing.worklist.cases) if self._reviewing.worklist else []
+        self._keys = list(self._case_browser.worklist.cases) if self._case_browser.worklist else []
         rows = [for_the_screen(self._rows.get(mark_id, {})) for _, mark_id in self._keys]
         points = np.array([[row.get(name, np.nan) for name in (across, up)] for row in rows], float)
         classes = np.array([row.get("prediction", NOT_ASSESSABLE) for row in rows])
@@ -72,4 +69,4 @@ class Scatter(QWidget):
             axes.set(xlabel=across, ylabel=up)
 
         self.plot.show_points(points.reshape(-1, 2), draw if rows else None)
-        self._panel.session.tell_soon()
+        self._panel.session.refresh_soon()

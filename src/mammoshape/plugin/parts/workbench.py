@@ -12,38 +12,39 @@ from mammoshape.features.catalogue import SETS
 from mammoshape.plugin.binding.marks_layer import MarksLayer
 from mammoshape.plugin.binding.tile import Tile
 from mammoshape.plugin.jobs import Job
-from mammoshape.plugin.parts.card import Card
 from mammoshape.plugin.parts.choices import ModelChoice, PixelSize, SegmenterChoice
 from mammoshape.plugin.parts.controls import Tabs, page, plain_label
 from mammoshape.plugin.parts.correction_tools import CorrectionTools
 from mammoshape.plugin.parts.explainer import Explainer
-from mammoshape.plugin.parts.exporting import Exporter
+from mammoshape.plugin.parts.export_dialog import ExportDialog
+from mammoshape.plugin.parts.feature_table import FeatureTable
 from mammoshape.plugin.parts.inspector import Inspector
+from mammoshape.plugin.parts.mass_card import MassCard
 from mammoshape.plugin.parts.overruling import overrule_button
 from mammoshape.plugin.parts.panel import Panel
-from mammoshape.plugin.parts.similar import SimilarCases
-from mammoshape.plugin.parts.table import FeatureTable
-from mammoshape.plugin.parts.viewing import Viewing
+from mammoshape.plugin.parts.similar_cases import SimilarCases
+from mammoshape.plugin.parts.view_menu import ViewMenu
 
 _FEATURES = {"label": "Features", "tooltip": "What the table has, beside the shape features."}
 
 
 class Workbench:
-    """The card is laid out at once, since it leads. `lay_out` adds the tabs."""
+    """The card goes to the top of the panel at once. Call `lay_out` last, to add the tabs."""
 
     def __init__(self, panel: Panel, tile: Callable[[], Tile | None], hint: str) -> None:
         self._panel, self._tile, self._hint = panel, tile, hint
-        self.card, self.table = Card(panel, self.masses), FeatureTable(panel, self.masses)
+        self.card, self.table = MassCard(panel, self.masses), FeatureTable(panel, self.masses)
         self.tools = CorrectionTools(panel, self.masses)
-        self.inspector, self.viewing = Inspector(panel, self.masses), Viewing(panel)
+        self.inspector, self.view_menu = Inspector(panel, self.masses), ViewMenu(panel)
         self.explainer = Explainer(panel, self.card.selected)
         self.similar = SimilarCases(panel, self.card.selected)
         self.overrule = overrule_button(panel, self.masses)
         self.pixel = PixelSize(panel, lambda: shown.anchor if (shown := tile()) else None)
         self.choice, self.segmenter = ModelChoice(panel), SegmenterChoice(panel)
-        sets = lambda: list(SETS), lambda: panel.editor.features[-1]
-        self.features = panel.form(self._use_features, True, features=sets)["features"]
-        self.exporter, self.tabs = Exporter(panel, self.table), Tabs()
+        self.features = panel.drop_down(
+            self._use_features, lambda: list(SETS), lambda: panel.editor.features[-1]
+        )
+        self.exporter, self.tabs = ExportDialog(panel, self.table), Tabs()
         self.draw = panel.button(
             "Draw box", "Drag a loose box around a mass.", lambda: self._arm("add_rectangle")
         )
@@ -53,7 +54,7 @@ class Workbench:
         self.card.footer.addWidget(self.choice.link.native, stretch=1)
         self.card.footer.addWidget(self.overrule.native)
         panel.body.addWidget(self.card)
-        panel.editor.live.add(panel)
+        panel.editor.live_widgets.add(panel)
         panel.editor.message.connect(panel.say)
         panel.watch(self._hide_the_models_tabs)
 
@@ -76,7 +77,7 @@ class Workbench:
         return tile
 
     def masses(self) -> MarksLayer | None:
-        return tile.groups.get(OWN) if (tile := self._tile()) else None
+        return tile.own_masses if (tile := self._tile()) else None
 
     def use_boxes(self, mode: str) -> None:
         tile, scene = self.tile(), self._panel.scene
@@ -88,7 +89,7 @@ class Workbench:
 
     def _arm(self, mode: str) -> None:
         def job() -> Job:
-            yield from self.tile().furnishing()
+            yield from self.tile().getting_layers()
             self.use_boxes(mode)
 
         self._panel.run_job(job())
@@ -113,6 +114,7 @@ class Workbench:
             is_first = self.tabs.widget(0) is self.explainer
             self.tabs.setCurrentIndex(self.tabs.indexOf(self.settings) if is_first else 0)
         for widget in of_the_model:
-            if self.tabs.isTabVisible(index := self.tabs.indexOf(widget)) == is_blind:
+            index = self.tabs.indexOf(widget)
+            if self.tabs.isTabVisible(index) == is_blind:
                 self.tabs.setTabVisible(index, not is_blind)
         self.choice.link.native.setVisible(not is_blind)

@@ -1,1 +1,1 @@
-"""The six widgets that napari lists."""
+"""The widgets that napari lists, one a file."""

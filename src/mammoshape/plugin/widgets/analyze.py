@@ -13,12 +13,12 @@ from mammoshape.exam.recovery import recoverable
 from mammoshape.exam.workspace import Request
 from mammoshape.plugin.binding.tile import Tile
 from mammoshape.plugin.jobs import Job
-from mammoshape.plugin.keeping.safety import STUDY_FILES, ask_where_to_save
+from mammoshape.plugin.keeping.study_keeper import ask_where_to_save
 from mammoshape.plugin.parts.choices import image_choice
 from mammoshape.plugin.parts.controls import row
 from mammoshape.plugin.parts.finder import Finder
 from mammoshape.plugin.parts.lesion_link import LesionLink
-from mammoshape.plugin.parts.opening import ask_to_open, open_as_layers
+from mammoshape.plugin.parts.open_dialogs import ask_to_open, open_as_layers
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.parts.workbench import Workbench
 
@@ -43,12 +43,14 @@ class AnalyzeWidget(Panel):
             "Recover unsaved work", "From a crash, or from a deleted image.", lambda: None
         )
         self.recover.native.setMenu(QMenu(self.native))
-        self.session.safety.saver.jobs.polled.connect(self._offer_recovery)
+        self.session.study_keeper.saver.jobs.polled.connect(self._offer_recovery)
         self.finder = finder = Finder(self, bench.tile)
         self.lay_out([row(self.image, self.open, label="Image")], self.recover)
         self.lay_out([], row(finder.find, finder.click, bench.draw, bench.edit), finder.decisions)
         self.lay_out([], bench.tools.row, self.spinner, self.status)
-        self.lay_out([self.link.field], row(self.save, bench.exporter.button, bench.viewing.button))
+        self.lay_out(
+            [self.link.field], row(self.save, bench.exporter.button, bench.view_menu.button)
+        )
         bench.lay_out()
         self._offer_recovery()
 
@@ -64,16 +66,18 @@ class AnalyzeWidget(Panel):
         if image is None:
             self.say(_OPEN)
             return
-        self._set_up_for = image, (tile := self.binding.tile(image))
-        if not tile.is_of_a_review:
-            shown = self.workspace.requests.get(key := (tile.view_id, OWN), Request()).features
+        tile = self.binding.tile(image)
+        self._set_up_for = image, tile
+        if not tile.is_of_a_cohort:
+            key = tile.view_id, OWN
+            shown = self.workspace.requests.get(key, Request()).features
             features = tuple(dict.fromkeys((*self.editor.features, *shown)))
             self.workspace.request(key, features, diagnosis=True)
             self.scene.show(image)
             self.run_job(self._outlining(tile))
 
     def _outlining(self, tile: Tile) -> Job:
-        yield from tile.furnishing()
+        yield from tile.getting_layers()
         if tile.is_open and tile.anchor is self.scene.image:
             masses = tile.masses()
             if masses.marks and masses.layer.selected_label not in masses.marks:
@@ -83,7 +87,10 @@ class AnalyzeWidget(Panel):
         if not tile.is_open:
             return
         done = yield from tile.boxing(lambda boxing: boxing.outline())
-        self.say(*done.messages() or ["" if done.view.marks else _START])
+        messages = done.messages()
+        if not messages and not done.view.marks:
+            messages = [_START]
+        self.say(*messages)
 
     def _ask_what_to_open(self) -> None:
         ask_to_open(self, _OPEN, self._open_other)
@@ -94,16 +101,16 @@ class AnalyzeWidget(Panel):
         self.open_file(path)  # which says why it cannot be read
 
     def _save(self) -> None:
-        self.bench.tile()
-        if path := ask_where_to_save(self.native, "study", STUDY_FILES):
+        self.bench.tile()  # without an image, this says so before the dialog opens
+        if path := ask_where_to_save(self.native):
 
             def job() -> Job:
-                self.say((yield from self.session.safety.saving(path)))
+                self.say((yield from self.session.study_keeper.saving(path)))
 
             self.editor.with_results(job(), self.say)
 
     def _offer_recovery(self) -> None:
-        if not self.is_open or self.session.safety.saver.jobs.busy:
+        if not self.is_open or self.session.study_keeper.saver.jobs.busy:
             return
         copies, menu = recoverable(), self.recover.native.menu()
         self.recover.native.setVisible(bool(copies))
@@ -112,4 +119,6 @@ class AnalyzeWidget(Panel):
             recover = functools.partial(self.open_file, path, is_recovered=True)
             menu.addAction(path.stem.replace("&", "&&"), functools.partial(self.attempt, recover))
         menu.addSeparator()
-        menu.addAction("Discard all", lambda: self.session.safety.discard(copies, self.native))
+        menu.addAction(
+            "Discard all", lambda: self.session.study_keeper.discard(copies, self.native)
+        )

@@ -7,22 +7,22 @@ from napari.components import ViewerModel
 
 from mammoshape.diagnosis import RESEARCH_ONLY
 from mammoshape.plugin.binding.marks_layer import MarksLayer
-from mammoshape.plugin.jobs import Job
-from mammoshape.plugin.parts.card import Card
+from mammoshape.plugin.jobs import as_job
 from mammoshape.plugin.parts.choices import ModelChoice, home_choice, masses_choice
 from mammoshape.plugin.parts.controls import column, count, plain_label, popup, row
 from mammoshape.plugin.parts.explainer import Explainer
+from mammoshape.plugin.parts.mass_card import MassCard
 from mammoshape.plugin.parts.overruling import overrule_button
 from mammoshape.plugin.parts.panel import Panel
-from mammoshape.plugin.parts.viewing import Viewing
+from mammoshape.plugin.parts.view_menu import ViewMenu
 
 
 class ClassifyWidget(Panel):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, "Choose a labels layer and press Classify.", min_height=163)
         self.masses, self.image = masses_choice(self), home_choice(self)
-        self.choice, self.viewing = ModelChoice(self), Viewing(self)
-        self.card = Card(self, lambda: self.binding.tied(self.scene.labels))
+        self.choice, self.view_menu = ModelChoice(self), ViewMenu(self)
+        self.card = MassCard(self, lambda: self.binding.tied(self.scene.labels))
         self.explainer = Explainer(self, self.card.selected)
         self.overrule = overrule_button(self, lambda: self.binding.tied(self.scene.labels))
         tooltip = "Measure what the model needs. Benign masses turn blue, malignant ones orange."
@@ -43,8 +43,8 @@ class ClassifyWidget(Panel):
 
     def _explain(self) -> None:
         masses = self.binding.current_masses()
-        self.editor.refuse_if_blind(masses.key[0])
-        masses.layer.selected_label = masses.selected().number
+        self.editor.refuse_if_blind(masses.view_id)
+        masses.layer.selected_label = masses.mark_to_act_on().number
         self.workspace.request(masses.key, diagnosis=True)
         self.session.aids.show_heat_map(True)
         self.reasons.show()
@@ -52,10 +52,9 @@ class ClassifyWidget(Panel):
     def _classify(self) -> None:
         masses = self.binding.current_masses()
         self.workspace.request(masses.key, diagnosis=True)
-        self.editor.with_results(self._telling(masses), self.say)
+        self.editor.with_results(as_job(lambda: self._summarise(masses)), self.say)
 
-    def _telling(self, masses: MarksLayer) -> Job:
-        yield from ()
+    def _summarise(self, masses: MarksLayer) -> None:
         rows = masses.results()
         classes = Counter(str(row["prediction"]) for row in rows.values())
         summary = ", ".join(f"{number} {name}" for name, number in sorted(classes.items()))

@@ -7,14 +7,14 @@ from napari.layers import Layer
 
 from mammoshape.features.catalogue import SETS
 from mammoshape.plugin.binding.marks_layer import MarksLayer
-from mammoshape.plugin.jobs import Job
+from mammoshape.plugin.jobs import Job, as_job
 from mammoshape.plugin.parts.choices import PixelSize, home_choice, masses_choice
-from mammoshape.plugin.parts.contours import showing_contours
+from mammoshape.plugin.parts.contour_layer import showing_contours
 from mammoshape.plugin.parts.controls import count, row
-from mammoshape.plugin.parts.exporting import Exporter
+from mammoshape.plugin.parts.export_dialog import ExportDialog
+from mammoshape.plugin.parts.feature_table import FeatureTable
 from mammoshape.plugin.parts.panel import Panel
-from mammoshape.plugin.parts.table import FeatureTable
-from mammoshape.plugin.parts.viewing import Viewing
+from mammoshape.plugin.parts.view_menu import ViewMenu
 
 _FEATURES = {"label": "Features", "choices": list(SETS), "tooltip": "Which features to measure."}
 _CONTOURS = "Triangles are convex points, squares concave. Hover over one for its values."
@@ -32,7 +32,7 @@ class MeasureWidget(Panel):
         self.contours = self.button(
             "Contours", f"Add the outlines as points. {_CONTOURS}", self._add_contours
         )
-        self.exporter, self.viewing = Exporter(self, self.table), Viewing(self)
+        self.exporter, self.view_menu = ExportDialog(self, self.table), ViewMenu(self)
         pixel = row(self.pixel.size, self.pixel.set, self.pixel.source, label="Pixel size")
         pixel.native.layout().setStretch(2, 1)
         self.lay_out([row(self.masses, self.image, label="Masses"), pixel])
@@ -50,14 +50,15 @@ class MeasureWidget(Panel):
 
     def _measure(self, features: Annotated[str, _FEATURES] = "shape") -> None:
         masses = self.binding.current_masses()
-        shown = ("shape", features) if self.editor.live else (features,)  # Analyze gives sizes
+        shown = (
+            ("shape", features) if self.editor.live_widgets else (features,)
+        )  # Analyze gives sizes
         self.workspace.request(masses.key, tuple(dict.fromkeys(shown)))
 
-        def telling() -> Job:
-            yield from ()
+        def summarise() -> None:
             self.say(f"Measured {count(len(masses.results()))}.")
 
-        self.editor.with_results(telling(), self.say)
+        self.editor.with_results(as_job(summarise), self.say)
 
     def _add_contours(self) -> None:
         self._form()

@@ -6,16 +6,13 @@ from napari.components import ViewerModel
 from napari.layers import Shapes
 
 from mammoshape.errors import InputError
-from mammoshape.exam.mark import OWN
-from mammoshape.plugin.binding.marks_layer import MarksLayer
-from mammoshape.plugin.binding.tile import Tile
 from mammoshape.plugin.jobs import Job
 from mammoshape.plugin.parts.choices import SegmenterChoice, image_choice, named
 from mammoshape.plugin.parts.controls import count, row
 from mammoshape.plugin.parts.correction_tools import CorrectionTools
 from mammoshape.plugin.parts.finder import Finder
 from mammoshape.plugin.parts.panel import Panel
-from mammoshape.plugin.parts.viewing import Viewing
+from mammoshape.plugin.parts.view_menu import ViewMenu
 from mammoshape.plugin.warming import before_a_layer
 
 _DRAW = "Drag a loose box around each mass, then press Segment."
@@ -26,21 +23,18 @@ class SegmentWidget(Panel):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, f"Press New boxes. {_DRAW}", min_height=205)
         form = self.form(self._segment, boxes=self._shapes_layers)
-        self.image, self.boxes, self.choice = (
-            image_choice(self),
-            form["boxes"],
-            SegmenterChoice(self),
-        )
+        self.image, self.boxes = image_choice(self), form["boxes"]
+        self.choice = SegmenterChoice(self)
         self.new_boxes = self.button(
             "New boxes", "Make a see-through layer, ready to draw boxes on.", self._add_boxes
         )
         tooltip = "Outline the mass in each shape. Masses that you corrected by hand are kept."
         self.run = self.button("Segment", tooltip, form)
-        self.tools = CorrectionTools(self, self._masses)
+        self.tools = CorrectionTools(self, self.binding.own_masses)
         self.editor.message.connect(self.say)
-        self.finder = finder = Finder(self, self._tile)
-        self.viewing, sources = Viewing(self), row(self.image, self.boxes, label="Image")
-        method = row(self.choice.field, self.viewing.button, label="Method")
+        self.finder = finder = Finder(self, self.binding.current_tile)
+        self.view_menu, sources = ViewMenu(self), row(self.image, self.boxes, label="Image")
+        method = row(self.choice.field, self.view_menu.button, label="Method")
         self.lay_out([sources, method])
         self.lay_out([], row(finder.find, finder.click, self.new_boxes, self.run), self.tools.row)
         self.lay_out([], self.spinner, self.status, finder.decisions)
@@ -50,29 +44,19 @@ class SegmentWidget(Panel):
         homes, image = self.scene.homes, self.scene.image
         return [pair for pair in named(self, Shapes)() if homes.get(pair[1]) in (image, None)]
 
-    def _tile(self) -> Tile:
-        if self.scene.image is None:
-            raise InputError("Open a mammogram first.")
-        return self.binding.tile(self.scene.image)
-
-    def _masses(self) -> MarksLayer | None:
-        tile = self.binding.tiles.get(self.scene.image)
-        return tile.groups.get(OWN) if tile else None
-
     def _add_boxes(self) -> None:
         def job() -> Job:
             yield from before_a_layer()
-            self.boxes.value = self.scene.viewer.layers.selection.active = (
-                self._tile().boxes_layer()
-            )
-            self.boxes.value.mode = "add_rectangle"
+            boxes = self.binding.current_tile().boxes_layer()
+            self.boxes.value = self.scene.viewer.layers.selection.active = boxes
+            boxes.mode = "add_rectangle"
             self.say(_DRAW)
 
         self.session.tool_chosen.emit()
         self.run_job(job())
 
     def _segment(self, boxes: Annotated[Shapes, _BOXES]) -> None:
-        tile = self._tile()
+        tile = self.binding.current_tile()
         if boxes is None:
             raise InputError("There is no shapes layer. Press New boxes.")
 

@@ -21,9 +21,9 @@ from mammoshape.plugin.jobs import Job
 from mammoshape.plugin.parts import learning_options as options
 from mammoshape.plugin.parts.choices import ModelChoice
 from mammoshape.plugin.parts.controls import Tabs, page, plain_label, row
+from mammoshape.plugin.parts.label_controls import LabelControls
 from mammoshape.plugin.parts.long_work import LongWork
-from mammoshape.plugin.parts.marking import Marking
-from mammoshape.plugin.parts.opening import ask_to_open
+from mammoshape.plugin.parts.open_dialogs import ask_to_open
 from mammoshape.plugin.parts.panel import Panel
 
 if TYPE_CHECKING:
@@ -38,7 +38,11 @@ class TrainWidget(Panel):
         super().__init__(napari_viewer, _HINT)
         self._files: list[Path] = []
         self.evidence: Evidence | None = None
-        self.work, self.choice, self.marking = LongWork(self), ModelChoice(self), Marking(self)
+        self.work, self.choice, self.label_controls = (
+            LongWork(self),
+            ModelChoice(self),
+            LabelControls(self),
+        )
         self.source, self.other = self.form(_sources, source=self._sources, other=self._sources)
         self.training, self.texture = self.form(options.training), self.form(options.texture)
         self.calibrating, self.agreeing = (
@@ -79,7 +83,7 @@ class TrainWidget(Panel):
         against = row(self.other, self.open_other, label="Against")
         self.tabs, self.plot = Tabs(), plain_label()
         self._pages: dict[str, tuple[Any, ...]] = {
-            "Mark": (self.marking.fields,),
+            "Mark": (self.label_controls.fields,),
             "Train": (fields, row(redundant, unstable), row(select, tune), self.train),
             "Calibrate": (list(self.calibrating), row(self.calibrate, self.shift)),
             "Evaluate": ([self.rivals, *self.evaluating], self.evaluate),
@@ -124,7 +128,7 @@ class TrainWidget(Panel):
             return chosen
         if chosen == _COHORT and (review := self.session.cohort.review):
             return review.folder if review.has_files else review.cohort
-        if not (marks := self.marking.marked()):
+        if not (marks := self.label_controls.marked()):
             raise InputError("No mass is marked. Mark some, or choose a manifest or a table.")
         return Marks(marks)
 

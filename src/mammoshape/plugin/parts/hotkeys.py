@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit, QWidget
 EVERYWHERE, READING, REVIEW = "With any widget", "In the reading room", "In Review"
 
 
-class Key(Enum):
+class Hotkey(Enum):
     """Where it works, what to press, and what it does."""
 
     HIDE = EVERYWHERE, "H", "while held, hide all that is drawn on the images"
@@ -26,8 +26,8 @@ class Key(Enum):
     NEXT_VIEW = READING, "V", "the next view"
     ENLARGE = READING, "G", "enlarge the current view, or show all again"
     EARLIER = READING, "Y", "hang the current view beside an earlier year's"
-    ACCEPT = READING, "A", "accept the bright suggestion, or else the selected mass"
-    DISMISS = READING, "D", "dismiss the bright suggestion"
+    ACCEPT = READING, "A", "accept the highlighted suggestion, or else the selected mass"
+    DISMISS = READING, "D", "dismiss the highlighted suggestion"
     SUGGESTION = READING, "S", "go to the next suggestion"
     NEXT_MASS = READING, "Q", "go to the next mass"
     CLICK = READING, "C", "click masses to outline them"
@@ -55,18 +55,19 @@ class Key(Enum):
 
     @property
     def shown(self) -> str:
-        first, *others = self.strokes
-        return f"{first} to {others[-1]}" if first.isdigit() else first.replace("Return", "Enter")
+        first, last = self.strokes[0], self.strokes[-1]
+        return f"{first} to {last}" if first.isdigit() else first.replace("Return", "Enter")
 
 
 def keys_page() -> str:
     """As HTML."""
-    rows = [f"<tr><th colspan=2 align=left>{EVERYWHERE}</th></tr>"]
-    rows.append(_row("right drag", "across: the window's width; down: its level"))
-    for before, key in zip([Key.HIDE, *Key], Key, strict=False):
-        if key.place != before.place:
-            rows.append(f"<tr><th colspan=2 align=left><br>{key.place}</th></tr>")
-        rows.append(_row(key.shown, key.meaning))
+    rows = []
+    for place in (EVERYWHERE, READING, REVIEW):
+        gap = "<br>" if rows else ""
+        rows.append(f"<tr><th colspan=2 align=left>{gap}{place}</th></tr>")
+        if place == EVERYWHERE:
+            rows.append(_row("right drag", "across: the window's width; down: its level"))
+        rows += [_row(key.shown, key.meaning) for key in Hotkey if key.place == place]
     return f"<table cellspacing=2>{''.join(rows)}</table>"
 
 
@@ -77,14 +78,12 @@ def _row(stroke: str, meaning: str) -> str:
 
 
 def shortcut(parent: QWidget, stroke: str, action: Callable[[], object]) -> QShortcut:
-    """It comes before napari's own keys. One that two widgets have acts once."""
+    """It takes precedence over napari's own keys. If two widgets have the key, only one acts."""
 
     def act() -> None:
-        typing = QApplication.focusWidget()
-        if stroke in ("Return", "Enter", "Esc") and isinstance(
-            typing, QLineEdit | QAbstractSpinBox
-        ):
-            typing.clearFocus()  # which ends the edit
+        field = QApplication.focusWidget()
+        if isinstance(field, QLineEdit | QAbstractSpinBox) and stroke in ("Return", "Enter", "Esc"):
+            field.clearFocus()  # which ends the edit
         else:
             action()
 
@@ -107,15 +106,11 @@ class Holding(QObject):
             application.installEventFilter(self)
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
-        kind = event and event.type()
-        is_up = (
-            isinstance(event, QKeyEvent)
-            and kind == QEvent.Type.KeyRelease
-            and not event.isAutoRepeat()
-        )
-        if (is_up or kind == QEvent.Type.WindowDeactivate) and (
-            application := QApplication.instance()
-        ):
+        kind = event.type() if event else None
+        is_release = kind == QEvent.Type.KeyRelease and isinstance(event, QKeyEvent)
+        is_up = is_release and not event.isAutoRepeat()  # type: ignore[union-attr]
+        application = QApplication.instance()
+        if application and (is_up or kind == QEvent.Type.WindowDeactivate):
             application.removeEventFilter(self)
             self._release()
         return False

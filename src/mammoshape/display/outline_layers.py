@@ -6,8 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from mammoshape.display.studies import ARRIVAL, Arrival
-from mammoshape.display.views import LayerData, box_looks, middle_image, vertices_of
+from mammoshape.display.arrivals import ALONE, ARRIVAL, PROMPTS, Arrival
+from mammoshape.display.view_layers import (
+    FILL_OPACITY,
+    LayerData,
+    box_looks,
+    middle_image,
+    vertices_of,
+)
 from mammoshape.errors import InputError
 from mammoshape.exam.boxes import Placed
 from mammoshape.exam.painting import as_labels
@@ -15,9 +21,6 @@ from mammoshape.exam.view import View
 from mammoshape.io.limits import check_size
 from mammoshape.io.outlines import Annotation, annotations_in
 from mammoshape.mass import Box, Mass, Shape
-
-# Roles of arriving layers: boxes to outline, and outlines that nothing ties to any image.
-PROMPTS, ALONE = "prompts", "alone"
 
 _Numbered = dict[int, tuple[int | None, Mass]]
 
@@ -27,7 +30,7 @@ def outline_layers(
 ) -> list[LayerData]:
     """Labels and boxes that belong to this view. Without one, the labels are just large enough.
 
-    What names no slice of a stack goes on the one that is `on_show`.
+    In a stack, an outline that names no slice goes on the one that is `on_show`.
     """
     found = annotations_in(path, middle_image(view) if view else None, every_frame=True)
     if view is None and any(isinstance(each.where, Box) for each in found):
@@ -46,7 +49,7 @@ def outline_layers(
 
     layers: list[LayerData] = []
     for part in _without_overlaps(masses, shape):
-        options = {"name": name, "opacity": 0.35, **grid}
+        options = {"name": name, "opacity": FILL_OPACITY, **grid}
         options["features"] = {"index": list(part), "name": [names[number] for number in part]}
         options["metadata"] = {ARRIVAL: Arrival("other" if view else ALONE, view_id=view_id)}
         layers.append((as_labels(part, shape), options, "labels"))

@@ -20,15 +20,15 @@ from mammoshape.plugin.binding.marks_layer import MarksLayer
 from mammoshape.plugin.canvas.glass import window_of
 from mammoshape.plugin.jobs import Job, message_of
 from mammoshape.plugin.parts.controls import page, plain_label, popup
+from mammoshape.plugin.parts.feature_table import FeatureTable
 from mammoshape.plugin.parts.panel import Panel
-from mammoshape.plugin.parts.table import FeatureTable
 
 _PICTURE = "picture"
 _KINDS = {name: (each.description, each.suffix) for name, each in FORMATS.items()}
 _KINDS[_PICTURE] = "Picture of the canvas", ".canvas.png"
 
 
-class Exporter:
+class ExportDialog:
     """A file that would be replaced is kept aside, and one format's failure stops no other."""
 
     def __init__(self, panel: Panel, table: FeatureTable) -> None:
@@ -44,16 +44,14 @@ class Exporter:
         )
         self.folder.choose_btn.tooltip = self.folder.tooltip
         self.name = LineEdit(label="Name", tooltip="Each format adds its ending to this.")
-        self.save, self._subject = (
-            panel.button("Save", "Write the files.", self._save),
-            plain_label(),
-        )
+        self.save = panel.button("Save", "Write the files.", self._save)
+        self._subject = plain_label()
         content = page([self.folder, self.name], self._subject, *self.formats.values(), self.save)
         self.dialog = popup(panel.native, "Export", content, (460, 420))
 
     def _masses(self) -> MarksLayer:
         if masses := self._table.masses:
-            self._panel.editor.refuse_if_blind(masses.key[0])
+            self._panel.editor.refuse_if_blind(masses.view_id)
         if masses is None or self._table.rows().empty:
             raise InputError("The table is empty. Measure a mass first.")
         return masses
@@ -61,10 +59,8 @@ class Exporter:
     def _ask(self) -> None:
         masses = self._masses()
         view, self._key = masses.view, masses.key
-        self.name.value, self._subject.value = (
-            f"{view.name}-masses",
-            f"The masses of {view.name}, as:",
-        )
+        self.name.value = f"{view.name}-masses"
+        self._subject.value = f"The masses of {view.name}, as:"
         if not self.folder.line_edit.value or self.folder.value == Path():
             self.folder.value = Path.home()
         self.dialog.show()
@@ -94,12 +90,12 @@ class Exporter:
                 problems.append(f"{_KINDS[kind][0]}: {message_of(error)}")
         saved = ", ".join(path.name for path in folder.written if path.exists())
         earlier = f"What they replace is in {folder.earlier}." if folder.earlier.exists() else ""
-        self._panel.say(saved and f"Saved {saved} in {folder.root}.", earlier, *problems)
+        self._panel.say(f"Saved {saved} in {folder.root}." if saved else "", earlier, *problems)
 
     def _makers(self, masses: MarksLayer) -> dict[str, Callable[[], bytes]]:
-        """They may run off the GUI thread. The tables are the one on show."""
+        """For each format, a function that gives its bytes and may run off the GUI thread."""
         rows, request = self._table.rows(), self._panel.workspace.requests.get(masses.key)
-        features = (request and request.features) or None
+        features = request.features if request and request.features else None
         pipeline = replace(self._panel.workspace.pipeline, features=features)
         marks = [mark for mark in masses.marks.values() if mark.decision != "rejected"]
         tasks = {str(mark.number): Task(masses.view, mark, pipeline) for mark in marks}
@@ -120,5 +116,6 @@ class Exporter:
     def _picture(self) -> bytes:
         if (window := window_of(self._panel.scene.viewer)) is None:
             raise InputError("there is no window.")
-        window.canvas.native.grabFramebuffer().save(file := QBuffer(), "PNG")
+        file = QBuffer()
+        window.canvas.native.grabFramebuffer().save(file, "PNG")
         return bytes(file.data().data())

@@ -21,7 +21,7 @@ type LayerData = tuple[Any, dict[str, Any], str]
 BOX_OPACITY, FILL_OPACITY = 0.9, 0.35
 
 
-def grid_of(view: View) -> dict[str, Any]:
+def true_size_grid(view: View) -> dict[str, Any]:
     """The scale and units that show the view's pixels at their size."""
     slices = len(view.shape) - 2
     units = ["pixel"] * slices + ["millimeter" if view.spacing else "pixel"] * 2
@@ -55,7 +55,11 @@ def image_layer(view: View) -> LayerData:
     elif data is None:
         data = middle.pixels.copy()  # the layer's user may change it in place
     options = {"name": view.name, "rgb": data.ndim > len(view.shape)}
-    return data, options | grid_of(view) | {"contrast_limits": middle.display_range()}, "image"
+    return (
+        data,
+        options | true_size_grid(view) | {"contrast_limits": middle.display_range()},
+        "image",
+    )
 
 
 def box_looks(shape: Shape) -> dict[str, Any]:
@@ -67,12 +71,12 @@ def boxes_layer(view: View, lines: Sequence[tuple[Array, str]] = ()) -> LayerDat
     options = {"name": "Boxes", "ndim": len(view.shape), **box_looks(view.shape)}
     drawn = vertices_of(shapes_of(view).values()) + list(lines)
     kinds = {"shape_type": [kind for _, kind in drawn]} if drawn else {}
-    return [points for points, _ in drawn], options | kinds | grid_of(view), "shapes"
+    return [points for points, _ in drawn], options | kinds | true_size_grid(view), "shapes"
 
 
 def marks_layer(view: View, group: str) -> LayerData:
     labels = painting.as_labels(painting.visible(view, group), view.shape)
-    return labels, {"name": "Masses", "opacity": FILL_OPACITY, **grid_of(view)}, "labels"
+    return labels, {"name": "Masses", "opacity": FILL_OPACITY, **true_size_grid(view)}, "labels"
 
 
 def vertices_of(shapes: Iterable[Placed]) -> list[tuple[Array, str]]:

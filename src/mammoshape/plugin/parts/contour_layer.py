@@ -5,7 +5,7 @@ import functools
 from napari.layers import Points
 from napari.utils.colormaps import ensure_colormap
 
-from mammoshape.display.results import contours
+from mammoshape.display.contour_data import contours
 from mammoshape.exam.mark import Mark
 from mammoshape.export.style import KIND_COLOURS
 from mammoshape.plugin.binding.marks_layer import MarksLayer

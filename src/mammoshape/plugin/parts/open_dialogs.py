@@ -7,12 +7,13 @@ from napari.layers import Image, Layer
 from qtpy.QtWidgets import QFileDialog, QMessageBox
 
 from mammoshape.cohort.readings import has_blind_readers
-from mammoshape.display.files import is_ours
+from mammoshape.display.file_layers import is_ours
 from mammoshape.display.films import pyramid
-from mammoshape.display.views import LayerData
+from mammoshape.display.view_layers import LayerData
 from mammoshape.errors import InputError
 from mammoshape.exam.study import SUFFIX
 from mammoshape.plugin.jobs import Job, pause
+from mammoshape.plugin.parts.controls import ask_for_file
 from mammoshape.plugin.parts.panel import Panel
 from mammoshape.plugin.readers import reader_for
 
@@ -24,8 +25,7 @@ def ask_to_open(
     panel: Panel, title: str, open_other: Callable[[Path], None], studies_too: bool = False
 ) -> None:
     """What the reader does not take goes to `open_other`, and with `studies_too` so do studies."""
-    if name := QFileDialog.getOpenFileName(panel.native, title)[0]:
-        path = Path(name)
+    if path := ask_for_file(panel.native, title):
         if is_ours(path) and not (studies_too and path.suffix.lower() == SUFFIX):
             open_as_layers(panel, path)
         else:
@@ -43,7 +43,8 @@ def open_as_layers(panel: Panel, path: Path, is_recovered: bool = False) -> None
         yield from pause()
         for layer in made:
             if isinstance(layer, Image):
-                panel.scene.keep_on_shelf(layer)
+                panel.scene.make_way_for(layer.units)
+                panel.scene.make_shelvable(layer)
             viewer.add_layer(layer)
         if opened := panel.workspace.views.keys() - before:
             viewer.reset_view()
@@ -52,7 +53,7 @@ def open_as_layers(panel: Panel, path: Path, is_recovered: bool = False) -> None
             place = "without an image" if image is None else f"on '{image.name}'"
             panel.say(f"Opened {path.name} as labels {place}. Measure and Classify analyse them.")
         if is_recovered:
-            panel.session.safety.take_over(path, opened)
+            panel.session.study_keeper.take_over(path, opened)
 
     panel.say("Opening.")
     panel.run_job(job())
@@ -66,7 +67,7 @@ def _quick_to_draw(layer: LayerData) -> LayerData:
 
 
 def folder_for_the_review(panel: Panel, folder: Path, own: Path | None = None) -> Path:
-    """This one or, if it or a reader's `own` within it cannot be made, one that they choose."""
+    """Make the folder, and the reader's `own` within it. If that fails, ask for another place."""
     inner = own.relative_to(folder) if own else Path()
     try:
         (folder / inner).mkdir(parents=True, exist_ok=True)
@@ -80,7 +81,7 @@ def folder_for_the_review(panel: Panel, folder: Path, own: Path | None = None) -
 
 
 def may_see_answers(panel: Panel, review: Path) -> bool:
-    """A slip of the hand must not end a blind study."""
+    """Ask first if anyone reads this cohort blind, so that no slip of the hand ends the study."""
     if not has_blind_readers(review):
         return True
     answer = QMessageBox.question(panel.native, "Blind reading", _BLIND_STUDY)

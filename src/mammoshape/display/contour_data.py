@@ -5,7 +5,7 @@ import contextlib
 import numpy as np
 import pandas as pd
 
-from mammoshape.display.views import on_slice
+from mammoshape.display.view_layers import on_slice
 from mammoshape.errors import InputError
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import View

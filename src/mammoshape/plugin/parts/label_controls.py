@@ -16,7 +16,7 @@ _PATIENT = {
 }
 
 
-class Marking:
+class LabelControls:
     def __init__(self, panel: Panel) -> None:
         self._panel, self._scene, self._workspace = panel, panel.scene, panel.workspace
         self._patient_of: object = None
@@ -37,7 +37,7 @@ class Marking:
 
     def marked(self) -> list[Marked]:
         """Not those of a cohort, which is a source of its own."""
-        views = (x.view for x in self._panel.binding.tiles.values() if not x.is_of_a_review)
+        views = (x.view for x in self._panel.binding.tiles.values() if not x.is_of_a_cohort)
         return [(view, mark) for view, mark in marks_in(views) if mark.best_label and mark.mass]
 
     def _show_patient(self) -> None:
@@ -46,7 +46,8 @@ class Marking:
         tile = self._panel.binding.tiles.get(anchor)
         is_blind = tile is not None and tile.view_id in self._workspace.blind
         patient = tile.view.patient if tile and not is_blind else ""
-        shown = id(anchor), tile.view_id if tile and tile.is_of_a_review else None, patient
+        case = tile.view_id if tile and tile.is_of_a_cohort else None  # its cases share a layer
+        shown = id(anchor), case, patient
         if self._panel.is_open and shown != self._patient_of:
             self._patient_of, self.patient.value = shown, patient
 
@@ -54,7 +55,11 @@ class Marking:
         self, patient: Annotated[str, _PATIENT] = "", label: Annotated[str, {"bind": ""}] = ""
     ) -> None:
         masses = self._panel.binding.current_masses()
-        view, mark, image = masses.view, masses.selected(), self._scene.homes.get(masses.layer)
+        view, mark, image = (
+            masses.view,
+            masses.mark_to_act_on(),
+            self._scene.homes.get(masses.layer),
+        )
         if not masses.is_in_sight(mark):
             raise InputError(f"Mass {mark.number} is hidden, or on another slice. Show it first.")
         patient = view.patient if view.id in self._workspace.blind else patient

@@ -46,7 +46,8 @@ def card_text(
         chances = tuple(
             float(row[column]) for column in ("p_malignant", "p_lesion") if column in row
         )
-    pathology, own = "" if is_blind else mark.label, mark.opinion.in_words(mark.reader_label)
+    pathology = "" if is_blind else mark.label
+    own = mark.opinion.in_words(mark.reader_label)
     said = {"Pathology": pathology, "You": textwrap.shorten(own, _LONGEST_LINE, placeholder="...")}
     lines = (
         str(description) if description else _size(row),
@@ -65,8 +66,10 @@ def card_text(
 
 
 def _size(row: Row) -> str:
-    units = (unit for unit in ("mm", "px") if f"max_diameter_{unit}" in row)
-    return next((f"{row[f'max_diameter_{unit}']:.0f} {unit} across" for unit in units), "")
+    for unit in ("mm", "px"):
+        if (diameter := row.get(f"max_diameter_{unit}")) is not None:
+            return f"{diameter:.0f} {unit} across"
+    return ""
 
 
 def _growth(selected: Marked, related: Sequence[View]) -> str:

@@ -1,14 +1,17 @@
 """The viewer as a study."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from napari.layers import Image, Labels, Layer, Points, Shapes, Vectors
 
-from mammoshape.display.studies import plain, plain_columns, with_labels
-from mammoshape.display.tables import other_columns
+from mammoshape.display.layer_features import other_columns
+from mammoshape.exam.painting import painted_in
+from mammoshape.exam.saved import SavedMass
 from mammoshape.exam.study import Study, study_of
 from mammoshape.exam.study_format import SavedLayer
 from mammoshape.plugin.binding import grids
@@ -54,7 +57,7 @@ def snapshot(
         saved.append((SavedLayer(view=position, **about), labels))
 
     def finished() -> Study:
-        whole = [x if labels is None else with_labels(x, labels) for x, labels in saved]
+        whole = [x if labels is None else _with_labels(x, labels) for x, labels in saved]
         return replace(study, layers=whole)
 
     return finished, left_out
@@ -65,13 +68,35 @@ def _content(binding: Binding, layer: Any, kind: type[Layer]) -> dict[str, Any]:
         return {"role": "image", "contrast": layer.contrast_limits, "looks": {"gamma": layer.gamma}}
     if tied := binding.tied(layer):
         theirs = other_columns(layer.features, tied.columns).reset_index()
-        return {"role": "marks", "group": tied.key[1], "columns": plain_columns(theirs)}
+        return {"role": "marks", "group": tied.group, "columns": _json_columns(theirs)}
     if any(layer is tile.boxes for tile in binding.tiles.values()):
         return {"role": "boxes", "vertices": [points.tolist() for points, _ in lines_in(layer)]}
-    about: dict[str, Any] = {"role": "other", "columns": plain_columns(layer.features)}
+    about: dict[str, Any] = {"role": "other", "columns": _json_columns(layer.features)}
     if kind is not Labels and len(layer.data):
         about["vertices"] = [np.atleast_2d(item).tolist() for item in layer.data]
-        about["looks"] = {name: plain(getattr(layer, name)) for name in _LOOKS[kind]}
-        if kind is not Vectors and any(texts := np.ravel(layer.text.values).tolist()):
-            about["looks"]["text"] = {"string": {"array": texts * (len(layer.data) // len(texts))}}
+        about["looks"] = {name: _json_values(getattr(layer, name)) for name in _LOOKS[kind]}
+        texts = [] if kind is Vectors else np.ravel(layer.text.values).tolist()
+        if any(texts):  # one for each item, or one for all
+            array = np.resize(texts, len(layer.data)).tolist()
+            about["looks"]["text"] = {"string": {"array": array}}
     return about
+
+
+def _with_labels(saved: SavedLayer, labels: Any) -> SavedLayer:
+    """With the data of a labels layer that is the user's own. A label may span slices."""
+    slices = enumerate(labels) if labels.ndim > 2 else [(None, labels)]
+    pieces = [
+        (number, frame, SavedMass.of(mass))
+        for frame, plane in slices
+        for number, (_, mass) in painted_in(plane).items()
+    ]
+    return saved.model_copy(update={"labels": pieces, "shape": labels.shape})
+
+
+def _json_columns(table: pd.DataFrame) -> dict[str, list[Any]]:
+    return {str(name): _json_values(cells) for name, cells in table.items()}
+
+
+def _json_values(values: Any) -> Any:
+    """What JSON cannot hold becomes text."""
+    return json.loads(json.dumps(np.asarray(values).tolist(), default=str))

@@ -11,27 +11,30 @@ from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import View
 from mammoshape.exam.workspace import Workspace
 from mammoshape.finding import Finding
-from mammoshape.plugin.jobs import Job, Jobs, warn
+from mammoshape.plugin.jobs import Job, JobQueue, warn
 
 _KEPT = 8
 
 
-class Detailing:
+class DetailsCache:
     arrived = Signal()
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self.jobs = workspace, Jobs()
+        self._workspace, self.jobs = workspace, JobQueue()
         self._known: dict[object, Details | None] = {}
 
     def of(self, view: View, mark: Mark) -> Details | None:
-        """None until they have arrived."""
+        """None while they are being worked out. `arrived` says when to ask again."""
         task, finding = self._workspace.task(view, mark), self._workspace.finding(view, mark)
         if mark.mass is None or (task and not finding):
             return None
         image = view.id, view.fingerprint, view.spacing, view.aspect, mark.frame
         key = image, mark.mass.fingerprint, task and task.key
         if key not in self._known:
-            self._known = dict(list(self._known.items())[1 - _KEPT :]) | {key: None}
+            self._known[key] = None
+            if len(self._known) > _KEPT:
+                oldest = next(iter(self._known))
+                del self._known[oldest]
             self.jobs.submit(self._working(key, view, mark, finding), warn)
         return self._known[key]
 

@@ -7,12 +7,13 @@ import numpy as np
 from napari.layers import Image
 from napari.utils.colormaps import Colormap
 
-from mammoshape.display.windows import dragged, fitted_window, presets_of
+from mammoshape.display.grey_windows import dragged, fitted_window, presets_of
 from mammoshape.errors import InputError
 from mammoshape.io.dicom_grey import Window
 from mammoshape.io.dicom_presets import Preset
 from mammoshape.mammogram import Array
 from mammoshape.mass import Box
+from mammoshape.plugin.binding.marks_layer import SELECT_A_MASS
 from mammoshape.plugin.binding.room import Room
 from mammoshape.plugin.binding.tile import Tile
 from mammoshape.plugin.binding.viewer import Binding
@@ -21,8 +22,8 @@ from mammoshape.plugin.jobs import Job
 
 
 @dataclass
-class _Before:
-    """What zooming to a mass has changed. `target` is the place that it shows."""
+class _BeforeZoom:
+    """What to put back after zooming to a mass. `target` is the mass or suggestion in sight."""
 
     centre: Any
     zoom: float
@@ -30,24 +31,20 @@ class _Before:
     target: object = None
 
 
-class Looking:
+class ContrastAndZoom:
     """An exam's views change together. Only the display changes, never a measurement."""
 
     def __init__(self, binding: Binding, room: Room, aids: Aids) -> None:
         self._binding, self._scene, self._room, self._aids = binding, binding.scene, room, aids
         self._is_inverted, self._preset = False, 0
         self._curves: dict[Image, Array] = {}
-        self._before: _Before | None = None
+        self._before: _BeforeZoom | None = None
         room.rehung.connect(self._start_anew)
         self._scene.viewer.layers.events.removed.connect(self._forget)
 
     @property
-    def is_zoomed(self) -> bool:
-        return self._before is not None
-
-    @property
     def takes_right_button(self) -> bool:
-        """In napari's polygon tool it takes a vertex back."""
+        """Not in napari's polygon tool, where that button takes a vertex back."""
         is_ours = self._scene.image in self._binding.tiles
         return is_ours and getattr(self._scene.active, "mode", "") != "polygon"
 
@@ -66,16 +63,18 @@ class Looking:
             for tile, preset in zip(tiles, chosen, strict=True):
                 tile.anchor.contrast_limits = preset.window
                 self._curves.pop(tile.anchor, None)
-                self._curves |= {} if preset.curve is None else {tile.anchor: preset.curve}
+                if preset.curve is not None:
+                    self._curves[tile.anchor] = preset.curve
                 self._set_greys(tile.anchor)
-            self._aids.tell(f"Preset: {chosen[0].name}")
+            self._aids.show_note(f"Preset: {chosen[0].name}")
 
     def invert(self) -> None:
         tiles = self._tiles()
-        self._is_inverted = not tiles[0].anchor.colormap.colors[0, :3].any()
+        lowest_is_black = not tiles[0].anchor.colormap.colors[0, :3].any()
+        self._is_inverted = lowest_is_black
         for tile in tiles:
             self._set_greys(tile.anchor)
-        self._aids.tell("Inverted" if self._is_inverted else "")
+        self._aids.show_note("Inverted" if self._is_inverted else "")
 
     def toggle_zoom(self) -> None:
         """To the selected mass, or else the next suggestion; and back to where it was."""
@@ -84,16 +83,17 @@ class Looking:
             self.leave_zoom()
             camera.center, camera.zoom = before.centre, before.zoom
         elif self._target() is None:
-            raise InputError("Select a mass first: click it.")
+            raise InputError(SELECT_A_MASS)
         else:
-            self._before = _Before(camera.center, camera.zoom, {})
+            self._before = _BeforeZoom(camera.center, camera.zoom, {})
             self.follow_target()
 
     def leave_zoom(self) -> None:
         """Give the images their windows back."""
         before, self._before = self._before, None
-        for image, window in before.windows.items() if before else ():
-            image.contrast_limits = window
+        if before:
+            for image, window in before.windows.items():
+                image.contrast_limits = window
 
     def follow_target(self) -> None:
         """While zoomed, each mass that is selected is zoomed to."""
@@ -115,9 +115,7 @@ class Looking:
 
     def _tiles(self) -> list[Tile]:
         """The current one first."""
-        if (image := self._scene.image) is None:
-            raise InputError("Open a mammogram first.")
-        current = self._binding.tile(image)
+        current = self._binding.current_tile()
         others = self._room.tiles if current is self._room.tile else ()
         return [current, *(tile for tile in others if tile is not current)]
 
@@ -142,4 +140,4 @@ class Looking:
 
     def _tell_of_window(self) -> None:
         low, high = self._tiles()[0].anchor.contrast_limits
-        self._aids.tell(f"Width {high - low:.4g}, level {(low + high) / 2:.4g}")
+        self._aids.show_note(f"Width {high - low:.4g}, level {(low + high) / 2:.4g}")

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from qtpy.QtCore import QSize
 from qtpy.QtGui import QIcon, QImage, QPixmap
-from qtpy.QtWidgets import QFileDialog, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
 from mammoshape.cohort.batches import Progress
 from mammoshape.display.close_ups import close_up
 from mammoshape.errors import InputError
 from mammoshape.exam.view import Marked
 from mammoshape.plugin.jobs import Job
-from mammoshape.plugin.parts.controls import plain_label, row
+from mammoshape.plugin.parts.controls import ask_for_file, plain_label, row
 from mammoshape.plugin.parts.long_work import LongWork
 from mammoshape.plugin.parts.panel import Panel
 
@@ -56,14 +56,14 @@ class SimilarCases(QWidget):
         self._panel.run_job(job())
 
     def _ask(self) -> None:
-        if name := QFileDialog.getOpenFileName(self, "Choose labelled masses")[0]:
-            self.open_cohort(Path(name))
+        if path := ask_for_file(self, "Choose labelled masses"):
+            self.open_cohort(path)
 
     def _refresh(self) -> None:
-        selected, workspace = self._selected() if self._is_on else None, self._panel.workspace
+        workspace = self._panel.workspace
         # Their labels may be those of the very cohort that is being read blind.
-        selected = None if workspace.blind else selected
-        shown = selected and (selected[0].id, selected[1].id, selected[1].mass)
+        selected = self._selected() if self._is_on and not workspace.blind else None
+        shown = (selected[0].id, selected[1].id, selected[1].mass) if selected else None
         if shown == self._shown and shown is not None:
             return
         self._shown = shown

@@ -7,7 +7,7 @@ from qtpy.QtCore import QPointF, QRectF, Qt
 from qtpy.QtGui import QColor, QPainter, QPen
 from qtpy.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout, QWidget
 
-from mammoshape.display.card import CardText, card_text
+from mammoshape.display.card_text import CardText, card_text
 from mammoshape.exam.view import Marked
 from mammoshape.export.style import CLASS_COLOURS, chance, short_chance
 from mammoshape.plugin.binding.marks_layer import MarksLayer
@@ -15,6 +15,7 @@ from mammoshape.plugin.parts.controls import ink_of, plain_label
 from mammoshape.plugin.parts.panel import Panel
 
 _NO_SELECTION = "Click a mass to see its card."
+_DOT = 5.5  # its radius
 
 
 class ChanceBar(QWidget):
@@ -42,16 +43,19 @@ class ChanceBar(QWidget):
         width = self.fontMetrics().horizontalAdvance(text)
         left = min(max(split - width / 2, 0), self.width() - width)
         painter.drawText(QRectF(left, line + 2, width + 2, line), 0, text)
-        for number, value in reversed(list(enumerate(card.chances))):
-            painter.setPen(QPen(ink if number else QColor("black"), 1.5))
-            painter.setBrush(Qt.BrushStyle.NoBrush if number else QColor("white"))
-            painter.drawEllipse(
-                QPointF(bar.left() + value * bar.width(), bar.center().y()), 5.5, 5.5
-            )
+        own, *joint = (
+            QPointF(bar.left() + x * bar.width(), bar.center().y()) for x in card.chances
+        )
+        painter.setPen(QPen(ink, 1.5))
+        for centre in joint:
+            painter.drawEllipse(centre, _DOT, _DOT)
+        painter.setPen(QPen(QColor("black"), 1.5))
+        painter.setBrush(QColor("white"))
+        painter.drawEllipse(own, _DOT, _DOT)
         painter.end()
 
 
-class Card(QFrame):
+class MassCard(QFrame):
     """`more` may give further lines for the selected mass. `footer` takes small controls."""
 
     def __init__(self, panel: Panel, masses: Callable[[], MarksLayer | None]) -> None:
@@ -86,8 +90,7 @@ class Card(QFrame):
 
     def selected(self) -> Marked | None:
         masses = self._masses()
-        mark = masses.marks.get(masses.layer.selected_label) if masses else None
-        return (masses.view, mark) if masses and mark else None
+        return masses.selection if masses else None
 
     def _refresh(self) -> None:
         masses, more = self._masses(), []

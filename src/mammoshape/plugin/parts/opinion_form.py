@@ -9,6 +9,7 @@ from mammoshape.errors import InputError
 from mammoshape.exam.mark import CATEGORIES, MARGINS, SHAPES, Mark
 from mammoshape.exam.opinions import said_of
 from mammoshape.exam.view import Marked, MarkKey
+from mammoshape.plugin.binding.marks_layer import SELECT_A_MASS
 from mammoshape.plugin.jobs import single_shot
 from mammoshape.plugin.parts.panel import Panel
 
@@ -32,7 +33,7 @@ class OpinionForm:
         self.comment.native.editingFinished.connect(self.keep_comment)
         self.fields = [self.shape, self.margin, self.category, self.call, self.comment]
         panel.watch(self._refresh)
-        panel.session.annotating.changed.connect(self._end_typing)
+        panel.session.exam_browser.changed.connect(self._end_typing)
         panel.on_close.append(self.keep_comment)
 
     def toggle_call(self, label: str) -> None:
@@ -42,7 +43,8 @@ class OpinionForm:
         """Through those that start with the digit, and then to none."""
         steps = [*(name for name in CATEGORIES if name.startswith(digit)), ""]
         now = self._mark().opinion.category
-        self._say(self._key(), category=steps[steps.index(now) + 1 if now and now in steps else 0])
+        following = steps.index(now) + 1 if now and now in steps else 0
+        self._say(self._key(), category=steps[following])
 
     def keep_comment(self) -> None:
         self._pause.stop()
@@ -64,11 +66,11 @@ class OpinionForm:
             return mark.reader_label if name == "call" else str(getattr(mark.opinion, name))
 
         choices = [("not given", ""), *((word, word) for word in _CHOICES[name])]
-        return self._panel.form(choose, True, value=(lambda: choices, now))["value"]
+        return self._panel.drop_down(choose, lambda: choices, now)
 
     def _key(self) -> MarkKey:
         if (selected := self._selected()) is None:
-            raise InputError("Select a mass first: click it.")
+            raise InputError(SELECT_A_MASS)
         return selected[0].id, selected[1].id
 
     def _say(self, key: MarkKey, **said: str) -> None:
@@ -80,7 +82,7 @@ class OpinionForm:
 
     def _end_typing(self) -> None:
         """Or the keys that are meant for the next exam would go into its comment."""
-        if self._panel.is_open and self._panel.session.annotating.is_loading:
+        if self._panel.is_open and self._panel.session.exam_browser.is_loading:
             self.comment.native.clearFocus()
 
     def _on_typing(self) -> None:

@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mammoshape.display.outline_files import outline_layers
-from mammoshape.display.studies import ARRIVAL, Arrival, layers_of
-from mammoshape.display.views import LayerData, grid_of, middle_image
+from mammoshape.display.arrivals import ARRIVAL, Arrival
+from mammoshape.display.outline_layers import outline_layers
+from mammoshape.display.studies import layers_of
+from mammoshape.display.view_layers import LayerData, middle_image, true_size_grid
 from mammoshape.exam.boxes import Boxing, Placed
 from mammoshape.exam.painting import as_labels
 from mammoshape.exam.study import SUFFIX, Study
@@ -30,7 +31,7 @@ def sample_layers() -> list[LayerData]:
     shapes = [Placed(box) for box in sample.boxes.values()]
     image, boxes = layers_of(Study([Boxing(view, Pipeline.load()).follow(shapes, live=False).view]))
     truth = {number: (None, mass) for number, mass in enumerate(sample.masses.values(), 1)}
-    options = {"name": "True outlines", "visible": False, **grid_of(view)}
+    options = {"name": "True outlines", "visible": False, **true_size_grid(view)}
     options["features"] = {"index": list(truth), "kind": list(sample.masses)}
     options["metadata"] = {ARRIVAL: Arrival("other", view_id=view.id)}
     return [image, (as_labels(truth, view.shape), options, "labels"), boxes]
@@ -49,14 +50,15 @@ def is_ours(path: Path) -> bool:
 
 def file_layers(path: Path, view: View | None, grid: dict[str, Any], frame: int) -> list[LayerData]:
     """An image, or what the file marks on the view and the slice that are on show."""
-    if is_outline_file(path):
-        return outline_layers(path, view, grid, frame)
-    if not is_image_file(path):
-        return (
-            outline_layers(path, view, grid, frame)
-            if looks_like_mask(path)
-            else _image_layers(path)
-        )
-    if view and _SMALLEST_MASK < mask_size(path) / math.prod(view.shape[-2:]) <= 1:
+    if is_outline_file(path) or _is_mask(path, view):
         return outline_layers(path, view, grid, frame)
     return _image_layers(path)
+
+
+def _is_mask(path: Path, view: View | None) -> bool:
+    """A file that could also be an image is a mask only if it has about the view's size."""
+    if not is_image_file(path):
+        return looks_like_mask(path)
+    if view is None:
+        return False
+    return _SMALLEST_MASK < mask_size(path) / math.prod(view.shape[-2:]) <= 1

@@ -9,19 +9,19 @@ from psygnal import Signal
 
 from mammoshape.cohort.exam_list import ExamList
 from mammoshape.cohort.readings import Desk, SecondOpinions, open_reading
-from mammoshape.display.hanging import MOST_VIEWS, Pair, pages_of
+from mammoshape.display.hanging import Pair, ids_on, pages_of
 from mammoshape.errors import InputError
 from mammoshape.exam.suggestions import Search, search
 from mammoshape.exam.view import View
 from mammoshape.plugin.binding.tile import Tile
 from mammoshape.plugin.binding.viewer import Binding
-from mammoshape.plugin.jobs import Job, Jobs, pause
-from mammoshape.plugin.keeping.cohort import OpenCohort
+from mammoshape.plugin.jobs import Job, JobQueue, pause
+from mammoshape.plugin.keeping.open_cohort import OpenCohort
 
 _UNREADABLE = "An image of this exam cannot be read."
 
 
-class Annotating:
+class ExamBrowser:
     """An exam of more than four views has several pages. `earlier` is the view that hangs beside
     today's, if the reader is comparing."""
 
@@ -29,14 +29,14 @@ class Annotating:
 
     def __init__(self, binding: Binding, cohort: OpenCohort) -> None:
         self._binding, self._workspace, self._editor = binding, binding.workspace, binding.editor
-        self._cohort, self.room, self.searches = cohort, cohort.room, Jobs()
+        self._cohort, self.room, self.searches = cohort, cohort.room, JobQueue()
         self.exams: ExamList | None = None
         self.desk: Desk | None = None
         self.others, self.page, self.earlier = SecondOpinions(), 0, ""
         self._wanted: object = None
         self._searching: dict[str, Future[Search]] = {}
         cohort.closed.connect(self._forget)
-        binding.editor.stepped.connect(self._follow_undo)
+        binding.editor.history_moved.connect(self._follow_undo)
 
     @property
     def is_loading(self) -> bool:
@@ -60,9 +60,8 @@ class Annotating:
             self._cohort.close()
             raise InputError(f"{desk.cohort} has no images.")
         self.desk, self.others = desk, opened.others
-        self.go_to(place := exams.next_unread(0) or 0, self.first_unread_page(place))
-        most = max(max(len(exam.views), 2 * bool(exam.priors)) for exam in exams.exams)
-        self._editor.edits.submit(self.room.reserving(min(most, MOST_VIEWS)), self._say)
+        place = exams.next_unread(0) or 0
+        self.go_to(place, self.first_unread_page(place))
         return opened.notes
 
     def pages(self, place: int) -> list[list[Pair]]:
@@ -71,11 +70,14 @@ class Annotating:
 
     def first_unread_page(self, place: int) -> int:
         assert self.exams is not None
-        unread = {
-            view.id for view in self.exams.views(place) if not view.is_read
-        } - self.exams.unreadable
-        pages = enumerate(self.pages(place))
-        return next((n for n, page in pages if any(unread.intersection(x) for x in page)), 0)
+        unread = {view.id for view in self.exams.views(place) if not view.is_read}
+        return self._first_page_with(place, unread - self.exams.unreadable)
+
+    def _first_page_with(self, place: int, view_ids: set[str]) -> int:
+        for number, page in enumerate(self.pages(place)):
+            if view_ids.intersection(ids_on(page)):
+                return number
+        return 0
 
     def go_to(self, place: int, page: int = 0, view_id: str = "") -> None:
         assert self.exams is not None
@@ -97,8 +99,9 @@ class Annotating:
         today = self.tiles[-1].view if self.earlier else self.tile.view
         if not (priors := [view.id for view in self.exams.priors_of(today)]):
             raise InputError("This view has no earlier one.")
-        if older := priors[priors.index(self.earlier) + 1 :] if self.earlier else priors:
-            self.earlier = older[0]
+        following = priors.index(self.earlier) + 1 if self.earlier else 0
+        if following < len(priors):
+            self.earlier = priors[following]
             self._show([(self.earlier, today.id)], today.id)
         else:
             self.go_to(self.exams.current, self.page, today.id)
@@ -106,7 +109,7 @@ class Annotating:
     def _show(self, page: Sequence[Pair], current: str) -> None:
         self._wanted = wanted = object()
         self._say("")
-        self._editor.edits.submit(self._showing(page, current, wanted), self._say)
+        self._editor.edit_queue.submit(self._showing(page, current, wanted), self._say)
         self.changed.emit()
 
     def _showing(self, page: Sequence[Pair], current: str, wanted: object) -> Job:
@@ -116,13 +119,13 @@ class Annotating:
         if not is_wanted():  # the reader has paged on
             return
         try:
-            ids = [view_id for pair in page for view_id in pair]
+            ids = ids_on(page)
             self._drop_searches(keep=ids)
             marked = (view_id for view_id in ids if self._workspace.views[view_id].masses)
             current = current or next(marked, ids[0])
             failures = yield from self._cohort.showing(page, current, is_wanted)
             if is_wanted() and (tile := self.tile):
-                yield from tile.furnishing()
+                yield from tile.getting_layers()
                 masses = tile.masses().layer
                 self._binding.scene.viewer.layers.selection.active = masses
                 masses.mode = "pan_zoom"
@@ -134,26 +137,27 @@ class Annotating:
                 self._say(
                     _UNREADABLE if problems and exams.reader.is_blind else "\n".join(problems)
                 )
-                self._editor.edits.submit(self._looking_ahead(), self._say)
+                self._editor.edit_queue.submit(self._looking_ahead(), self._say)
         finally:
-            self._wanted = None if is_wanted() else self._wanted
+            if is_wanted():
+                self._wanted = None
             self.changed.emit()
 
     def _looking_ahead(self) -> Job:
-        """After the exam is drawn, which this work would slow down."""
+        """Search this page, and load and search the next, once this one has been drawn."""
         yield from pause()
         if self.exams is None or self.is_loading:
             return
         shown, following = list(self.room.films), self.following(1)
-        page = self.pages(following[0])[following[1]] if following else []
-        ahead = [view_id for pair in page for view_id in pair]
+        ahead = ids_on(self.pages(following[0])[following[1]]) if following else []
         self._search(shown)
         self._cohort.prepare([*shown, *ahead])
         self._search(ahead)
 
     def _search(self, view_ids: Sequence[str]) -> None:
         """Not where the cohort lists the masses, or the reader has finished."""
-        for view in map(self._workspace.views.__getitem__, view_ids):
+        for view_id in view_ids:
+            view = self._workspace.views[view_id]
             is_settled = view.is_read or any(mark.is_listed for mark in view.marks)
             is_known = view.id in self._searching or self._editor.suggestions.has_searched(view.id)
             if not (is_settled or is_known or view.id in self._workspace.blind):
@@ -184,6 +188,4 @@ class Annotating:
     def _follow_undo(self, before: View) -> None:
         if self.exams and before.id in self.exams.places and before.id not in self.room.films:
             place = self.exams.places[before.id]
-            pages = enumerate(self.pages(place))
-            page = next(n for n, pairs in pages if any(before.id in pair for pair in pairs))
-            self.go_to(place, page, before.id)
+            self.go_to(place, self._first_page_with(place, {before.id}), before.id)

@@ -11,7 +11,7 @@ from psygnal import Signal
 
 from mammoshape.cohort.review import Review
 from mammoshape.display.films import Film, film_of
-from mammoshape.display.hanging import Pair
+from mammoshape.display.hanging import Pair, ids_on
 from mammoshape.exam.assessing import with_outlines_loaded, with_outlines_of
 from mammoshape.exam.view import View
 from mammoshape.io.locks import Lock
@@ -48,7 +48,7 @@ class OpenCohort:
         self.problems: dict[str, dict[str, str]] = {}  # of the views that have their outlines
         self._views: dict[str, View] = {}
         self._as_opened: dict[str, View] = {}
-        self._touched: set[str] = set()  # the others can go back to being without outlines
+        self._touched: set[str] = set()  # edited views, which keep their outlines in memory
         self._loading: dict[str, Future[_Loaded]] = {}
         self._lock: Lock | None = None
         self._is_amending = False
@@ -56,7 +56,7 @@ class OpenCohort:
 
     def opening(self, folder: Path, load: Callable[[], Any], owner: object) -> Job:
         """`load` gives something with a `review`, which is returned."""
-        while self._binding.editor.edits.busy:  # the last cohort's edits are still to be saved
+        while self._binding.editor.edit_queue.busy:  # the last cohort's edits are still to be saved
             yield from pause()
         self.close()
         lock = Lock(folder / ".lock", f"Another window is reviewing this cohort, in {folder}.")
@@ -82,7 +82,7 @@ class OpenCohort:
             if self.owner is owner:
                 self.close()
 
-        self._binding.editor.edits.soon(close_if_still_its, warn)
+        self._binding.editor.edit_queue.soon(close_if_still_its, warn)
 
     def close(self) -> None:
         if self._lock:
@@ -108,9 +108,8 @@ class OpenCohort:
 
     def showing(self, page: Sequence[Pair], current: str, is_wanted: Callable[[], bool]) -> Job:
         """Hang the views that can be read. Returns why any cannot, by its id."""
-        ids, failures = [view_id for pair in page for view_id in pair], {}
-        self.prepare(ids)
-        films, review = {}, self.review
+        self.prepare(ids_on(page))
+        films, failures, review = {}, {}, self.review
         for view_id, future in list(self._loading.items()):
             if not future.done():
                 yield functools.partial(wait, [future])
@@ -122,7 +121,8 @@ class OpenCohort:
                 failures[view_id] = message_of(error)
                 del self._loading[view_id]  # so that it is tried again
         before = set(self.room.films)
-        if page := [shown for pair in page if (shown := tuple(x for x in pair if x in films))]:
+        readable = [tuple(view_id for view_id in pair if view_id in films) for pair in page]
+        if page := [pair for pair in readable if pair]:
             yield from self.room.hanging(page, films, current if current in films else page[0][0])
         else:
             self.room.clear()  # the last patient's image must not stand under this name

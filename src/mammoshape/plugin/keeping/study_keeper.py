@@ -16,12 +16,13 @@ from mammoshape.exam.study import SUFFIX, study_of, write_study
 from mammoshape.plugin.binding.tile import Tile
 from mammoshape.plugin.binding.viewer import Binding
 from mammoshape.plugin.jobs import Job, Saver, message_of, single_shot, warn
-from mammoshape.plugin.keeping.studies import snapshot
+from mammoshape.plugin.keeping.snapshot import snapshot
 
 _Button = QMessageBox.StandardButton
+_STUDY_FILES = f"Study (*{SUFFIX})"
 
 
-class Safety(QObject):
+class StudyKeeper(QObject):
     """As an event filter of the main window, it asks before that closes."""
 
     def __init__(self, binding: Binding) -> None:
@@ -62,7 +63,8 @@ class Safety(QObject):
         binding.workspace.note_saved(views)
         self._keep_soon()
         if left_out:
-            warn(notice := f"A study cannot hold these layers: {', '.join(left_out)}.")
+            notice = f"A study cannot hold these layers: {', '.join(left_out)}."
+            warn(notice)
             return f"Saved {path}. {notice}"
         return f"Saved {path}."
 
@@ -97,7 +99,7 @@ class Safety(QObject):
         answer = QMessageBox.question(parent, "Unsaved work", question, buttons, _Button.Save)
         if answer == _Button.Discard:
             self._binding.workspace.note_saved(tile.view for tile in self.unsaved())
-        elif answer == _Button.Save and (path := ask_where_to_save(parent, "study", STUDY_FILES)):
+        elif answer == _Button.Save and (path := ask_where_to_save(parent)):
             try:
                 self.save_now(path)
             except Exception as error:
@@ -109,7 +111,7 @@ class Safety(QObject):
         return False
 
     def _tiles(self) -> list[Tile]:
-        return [tile for tile in self._binding.tiles.values() if not tile.is_of_a_review]
+        return [tile for tile in self._binding.tiles.values() if not tile.is_of_a_cohort]
 
     def _keep_soon(self) -> None:
         self.timer.start(0)
@@ -132,14 +134,13 @@ class Safety(QObject):
             )
 
 
-STUDY_FILES = {f"Study (*{SUFFIX})": SUFFIX}
-
-
-def ask_where_to_save(parent: Any, name: str, suffixes: dict[str, str]) -> Path | None:
-    """`suffixes` maps each of the dialog's filters to its file ending."""
-    name, chosen = QFileDialog.getSaveFileName(parent, "Save", name, ";;".join(suffixes))
-    if chosen not in suffixes or not name or name.lower().endswith(tuple(suffixes.values())):
-        return Path(name) if name else None
-    path = Path(name.removesuffix(".dcm") + suffixes[chosen])
-    # The dialog asked about another name.
-    return ask_where_to_save(parent, str(path), suffixes) if path.exists() else path
+def ask_where_to_save(parent: Any, proposal: str = "study") -> Path | None:
+    name, _ = QFileDialog.getSaveFileName(parent, "Save", proposal, _STUDY_FILES)
+    if not name:
+        return None
+    if name.lower().endswith(SUFFIX):
+        return Path(name)
+    path = Path(name + SUFFIX)
+    if path.exists():  # the dialog has not asked about replacing this one
+        return ask_where_to_save(parent, str(path))
+    return path

@@ -9,7 +9,7 @@ from mammoshape.io.images import is_dicom
 from mammoshape.mammogram import Array
 from mammoshape.mass import Box
 
-_DRAG_PIXELS = 300  # move the level by one width, or double the width
+_DRAG_PIXELS = 300  # a drag this long moves the level by one width, or doubles the width
 
 
 def presets_of(view: View, frame: int | None) -> list[Preset]:

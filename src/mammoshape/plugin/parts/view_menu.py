@@ -7,13 +7,17 @@ from qtpy.QtGui import QAction  # type: ignore[attr-defined]
 from qtpy.QtWidgets import QMenu, QTextBrowser
 
 from mammoshape.plugin.parts.controls import popup
-from mammoshape.plugin.parts.keys import Holding, Key, keys_page
+from mammoshape.plugin.parts.hotkeys import Holding, Hotkey, keys_page
 from mammoshape.plugin.parts.panel import Panel
 
 
-class Viewing:
+class ViewMenu:
     def __init__(self, panel: Panel) -> None:
-        self._panel, aids, looking = panel, panel.session.aids, panel.session.looking
+        self._panel, aids, contrast_and_zoom = (
+            panel,
+            panel.session.aids,
+            panel.session.contrast_and_zoom,
+        )
         self.button: PushButton = panel.button(
             "View", "Zoom, window, calipers, and the list of all keys.", lambda: None
         )
@@ -24,14 +28,18 @@ class Viewing:
         self.keys = popup(panel.native, "Mammoshape's keys", page, (520, 680))
         self._end = self._menu.addSeparator()
         self._menu.addAction("All keys", self.keys.show)
-        self.add("Zoom to the mass", Key.ZOOM, looking.toggle_zoom)
-        self.add("Next window preset", Key.PRESET, lambda: panel.run_job(looking.cycling_presets()))
-        self.add("Invert", Key.INVERT, looking.invert)
-        self.add("Calipers", Key.CALIPERS, aids.toggle_calipers)
+        self.add("Zoom to the mass", Hotkey.ZOOM, contrast_and_zoom.toggle_zoom)
+        self.add(
+            "Next window preset",
+            Hotkey.PRESET,
+            lambda: panel.run_job(contrast_and_zoom.cycling_presets()),
+        )
+        self.add("Invert", Hotkey.INVERT, contrast_and_zoom.invert)
+        self.add("Calipers", Hotkey.CALIPERS, aids.toggle_calipers)
         self._holding = Holding(panel.native, lambda: aids.veil(False))
-        panel.bind(Key.HIDE, self._hide)
+        panel.bind(Hotkey.HIDE, self._hide)
 
-    def add(self, text: str, key: Key, action: Callable[[], object]) -> None:
+    def add(self, text: str, key: Hotkey, action: Callable[[], object]) -> None:
         def act() -> None:
             self._panel.say("")
             action()

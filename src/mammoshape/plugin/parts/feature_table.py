@@ -9,7 +9,7 @@ import pandas as pd
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
 from qtpy.QtWidgets import QAbstractItemView, QSizePolicy, QTableView
 
-from mammoshape.display.tables import NUMBER
+from mammoshape.display.layer_features import NUMBER
 from mammoshape.export.style import rounded
 from mammoshape.features.catalogue import BY_COLUMN
 from mammoshape.finding import MEANINGS
@@ -61,7 +61,9 @@ class _FeatureModel(QAbstractTableModel):
         column = str(self.table.columns[section])
         feature = BY_COLUMN.get(column)
         if role == _Role.DisplayRole:
-            return "mass" if column == NUMBER else feature.heading(column) if feature else column
+            if column == NUMBER:
+                return "mass"
+            return feature.heading(column) if feature else column
         if role == _Role.ToolTipRole:
             return _tooltip(feature.meaning if feature else MEANINGS.get(column, column))
         return None
@@ -70,11 +72,8 @@ class _FeatureModel(QAbstractTableModel):
 class FeatureTable(QTableView):
     def __init__(self, panel: Panel, masses: Callable[[], MarksLayer | None]) -> None:
         super().__init__()
-        self._find, self._workspace, self._model = (
-            masses,
-            panel.workspace,
-            _FeatureModel(self._reason),
-        )
+        self._find, self._workspace = masses, panel.workspace
+        self._model = _FeatureModel(self._reason)
         self._features: pd.DataFrame | None = None
         panel.watch(self._refresh_unless_covered)
         self.setModel(self._model)
@@ -127,7 +126,8 @@ class FeatureTable(QTableView):
         self._select_row()
 
     def _reason(self, number: int, column: str) -> str:
-        mark = masses.marks.get(number) if (masses := self.masses) else None
+        masses = self.masses
+        mark = masses.marks.get(number) if masses else None
         finding = self._workspace.finding(masses.view, mark) if masses and mark else None
         return (finding.features.reasons if finding else {}).get(column, "not computed")
 

@@ -14,11 +14,11 @@ from mammoshape.exam.view import MarkKey, View
 from mammoshape.plugin.binding.tile import Tile
 from mammoshape.plugin.binding.viewer import Binding
 from mammoshape.plugin.jobs import Job
-from mammoshape.plugin.keeping.cohort import OpenCohort
+from mammoshape.plugin.keeping.open_cohort import OpenCohort
 from mammoshape.prompts import bounds
 
 
-class Reviewing:
+class CaseBrowser:
     changed = Signal()
 
     def __init__(self, binding: Binding, cohort: OpenCohort) -> None:
@@ -28,7 +28,7 @@ class Reviewing:
         cohort.edited.connect(self._note_edits)
         cohort.closed.connect(self._forget)
         self._workspace.results_changed.connect(self._note_result)
-        binding.editor.stepped.connect(self._follow_undo)
+        binding.editor.history_moved.connect(self._follow_undo)
         binding.scene.changed.connect(self._follow_selection)
 
     @property
@@ -48,19 +48,23 @@ class Reviewing:
         if self.worklist:
             self.worklist.current, self.is_loading = key, True
             self._editor.message.emit("")
-            self._editor.edits.submit(self._showing(self.worklist, key), self._editor.message.emit)
+            self._editor.edit_queue.submit(
+                self._showing(self.worklist, key), self._editor.message.emit
+            )
             self.changed.emit()
 
     def _showing(self, worklist: Worklist, key: MarkKey) -> Job:
         def is_wanted() -> bool:
             return self.worklist is worklist and key == worklist.current
 
+        view_id = key[0]
         try:
-            if is_wanted() and not (self.tile and self.tile.view_id == key[0]):
-                for why in (yield from self._cohort.showing([key[:1]], key[0], is_wanted)).values():
-                    raise InputError(why)
+            if is_wanted() and not (self.tile and self.tile.view_id == view_id):
+                failures = yield from self._cohort.showing([(view_id,)], view_id, is_wanted)
+                if failures:
+                    raise InputError(failures[view_id])
             if is_wanted() and (tile := self.tile):
-                yield from tile.furnishing()
+                yield from tile.getting_layers()
                 self._select(tile, worklist.mark(key))
                 self._cohort.prepare(list(filter(None, (key[0], worklist.next_view()))))
         finally:
@@ -76,8 +80,10 @@ class Reviewing:
         masses.layer.selected_label = mark.number
         if mark.frame is not None and tile.anchor.ndim > 2:
             scene.viewer.dims.set_current_step(0, mark.frame)
-        if box := mark.mass.box if mark.mass else mark.prompt and bounds(mark.prompt):
-            scene.zoom_to(tile.anchor, box)
+        if mark.mass:
+            scene.zoom_to(tile.anchor, mark.mass.box)
+        elif mark.prompt:
+            scene.zoom_to(tile.anchor, bounds(mark.prompt))
         if not mark.mass:
             self._editor.message.emit(self._cohort.problems[tile.view_id].get(mark.id, ""))
 
