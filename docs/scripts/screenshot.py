@@ -1,6 +1,8 @@
 """Make the manual's pictures from the real plugin: xvfb-run python docs/scripts/screenshot.py"""
 
 import os
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -10,7 +12,7 @@ import napari
 from qtpy.QtWidgets import QApplication
 
 import mammoshape as ms
-from mammoshape.plugin.demo import PLUGIN, show_demo, show_exams
+from mammoshape.plugin.demo import PLUGIN, show_exams
 
 scratch = tempfile.TemporaryDirectory()
 folder = Path(scratch.name)
@@ -42,6 +44,9 @@ def close(widget):
 
 exams = ms.synthetic_exams(folder / "exams")
 ms.analyze_cohort(exams, folder / "results", jobs=1)
+subprocess.run(
+    [sys.executable, "-m", "mammoshape", "link", folder / "results", "--all"], check=True
+)
 room = show_exams(viewer, folder / "results")
 room.bench.tabs.setCurrentWidget(room.bench.explainer)
 capture(room, "plugin")
@@ -62,7 +67,10 @@ capture(room, "close-up")
 room.session.aids.toggle_calipers()
 close(room)
 
-analyze = show_demo(viewer)
+viewer.open_sample(PLUGIN, "synthetic")
+_, analyze = viewer.window.add_plugin_dock_widget(PLUGIN, "Analyze")
+settle(analyze)
+viewer.layers.selection.active = analyze.bench.masses().layer
 analyze.bench.explainer.heat_map.value = True
 analyze.session.contrast_and_zoom.toggle_zoom()
 capture(analyze, "explanation")

@@ -1,3 +1,4 @@
+import shutil
 from operator import attrgetter
 from types import SimpleNamespace
 
@@ -11,6 +12,7 @@ from napari.layers import Layer
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QFileDialog
 
+import mammoshape as ms
 from mammoshape.plugin.demo import PLUGIN
 from mammoshape.plugin.readers import reader_for
 from mammoshape.plugin.session import session_of
@@ -41,6 +43,24 @@ def window(screen, make_napari_viewer, npe2pm, qtbot):
         yield viewer
         viewer.layers.clear()
         qtbot.waitUntil(lambda: not session_of(viewer).busy, timeout=60_000)
+
+
+@pytest.fixture
+def windowless(viewer, npe2pm, monkeypatch):
+    """In place of `window`, and much quicker, where nothing needs the mouse, keys or canvas."""
+    monkeypatch.setattr("napari.current_viewer", lambda: viewer)
+    with npe2pm.tmp_plugin(package="napari"), npe2pm.tmp_plugin(package=PLUGIN):
+        yield viewer
+
+
+@pytest.fixture(scope="session")
+def _synthetic_exams(tmp_path_factory):
+    return ms.synthetic_exams(tmp_path_factory.mktemp("synthetic") / "exams")
+
+
+@pytest.fixture
+def synthetic_exams(_synthetic_exams, tmp_path):
+    return shutil.copytree(_synthetic_exams, tmp_path / "synthetic")
 
 
 @pytest.fixture
@@ -124,10 +144,15 @@ def scans(tmp_path, truth):
 
 
 @pytest.fixture
-def ui(window, press, qtbot, monkeypatch):
+def ui(window, press, qtbot, monkeypatch, npe2pm):
     def add(*names):
         for name in names:
-            widget, ui.canvas = open_widget(window, name)
+            if hasattr(window, "window"):
+                widget, ui.canvas = open_widget(window, name)
+            else:
+                (listed,) = (x for x in npe2pm.iter_widgets() if x.display_name == name)
+                widget = listed.get_callable()(window)
+                qtbot.addWidget(widget.native, before_close_func=lambda _, x=widget: x.shut())
             setattr(ui, name.lower().split()[-1], widget)
             ui.settle = lambda widget=widget: press(widget, None)
         ui.settle()

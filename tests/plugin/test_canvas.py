@@ -21,10 +21,10 @@ MASS = 610, 760  # the spiculated one on the left CC view, as (x, y)
 
 
 @pytest.fixture
-def tiles(ui, tmp_path):
+def tiles(ui, synthetic_exams):
     """By title, with the likeliest suggestion accepted."""
     ui.add("Reading room")
-    ui.room.open_cohort(ms.synthetic_exams(tmp_path / "exams"))
+    ui.room.open_cohort(synthetic_exams)
     ui.settle()
     ui.keys("A")
     return {tile.view.title: tile for tile in ui.room.exam_browser.tiles}

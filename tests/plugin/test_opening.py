@@ -20,6 +20,11 @@ BOX = ms.Box(30, 20, 110, 100)
 
 
 @pytest.fixture
+def window(windowless):
+    return windowless
+
+
+@pytest.fixture
 def scan(tmp_path, truth):
     return save_dicom(tmp_path / "a.dcm", dicom(picture(truth > 0), PixelSpacing=[0.1, 0.1]))
 

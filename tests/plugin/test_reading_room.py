@@ -38,11 +38,11 @@ def start(ui, path):
     return ui.settle()
 
 
-def test_annotate_be_killed_resume_and_train(window, ui, command, tmp_path):
+def test_annotate_be_killed_resume_and_train(window, ui, command, synthetic_exams, tmp_path):
     samples = {f"P{seed}": ms.synthetic_mammogram(seed) for seed in range(1, 7)}
     exams, review = tmp_path / "exams", tmp_path / "exams-review"
     exams.mkdir()
-    normal = ms.read_image(ms.synthetic_exams(tmp_path / "other") / "20240312/R-CC.dcm")
+    normal = ms.read_image(synthetic_exams / "20240312/R-CC.dcm")
     for patient, image in {"P0": normal, **{k: v.image for k, v in samples.items()}}.items():
         tags = {"ImageLaterality": "L", "ViewPosition": "CC", "PixelSpacing": [0.12, 0.12]}
         save_dicom(exams / f"{patient}.dcm", dicom(image.pixels, PatientID=patient, **tags))
@@ -76,7 +76,7 @@ def test_annotate_be_killed_resume_and_train(window, ui, command, tmp_path):
 
     unseen, model = ms.synthetic_mammogram(20), tmp_path / "mine.onnx"
     for source in (review, review / "manifest.csv"):
-        assert command("train", source, "--out", model)[0] == 0
+        assert command("train", source, "--out", model, "--jobs", "1")[0] == 0
         found = [ms.analyze(unseen.image, unseen.boxes[x], model) for x in ("round", "spiculated")]
         assert [finding.prediction for finding in found] == ["benign", "malignant"]
         results = ms.analyze_cohort(source, jobs=0)
@@ -107,6 +107,7 @@ def test_a_stroke_and_a_comment_just_before_paging_stay_with_their_exam(ui, fold
     ui.room.opinion.comment.native.setFocus()
     qtbot.keyClicks(ui.room.opinion.comment.native, "=near <b>skin")
     tile.masses().layer.paint((60, 102), 1)
+    painted = tile.masses().layer.data == 1
     press_key(ui.canvas, "PgDown")
     ui.settle()
     assert (ui.room.exam_browser.tile.view.marks, ui.room.opinion.comment.value) == ((), "")
@@ -114,7 +115,8 @@ def test_a_stroke_and_a_comment_just_before_paging_stay_with_their_exam(ui, fold
     assert not ui.room.finder.click.native.isChecked()
     start(ui, folder)
     (mark,) = ui.room.exam_browser.tile.view.marks
-    assert (mark.mass.area > area, mark.opinion.comment) == (True, "=near <b>skin")
+    assert np.array_equal(mark.mass.to_mask(), painted)
+    assert (painted.sum() > area, mark.opinion.comment) == (True, "=near <b>skin")
 
 
 def test_work_follows_a_folder_that_moves_and_grows(ui, folder, truth, tmp_path):
@@ -151,10 +153,12 @@ def test_an_image_that_has_changed_gets_no_earlier_outline(ui, folder, truth):
     assert ui.room.position.value == "2 of 3 (0 read): P1"
 
 
-def test_quick_keys_act_in_the_order_in_which_they_are_pressed(ui, tmp_path):
-    start(ui, ms.synthetic_exams(tmp_path / "exams"))
+def test_quick_keys_act_in_the_order_in_which_they_are_pressed(ui, synthetic_exams, tmp_path):
+    start(ui, synthetic_exams)
     annotator.keys(ui.room, ui.canvas, "A", "A", ".", "B", "A", "Del", "PgDown")
-    assert columns(tmp_path / "exams-review/manifest.csv", "view", "label", "outline_origin") == [
+    assert columns(
+        tmp_path / "synthetic-review/manifest.csv", "view", "label", "outline_origin"
+    ) == [
         ("CC", "", AUTOMATIC),
         ("CC", "benign", "corrected"),
     ]
@@ -166,21 +170,21 @@ def test_quick_keys_act_in_the_order_in_which_they_are_pressed(ui, tmp_path):
     ]
 
 
-def test_hidden_views_are_not_taken_for_read(ui, tmp_path):
-    start(ui, ms.synthetic_exams(tmp_path / "exams"))
+def test_hidden_views_are_not_taken_for_read(ui, synthetic_exams, tmp_path):
+    start(ui, synthetic_exams)
     assert "Done again" in ui.keys("G", "Return")
     assert all(x.anchor.visible and not x.view.is_read for x in ui.room.exam_browser.tiles)
     ui.keys("Return")
-    assert len(read_csv(tmp_path / "exams-review/images.csv")) == 4
+    assert len(read_csv(tmp_path / "synthetic-review/images.csv")) == 4
 
 
-def test_a_link_shares_what_was_said_and_refuses_a_contradiction(ui, tmp_path):
-    start(ui, ms.synthetic_exams(tmp_path / "exams"))
+def test_a_link_shares_what_was_said_and_refuses_a_contradiction(ui, synthetic_exams, tmp_path):
+    start(ui, synthetic_exams)
     ui.keys("A", "M", "5", "C")
     ui.click(ui.room.exam_browser.tiles[3], 640, 790)
     assert "benign and one malignant" in ui.keys("B", "L")
     ui.keys("B", "L")
-    rows = columns(tmp_path / "exams-review/manifest.csv", "label", "reader_category", "lesion")
+    rows = columns(tmp_path / "synthetic-review/manifest.csv", "label", "reader_category", "lesion")
     assert (rows[0], rows[0][:2]) == (rows[1], ("malignant", "5"))
 
 

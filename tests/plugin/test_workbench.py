@@ -263,7 +263,8 @@ def test_every_control_has_a_tooltip_and_an_empty_widget_says_what_to_do(request
     widget = request.getfixturevalue(name)
     kinds = QComboBox, QAbstractSpinBox, QPushButton, QCheckBox
     controls = [control for kind in kinds for control in widget.native.findChildren(kind)]
-    assert not [control for control in controls if not control.toolTip()]
+    # Qt shows the tooltip of a slider also over the number within it.
+    assert not [x for x in controls if not (x.toolTip() or x.parent().toolTip())]
     assert widget.status.value
 
 
