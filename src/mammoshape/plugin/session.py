@@ -116,7 +116,7 @@ class Session:
 
 def session_of(viewer: ViewerModel) -> Session:
     # napari wraps the viewer in a proxy, which would break comparing layers by identity.
-    viewer = inspect.unwrap(viewer)  # type: ignore[arg-type]
+    viewer = inspect.unwrap(viewer)
     if id(viewer) not in _SESSIONS:
         _SESSIONS[id(viewer)] = Session(viewer)
         weakref.finalize(viewer, _SESSIONS.pop, id(viewer))

@@ -61,7 +61,7 @@ class Hotkey(Enum):
 
 def keys_page() -> str:
     """As HTML."""
-    rows = []
+    rows: list[str] = []
     for place in (EVERYWHERE, READING, REVIEW):
         gap = "<br>" if rows else ""
         rows.append(f"<tr><th colspan=2 align=left>{gap}{place}</th></tr>")
