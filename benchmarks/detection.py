@@ -15,7 +15,7 @@ import peers
 
 import mammoshape as ms
 from mammoshape.detection import as_detector
-from mammoshape.exam.view import View
+from mammoshape.exam.view import View, marks_in
 from mammoshape.learning.froc import Froc, Searched
 
 FULL_SIZE = ("inbreast/22580192.png", "dicom/ge-ffdm-jpeg-lossless.dcm", "dicom/MG1_J2KI")
@@ -57,6 +57,23 @@ def steadiness() -> None:
         print_row(name, *found, marks)
 
 
+def crops() -> None:
+    """Windows around each held-out mass, without a spacing."""
+    print_row("window, in sides of its mass", "found at the default threshold", "other marks")
+    for sides in (1.5, 2.3, 5):
+        found, others = [], []
+        for view, mark in marks_in(unseen("cbis-films/masses.csv")):
+            pixels, box = view.image().pixels, mark.prompt or ms.read_mask(mark.mask.path).box
+            window = box.loosened(np.full(4, (sides - 1) / 2)).clipped(pixels.shape)
+            marks = ms.detect(pixels[window.slices])
+            # A mark on a part of the mass is no find, so it must cover half of the mass's box.
+            mass = ms.Box(*np.subtract(box.corners, window.corners[:2] * 2))
+            found.append(any(each.box.shared_with(mass).area > mass.area / 2 for each in marks))
+            others.append(len(marks) - found[-1])
+        print_row(sides, np.mean(found), np.mean(others))
+
+
 if __name__ == "__main__":
     speed()
     steadiness()
+    crops()

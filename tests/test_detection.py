@@ -57,6 +57,16 @@ def test_pixels_that_are_not_square(sample, known):
         assert 4 * rows == pytest.approx(columns, rel=0.3)  # no mass here is longer than that
 
 
+@pytest.mark.parametrize("slack", [0.3, 0.6])  # wider windows reach the other masses
+@pytest.mark.parametrize("kind", ["lobulated", "spiculated"])
+def test_a_crop_without_a_spacing_gives_its_mass_and_nothing_else(sample, kind, slack):
+    box = sample.masses[kind].box
+    window = box.loosened(np.full(4, slack)).clipped(sample.image.pixels.shape)
+    crop = sample.image.pixels[window.slices]
+    (found,) = ms.detect(crop)
+    assert dice(ms.segment(crop, found).to_mask(), sample.masses[kind].within(window)) > 0.9
+
+
 def test_a_white_label_far_above_the_tissue_changes_nothing(sample):
     pixels = sample.image.pixels.copy()
     pixels[40:120, 900:1000] = 65535

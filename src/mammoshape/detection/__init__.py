@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from mammoshape.arguments import AnyImage, as_image
 from mammoshape.checks import checked_threshold
-from mammoshape.detection.breast import breast_in
+from mammoshape.detection.breast import at_likely_sizes, breast_in
 from mammoshape.detection.peaks import Candidate, candidates
 from mammoshape.detection.second_look import has_second_look, reconsidered
 from mammoshape.mammogram import Mammogram, Spacing
@@ -58,11 +58,17 @@ class Detector:
         return self.file.fingerprints
 
     def search(self, image: Mammogram) -> list[Detection]:
-        """Every candidate, best first."""
-        if min(image.pixels.shape) < MIN_SIDE or not (breast := breast_in(image)):
+        """Every candidate, best first. A crop counts at the size that gives the surest one."""
+        if min(image.pixels.shape) < MIN_SIDE:
             return []
-        found = reconsidered(image, candidates(breast, self.file.run), self.file.constants)
-        return [as_detection(candidate, image) for candidate in found]
+        attempts = [found for sized in at_likely_sizes(image) if (found := self._candidates(sized))]
+        best = max(attempts, key=lambda found: found[0].logit, default=[])
+        return [as_detection(candidate, image) for candidate in best]
+
+    def _candidates(self, image: Mammogram) -> list[Candidate]:
+        if (breast := breast_in(image)) is None:
+            return []
+        return reconsidered(image, candidates(breast, self.file.run), self.file.constants)
 
 
 type AnyDetector = Detector | str | PathLike[str]
@@ -101,7 +107,8 @@ def detect(
         The image. An array is 2D, with dense tissue bright.
     spacing : float or (float, float), optional
         The pixel size in mm, as one number or (row, column). By default the image's.
-        Without one, the image is taken to be 250 mm along its longer side.
+        Without one, a whole breast is taken to be 250 mm along the image's longer side, and a
+        crop is searched as 100 and as 40 mm.
     threshold : float, optional
         The least `p_mass` to report. The default leaves under one mark on an average normal
         image, and 0 gives every candidate.

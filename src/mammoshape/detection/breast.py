@@ -1,7 +1,7 @@
 """What a detector sees: the breast alone, at one scale and contrast."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -12,7 +12,10 @@ from mammoshape.mass import Box, Mass
 
 PIXEL_MM = 0.45
 _USUAL_LENGTH_MM = 250  # of a whole mammogram's longer side
-_GRID = 128  # cells along that side, on which the breast is found
+# Chosen on CBIS-DDSM and CDD-CESM.
+_CROP_LENGTHS_MM = (100, 40)
+_ROUGHEST_AIR = 0.08  # of the breast's brightness above it
+_GRID = 128  # cells along the longer side, on which the breast is found
 _AIR = 0.3  # of the way from black to Otsu's threshold
 _THINNEST = 5  # cells; tape, borders and letters are thinner
 _SMALLEST_PART = 0.25  # of the largest, so that an image may show both breasts
@@ -47,6 +50,26 @@ def pixel_size(image: Mammogram) -> Array:
 def assumed_pixel_size(shape: tuple[int, ...], aspect: float) -> tuple[float, float]:
     longest = max(aspect * shape[0], shape[1])
     return aspect * _USUAL_LENGTH_MM / longest, _USUAL_LENGTH_MM / longest
+
+
+def at_likely_sizes(image: Mammogram) -> list[Mammogram]:
+    """The image itself or, if it is a crop without a spacing, a copy for each size it may have."""
+    if image.spacing:
+        return [image]
+    grey = at_scale(image, _USUAL_LENGTH_MM / _GRID)
+    if shows_air(grey, breast_mask(grey)):
+        return [image]
+    longest = max(image.aspect * image.pixels.shape[0], image.pixels.shape[1])
+    widths = (length / longest for length in _CROP_LENGTHS_MM)
+    return [replace(image, spacing=(image.aspect * width, width)) for width in widths]
+
+
+def shows_air(grey: Array, lit: Array) -> bool:
+    """Whether it is dark and flat around the `breast_mask`. On a crop, more tissue lies there."""
+    if lit.all():
+        return False
+    low, high = np.percentile(grey[~lit], [5, 30])
+    return not lit.any() or bool(high - low < _ROUGHEST_AIR * (np.median(grey[lit]) - high))
 
 
 def breast_in(image: Mammogram) -> Breast | None:
