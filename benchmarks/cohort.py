@@ -3,6 +3,7 @@
 from timing import DATA, milliseconds, print_row  # isort: skip
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -10,7 +11,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-import peers
+from radiomics_peers import TEXTURE_CLASSES
 
 import mammoshape as ms
 from mammoshape.exam.manifest import read_manifest
@@ -43,8 +44,8 @@ def written(path: Path, header: str, rows: list[str]) -> Path:
 
 
 def pyradiomics(folder: Path, rows: list[str]) -> tuple[float, float]:
-    setting = {"binCount": 32, "force2D": True, "additionalInfo": False, "label": 255}
-    parameters = {"setting": setting, "featureClass": dict.fromkeys(peers.TEXTURE_CLASSES)}
+    setting = {"binCount": 32, "additionalInfo": False, "label": 255}
+    parameters = {"setting": setting, "featureClass": dict.fromkeys(TEXTURE_CLASSES)}
     (folder / "parameters.json").write_text(json.dumps(parameters))
     batch = written(folder / "batch.csv", "Image,Mask", rows)
     options = (
@@ -57,7 +58,9 @@ def pyradiomics(folder: Path, rows: list[str]) -> tuple[float, float]:
         "-o",
         folder / "p.csv",
     )
-    measured = run(Path(sys.executable).with_name("pyradiomics"), batch, *options, "-od", folder)
+    measured = run(
+        Path(os.environ["PEER_PYTHON"]).with_name("pyradiomics"), batch, *options, "-od", folder
+    )
     assert (folder / "p.csv").read_text().count("\n") > len(rows)
     return measured
 

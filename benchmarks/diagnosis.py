@@ -1,6 +1,9 @@
-"""How quick and how steady `ms.analyze` is, on one thread: python benchmarks/diagnosis.py"""
+"""How quick and how steady `ms.analyze` is: python benchmarks/diagnosis.py"""
 
 from timing import per_mass, print_row, real_masses  # isort: skip
+
+import os
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -8,6 +11,7 @@ import peers
 from outlines import CHANGES, RANDOM, Scene, scenes, with_pixels, with_slack
 
 import mammoshape as ms
+from mammoshape.mammogram import Array
 
 
 def mirrored(scene: Scene) -> Scene:
@@ -41,14 +45,21 @@ def steadiness() -> None:
         print_row(name, f"{moved.mean():.3f}", f"{moved.max():.3f}")
 
 
+def analyzing(pairs: list[tuple[Array, Array]], threads: int) -> float:
+    with mock.patch.dict(os.environ, OMP_NUM_THREADS=str(threads)):
+        cv2.setNumThreads(threads)
+        time = per_mass(lambda image, mask: ms.analyze(image, peers.loose_box(mask)), pairs)
+        cv2.setNumThreads(1)
+    return time
+
+
 def speed() -> None:
-    peer = peers.pyradiomics((*peers.TEXTURE_CLASSES, "shape2D"))
-    print_row("pixels across", "ms.analyze, ms", "pyradiomics' 102 features, ms", "ratio")
+    names = "pyradiomics with shape", "pyradiomics with shape, one direction"
+    print_row("ms, by pixels across", "ms.analyze, 1 thread", "2 threads", *names)
     for zoom in (1, 4):
         pairs = real_masses(zoom)
-        ours = per_mass(lambda image, mask: ms.analyze(image, peers.loose_box(mask)), pairs)
-        theirs = per_mass(peer, pairs)
-        print_row(82 * zoom, ours, theirs, theirs / ours)
+        ours = (analyzing(pairs, threads) for threads in (1, 2))
+        print_row(82 * zoom, *ours, *(peers.in_peer_python(name, pairs) for name in names))
 
 
 if __name__ == "__main__":

@@ -25,17 +25,17 @@ print(time.perf_counter() - start)
 
 
 def against_peers() -> None:
-    contests = [
-        ("paper", "scikit-image", peers.regionprops()),
-        ("texture", "Nyxus", peers.nyxus()),
-        ("texture", "pyradiomics", peers.pyradiomics()),
+    regionprops = functools.partial(per_mass, peers.regionprops())
+    contests = [("paper", "scikit-image", regionprops)] + [
+        ("texture", name, functools.partial(peers.in_peer_python, name))
+        for name in ("Nyxus", "pyradiomics")
     ]
     print_row("set", "pixels across", "ms", "peer", "peer's ms", "ratio")
     for zoom in (1, 4):
         pairs = real_masses(zoom)
-        for features, name, peer in contests:
+        for features, name, time_of_peer in contests:
             ours = per_mass(functools.partial(ms.measure, features=features), pairs)
-            theirs = per_mass(peer, pairs)
+            theirs = time_of_peer(pairs)
             print_row(features, 82 * zoom, ours, name, theirs, theirs / ours)
 
 

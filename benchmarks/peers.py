@@ -1,8 +1,9 @@
-"""Other tools, set to do the same work: pip install scikit-image nyxus pyradiomics-cuda"""
+"""Other tools, set to do the same work."""
 
 import io
-import logging
 import os
+import subprocess
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,7 +16,6 @@ from mammoshape.mammogram import Array
 from mammoshape.modelfile import NetworkFile
 
 type Peer = Callable[[Array, Array], object]
-TEXTURE_CLASSES = ("firstorder", "glcm", "glrlm", "glszm", "ngtdm", "gldm")
 
 
 def regionprops() -> Peer:
@@ -28,27 +28,12 @@ def regionprops() -> Peer:
     return lambda image, mask: regionprops_table(mask.view(np.uint8), properties=wanted)
 
 
-def nyxus() -> Peer:
-    from nyxus import Nyxus
-
-    families = ("INTENSITY", "GLCM", "GLRLM", "GLSZM", "NGTDM", "NGLDM")
-    groups = [f"*ALL_{family}*" for family in families]
-    tool = Nyxus(groups, coarse_gray_depth=32, n_feature_calc_threads=1)
-    return lambda image, mask: tool.featurize(image, mask.view(np.uint8))
-
-
-def pyradiomics(classes: tuple[str, ...] = TEXTURE_CLASSES) -> Peer:
-    import SimpleITK
-    from radiomics.featureextractor import RadiomicsFeatureExtractor
-
-    logging.getLogger("radiomics").setLevel(logging.ERROR)
-    tool = RadiomicsFeatureExtractor(binCount=32, force2D=True, additionalInfo=False)
-    tool.disableAllFeatures()
-    for name in classes:
-        tool.enableFeatureClassByName(name)
-    return lambda image, mask: tool.execute(
-        *map(SimpleITK.GetImageFromArray, (image, mask.view(np.uint8)))
-    )
+def in_peer_python(name: str, pairs: list[tuple[Array, Array]]) -> float:
+    """Milliseconds for each (image, mask), of one of the `PEERS` in radiomics_peers.py."""
+    script = Path(__file__).with_name("radiomics_peers.py")
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(file := Path(folder) / "pairs.npz", *(array for pair in pairs for array in pair))
+        return float(subprocess.check_output([os.environ["PEER_PYTHON"], script, name, file]))
 
 
 def loose_box(mask: Array) -> ms.Box:

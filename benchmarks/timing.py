@@ -2,6 +2,7 @@
 
 import os
 
+SHELL = dict(os.environ)  # for commands that may use every core
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"):
     os.environ[variable] = "1"
 
