@@ -1,6 +1,7 @@
 """Drive a real window on 4084 x 3328 16-bit DICOM: xvfb-run python benchmarks/viewer.py
 
-With --cold, nothing has been compiled yet, as on the first use after installing.
+With --cold, nothing has been compiled yet, as on the first use after installing. --shape gives
+images of another size.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import tempfile
 _ARGUMENTS = argparse.ArgumentParser(description=__doc__)
 _ARGUMENTS.add_argument("--cold", action="store_true")
 _ARGUMENTS.add_argument("--exams", type=int, default=200)
+_ARGUMENTS.add_argument("--shape", type=int, nargs=2, default=(4084, 3328))
 ARGUMENTS, SCRATCH = _ARGUMENTS.parse_args(), tempfile.TemporaryDirectory()
 os.environ["MAMMOSHAPE_RECOVERY"] = f"{SCRATCH.name}/recovery"
 if ARGUMENTS.cold:
@@ -34,7 +36,7 @@ from qtpy.QtWidgets import QApplication, QOpenGLWidget
 import mammoshape as ms
 from mammoshape.plugin.demo import PLUGIN
 
-SHAPE = (4084, 3328)
+SHAPE = tuple(ARGUMENTS.shape)
 PATIENCE = 60  # seconds
 LEFT = Qt.MouseButton.LeftButton
 
@@ -47,15 +49,21 @@ class Window:
         self.viewer.window.resize(1366, 768)
         self.times: dict[str, list[tuple[float, float]]] = defaultdict(list)
         self.frames = 0
+        self.canvas = None
 
-    def open_widget(self, name: str) -> None:
+    def open_widget(self, name: str, keep_layers: bool = False) -> None:
         self.viewer.window.remove_dock_widget("all")
-        self.viewer.layers.clear()
-        dock, self.widget = self.viewer.window.add_plugin_dock_widget(PLUGIN, name)
-        (self.canvas,) = dock.window().findChildren(QOpenGLWidget)
-        self.canvas.frameSwapped.connect(self._count)
-        dock.window().activateWindow()
+        if not keep_layers:
+            self.viewer.layers.clear()
+        self._dock(name)
         self.turn()
+
+    def _dock(self, name: str) -> None:
+        dock, self.widget = self.viewer.window.add_plugin_dock_widget(PLUGIN, name)
+        if self.canvas is None:
+            (self.canvas,) = dock.window().findChildren(QOpenGLWidget)
+            self.canvas.frameSwapped.connect(self._count)
+        dock.window().activateWindow()
 
     def _count(self) -> None:
         self.frames += 1
@@ -189,6 +197,26 @@ def analyze(window: Window, folder: Path, boxes: list[ms.Box]) -> None:
         window.time("Analyze: closing", lambda: None)
 
 
+def step_by_step(window: Window, folder: Path, boxes: list[ms.Box]) -> None:
+    window.open_widget("Segment")
+    window.viewer.open(folder / "0-L-CC.dcm", plugin=PLUGIN)
+    window.time("Segment: New boxes", window.widget.new_boxes.native.click)
+    rectangles = [np.array([(box.y0, box.x0), (box.y1, box.x1)]) for box in boxes]
+    window.widget.boxes.value.add_rectangles(rectangles)
+    window.time("Segment: three masses", window.widget.run.native.click)
+    window.open_widget("Measure", keep_layers=True)
+    window.time("Measure: their shape", window.widget.run.native.click)
+    window.time("Measure: all features", lambda: setattr(window.widget.features, "value", "all"))
+    window.time("Measure: Contours", window.widget.contours.native.click)
+    window.open_widget("Classify", keep_layers=True)
+    window.time("Classify: three masses", window.widget.run.native.click)
+    window.time("Classify: Explain", window.widget.explain.native.click)
+    window.widget.reasons.close()
+    window.open_widget("Train", keep_layers=True)
+    window.time("Train: marking a mass", window.widget.label_controls.benign.native.click)
+    window.widget.workspace.note_saved(window.widget.workspace.views.values())
+
+
 def read(window: Window, manifest: Path, boxes: list[ms.Box], count: int) -> None:
     window.open_widget("Reading room")
     widget, exam_browser = window.widget, window.widget.exam_browser
@@ -256,6 +284,7 @@ def main() -> None:
     window = Window()
     analyze(window, folder, boxes)
     if not ARGUMENTS.cold:
+        step_by_step(window, folder, boxes)
         read(window, manifest, boxes, ARGUMENTS.exams)
         review(window, folder, boxes, min(ARGUMENTS.exams, 30))
     window.report()

@@ -160,7 +160,7 @@ def test_tighter_and_looser_are_undoable_corrections(viewer, segmenter, boxes, p
     assert "corrections to mass 2" in press(segmenter)
     for _ in range(3):
         tools.undo.native.click()
-        press(segmenter, None)
+        assert press(segmenter, None) == ""
         areas.append((labels.data == 2).sum())
     assert (np.diff(areas) < 0).all()
     assert np.array_equal(labels.data, before)

@@ -11,7 +11,7 @@ from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import View
 from mammoshape.exam.workspace import Workspace
 from mammoshape.finding import Finding
-from mammoshape.plugin.jobs import Job, JobQueue, warn
+from mammoshape.plugin.jobs import Job, JobQueue, pause, warn
 
 _KEPT = 8
 
@@ -39,6 +39,7 @@ class DetailsCache:
         return self._known[key]
 
     def _working(self, key: object, view: View, mark: Mark, finding: Finding | None) -> Job:
+        yield from pause()  # the frame that shows the diagnosis gets the processor first
         with contextlib.suppress(InputError):  # the mass's own result says what is wrong
             if key in self._known:
                 details = yield functools.partial(details_of, view, mark, finding)

@@ -90,6 +90,7 @@ class Editor:
 
     def _step(self, step: Callable[[], list[View]]) -> None:
         def act() -> None:
+            self.message.emit("")  # it may tell of the very change that is taken back
             if changed := step():
                 self.history_moved.emit(changed[0])
 

@@ -84,9 +84,8 @@ class Aids:
     def _sketch(self, tile: Tile, lesion: list[Marked], hides_own: bool) -> Sketch:
         """The `lesion` is the selected mass, and then the others that show the same."""
         view, frame, suggestions = tile.view, tile.frame, self._binding.editor.suggestions
-        is_current = tile.anchor is self._scene.image and len(self._room.films) > 1
         sketch = Sketch(self._scene.to_world(tile.anchor), view.shape[-2:], self._title(tile))
-        sketch.is_current = is_current
+        sketch.is_current = tile is self._room.tile and len(self._room.films) > 1
         selected = {mark.id for other, mark in lesion if other.id == view.id}
         groups = [name for name, x in tile.groups.items() if name != OWN and x.layer.visible]
         if not hides_own:

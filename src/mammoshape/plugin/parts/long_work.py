@@ -49,7 +49,7 @@ class LongWork:
         if (panel := self._panel).is_open:
             self.cancel.native.setVisible(self.busy)
             done, total = self._progress if self.busy else (0, 0)
-            panel.spinner.max, panel.spinner.value = total, done
+            panel.progress = done, total
             panel.show_activity()
 
     def _stop(self) -> None:

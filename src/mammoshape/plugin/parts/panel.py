@@ -21,6 +21,9 @@ from mammoshape.plugin.session import session_of
 
 _MIN_WIDTH = 380
 _PATIENCE_SECONDS = 0.3
+# Work of unknown length moves the bar in steps. Qt's own animation redraws the whole window 60
+# times a second, which without a graphics card takes the processor from that very work.
+_STEPS, _STEPS_A_SECOND = 20, 4
 
 
 class Panel(Container[Widget]):
@@ -39,6 +42,7 @@ class Panel(Container[Widget]):
         self.workspace, self.queues = self.binding.workspace, list(self.session.queues)
         self.is_open = True
         self._busy_since = math.inf
+        self.progress = 0, 0  # what is done of long work, and its total
         self.on_close: list[Callable[[], object]] = []
         self.owns_its_keys: Callable[[], bool] = lambda: True
         self._own_keys: list[QShortcut] = []
@@ -51,7 +55,7 @@ class Panel(Container[Widget]):
         self.body: Any = scroller.findChild(QVBoxLayout)
         self.margins = (0, 0, 0, 0)
         self.native.layout().addWidget(scroller, stretch=1)
-        self.status, self.spinner = plain_label(hint), ProgressBar(min=0, max=0, visible=False)
+        self.status, self.spinner = plain_label(hint), ProgressBar(visible=False)
         self.spinner.native.setMaximumHeight(4)
         policy = self.spinner.native.sizePolicy()
         policy.setRetainSizeWhenHidden(True)  # or the controls below it would jump
@@ -171,9 +175,15 @@ class Panel(Container[Widget]):
             self._busy_since = math.inf
         else:
             self._busy_since = min(self._busy_since, time.monotonic())
-        if self.is_open:
-            waited = time.monotonic() - self._busy_since
-            self.spinner.native.setVisible(waited > _PATIENCE_SECONDS)
+        if not self.is_open:
+            return
+        waited = time.monotonic() - self._busy_since
+        self.spinner.native.setVisible(waited > _PATIENCE_SECONDS)
+        if waited > _PATIENCE_SECONDS:
+            done, total = self.progress
+            if not total:
+                done, total = int(waited * _STEPS_A_SECOND) % _STEPS, _STEPS
+            self.spinner.max, self.spinner.value = total, done
 
     def shut(self) -> None:
         if self.is_open:
