@@ -15,7 +15,7 @@ from mammoshape.display.captions import Area, place_captions
 from mammoshape.display.films import film_of
 from mammoshape.display.grey_windows import fitted_window, presets_of
 from mammoshape.display.hanging import hang, pages_of
-from mammoshape.display.sketches import borders_of
+from mammoshape.display.sketches import borders_of, corners
 from mammoshape.exam.view import View
 
 from drawing import blobs, dicom, disc, picture, raster, save_dicom
@@ -83,6 +83,30 @@ def test_a_breast_points_away_from_the_middle(sample, tmp_path, side, stored_fac
     pixels = sample.image.pixels if stored_facing_right else sample.image.pixels[:, ::-1].copy()
     save_dicom(tmp_path / "a.dcm", dicom(pixels, ImageLaterality=side, ViewPosition="CC"))
     assert film_of(only_view(tmp_path)).flips == (False, stored_facing_right != (side == "L"))
+
+
+@pytest.mark.parametrize(
+    ("projection", "downward", "is_turned"),
+    [("CC", "R", False), ("CC", "L", True), ("MLO", "FR", False), ("MLO", "HL", True)],
+)
+def test_a_left_breast_hangs_with_the_head_or_its_outer_side_up(
+    tmp_path, projection, downward, is_turned
+):
+    tags = {"ImageLaterality": "L", "ViewPosition": projection}
+    dataset = dicom(picture(disc(20)), PatientOrientation=["A", downward], **tags)
+    save_dicom(tmp_path / "a.dcm", dataset)
+    assert film_of(only_view(tmp_path)).flips[0] == is_turned
+
+
+def test_a_view_of_unknown_size_keeps_the_shape_of_its_pixels():
+    tall = view("L", "CC", shape=(100, 300), aspect=2.0)
+    grids = hang([(tall.id,)], {tall.id: tall}, {tall.id: (False, False)}, (500, 500))
+    assert (grids[tall.id]["scale"], grids[tall.id]["units"]) == ([2, 1], ["pixel", "pixel"])
+
+
+def test_a_box_is_drawn_along_the_edges_of_its_pixels():
+    line = corners(ms.Box(10, 20, 13, 22))  # columns 10 to 12, and rows 20 and 21
+    assert [line.min(axis=0).tolist(), line.max(axis=0).tolist()] == [[19.5, 9.5], [21.5, 12.5]]
 
 
 @st.composite

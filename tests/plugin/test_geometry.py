@@ -6,7 +6,7 @@ from napari.utils.notifications import notification_manager
 
 import mammoshape as ms
 
-from drawing import dice, dicom, disc, picture, read_csv, save, save_dicom
+from drawing import dicom, disc, picture, read_csv, save, save_dicom
 
 FIRST = ms.Box(32, 22, 108, 98)
 
@@ -78,9 +78,10 @@ def test_a_click_finds_its_pixel_when_the_world_is_in_other_units(window, ui, tr
     window.add_points([(4000, 0)], units=("um", "um"))
     ui.add("Segment")
     press(ui.segment, "finder.click")
-    window.scene.camera.center, window.scene.camera.zoom = (9000, 5000), 0.02
-    ui.drag((9000, 5000), (9000, 5000))  # at row 60 and column 70
-    assert dice(window.layers["Masses"].data == 1, truth == 1) > 0.95
+    window.scene.camera.center, window.scene.camera.zoom = (16000, 18300), 0.02
+    ui.drag((16000, 18300), (16000, 18300))  # at row 130 and column 203
+    (mark,) = ui.segment.binding.current_tile().view.marks
+    assert (mark.prompt.x, mark.prompt.y) == pytest.approx((203, 130), abs=0.5)  # a screen pixel
 
 
 def test_an_exam_has_one_layer_for_each_of_its_views(window, ui, exams, truth, warnings_shown):

@@ -9,7 +9,7 @@ import mammoshape as ms
 from mammoshape.export.style import CLASS_COLOURS
 from mammoshape.modelfile import BUNDLED
 
-from drawing import read_csv
+from drawing import picture, read_csv
 
 
 @pytest.fixture
@@ -67,6 +67,24 @@ def test_typing_a_pixel_size_keeps_the_layers_aligned(viewer, measurer, truth, p
     press(measurer, None)
     assert list(image.scale) == list(labels.scale) == [0.07, 0.07]
     assert by_label(labels).loc[1, "area_mm2"] == pytest.approx((truth == 1).sum() * 0.0049)
+
+
+def test_a_scale_without_units_gives_the_shape_of_a_pixel(viewer, measurer, press):
+    rows, columns = np.indices((60, 120))
+    round_on_screen = np.hypot(2 * (rows - 30), columns - 60) < 50
+    viewer.add_image(picture(round_on_screen), scale=(2, 1))
+    labels = viewer.add_labels(round_on_screen.astype(np.uint8), scale=(2, 1))
+    press(measurer)
+    # The steps of the outline are a twenty-fifth of its radius.
+    assert by_label(labels).loc[1, "iec"] == pytest.approx(1, abs=0.04)
+
+
+def test_a_new_pixel_size_scales_the_offset_too(viewer, measurer, truth, press):
+    layers = [add(truth, translate=(10, 40)) for add in (viewer.add_image, viewer.add_labels)]
+    press(measurer)
+    measurer.pixel.size.value = 0.5
+    press(measurer, "pixel.set")
+    assert [layer.translate.tolist() for layer in layers] == [[5, 20], [5, 20]]
 
 
 def test_rows_and_labels_select_each_other_in_any_order(measurer, labels, press):

@@ -136,6 +136,13 @@ def test_bad_input_changes_nothing(viewer, segmenter, press, pixels, box, messag
     assert len(viewer.layers) == 2
 
 
+@pytest.mark.parametrize("frames", [[2, 2, 2, 2], [-1, -1, -1, -1], [0, 0, 1, 1]])
+def test_a_box_must_lie_on_one_slice_of_a_stack(viewer, segmenter, press, frames):
+    viewer.add_image(np.stack([NOISE[..., 0]] * 2))
+    viewer.add_shapes(np.c_[frames, corners(FIRST)], shape_type="polygon")
+    assert "does not lie on one slice" in press(segmenter)
+
+
 def test_missing_and_deleted_layers(viewer, segmenter, image, boxes, press):
     segmenter.run.native.click()
     viewer.layers.remove(image)

@@ -201,6 +201,47 @@ def test_a_study_restores_everything(
     assert "Kept your corrections to mass 1" in press(widget, None)
 
 
+def test_a_study_replaces_no_file_unasked(analyzer, opened, press, tmp_path, monkeypatch):
+    (earlier := tmp_path / "a.mammoshape").write_text("earlier work")
+    answers, proposals = [str(tmp_path / "a"), ""], []
+
+    def answer(parent, title, proposal, kinds):
+        proposals.append(proposal)
+        return answers.pop(0), kinds
+
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", answer)
+    press(analyzer, "save")
+    assert (proposals, earlier.read_text()) == (["study", str(earlier)], "earlier work")
+
+
+def test_a_study_is_not_written_over_an_open_image(viewer, opened, scan, monkeypatch):
+    monkeypatch.setattr("napari.current_viewer", lambda: viewer)
+    before = scan.read_bytes()
+    with pytest.raises(ms.InputError, match="is open as an input"):
+        write_study(str(scan), [layer.as_layer_data_tuple() for layer in viewer.layers])
+    assert scan.read_bytes() == before
+
+
+def test_a_study_is_refused_while_it_would_lose_painting(
+    viewer, analyzer, measurer, opened, truth, press, tmp_path, monkeypatch
+):
+    own = viewer.add_labels(truth, name="own")
+    press(measurer)
+    own.data = truth[:100]
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "a"), ""))
+    assert "Nothing was saved. Mend 'own'" in press(analyzer, "save")
+    assert not (tmp_path / "a.mammoshape").exists()
+
+
+def test_a_study_saved_while_the_drawings_are_hidden_shows_them(
+    viewer, analyzer, opened, press, tmp_path, monkeypatch
+):
+    viewer.add_points([(5, 5)], name="notes", opacity=0.6)
+    analyzer.session.aids.veil(True)
+    path = save_study(analyzer, press, monkeypatch, tmp_path / "a.mammoshape")
+    assert reopen(path).layers["notes"].opacity == 0.6
+
+
 def test_a_moved_image_is_asked_for_and_a_different_one_is_noticed(
     analyzer, opened, scan, truth, press, tmp_path, monkeypatch
 ):

@@ -49,6 +49,7 @@ class Finder:
             self._clicked,
         ).button
         self.least = panel.form(self._set_threshold, live=True)["least"]
+        self.least.native.setToolTip(self.least.tooltip)  # magicgui leaves its number without
         self.chosen = panel.drop_down(self._choose, self._choices)
         self.accept = panel.button("Accept", "Outline this one as a mass.", self.accept_chosen)
         self.dismiss = panel.button("Dismiss", "This one is no mass.", self.dismiss_chosen)
