@@ -159,6 +159,11 @@ def test_a_joint_probability_is_of_one_breast_in_one_exam(one, other, name, is_j
     assert joint_probabilities(marks, [0.9, 0.2]) == pytest.approx(expected)
 
 
+def test_a_users_link_joins_undated_files_of_two_dicom_studies():
+    marks = [(view("CC", date=None, visit=uid), Mark("", lesion="link-1")) for uid in "ab"]
+    assert joint_probabilities(marks, [0.9, 0.5]) == pytest.approx({0: 0.75, 1: 0.75})
+
+
 def last_change(*exams):
     """Each exam is its diameters by projection, a year after the one before."""
     marks = [

@@ -1,5 +1,6 @@
 """Any sequence of edits keeps every result right, touches only its own mark, and can be undone."""
 
+import functools
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -59,10 +60,38 @@ def everything(workspace):
     return model.sha256, model.card.threshold, views
 
 
-def is_the_outline_of_its_box(mark, pixels):
+@functools.cache
+def fresh_outline(index, prompt, spacing):
+    return ms.segment(ms.Mammogram(IMAGES[index], spacing), prompt).fingerprint
+
+
+def is_the_outline_of_its_box(index, mark):
     """It depends on the pixels' shape at the time that the box was drawn."""
-    outlines = (ms.segment(ms.Mammogram(pixels, spacing), mark.prompt) for spacing in SPACINGS)
-    return any(outline.fingerprint == mark.mass.fingerprint for outline in outlines)
+    return any(fresh_outline(index, mark.prompt, x) == mark.mass.fingerprint for x in SPACINGS)
+
+
+FRESH = {}
+
+
+def fresh_finding(index, mass, spacing, model):
+    """Kept for all runs of the state machine, which meet the same masses often."""
+    key = (
+        index,
+        mass.fingerprint,
+        mass.origin,
+        mass.doubts,
+        spacing,
+        model.sha256,
+        model.card.threshold,
+    )
+    if key not in FRESH:
+        FRESH[key] = ms.analyze(IMAGES[index], mass, model, features="shape", spacing=spacing)
+    return FRESH[key]
+
+
+def outcome(finding):
+    features = {name: str(float(value)) for name, value in finding.features.items()}  # NaN too
+    return features, finding.p_malignant, finding.prediction, finding.doubts
 
 
 class Work(RuleBasedStateMachine):
@@ -70,7 +99,7 @@ class Work(RuleBasedStateMachine):
         super().__init__()
         self.scratch = tempfile.TemporaryDirectory()
         self.folder, self.workspace = Path(self.scratch.name), Workspace(Pipeline.load())
-        self.past, self.future, self.checked = [], [], set()
+        self.past, self.future = [], []
 
     def teardown(self):
         self.scratch.cleanup()
@@ -230,23 +259,13 @@ class Work(RuleBasedStateMachine):
     def every_result_is_that_of_a_fresh_analysis(self):
         workspace, model = self.workspace, self.workspace.pipeline.model
         for _ in range(2):  # before renewing them, the results that are there must be right too
-            for pixels, view in zip(IMAGES, workspace.views.values(), strict=False):
+            for index, view in enumerate(workspace.views.values()):
                 for mark in view.marks:
-                    found = workspace.finding(view, mark)
-                    key = found, facts(mark), view.spacing, model.sha256, model.card.threshold
-                    if found and key not in self.checked:
-                        self.checked.add(key)
-                        fresh = ms.analyze(
-                            pixels, mark.mass, model, features="shape", spacing=view.spacing
-                        )
-                        np.testing.assert_equal(dict(found.features), dict(fresh.features))
-                        assert (found.p_malignant, found.prediction, found.doubts) == (
-                            fresh.p_malignant,
-                            fresh.prediction,
-                            fresh.doubts,
-                        )
+                    if found := workspace.finding(view, mark):
+                        fresh = fresh_finding(index, mark.mass, view.spacing, model)
+                        assert outcome(found) == outcome(fresh)
                         if not mark.keeps_its_outline and mark.prompt and not mark.mass.doubts:
-                            assert is_the_outline_of_its_box(mark, pixels)
+                            assert is_the_outline_of_its_box(index, mark)
             workspace.compute()
         views = workspace.views.values()
         assert all(workspace.finding(v, mark) for v in views for mark in v.marks if mark.mass)

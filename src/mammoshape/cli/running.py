@@ -65,7 +65,7 @@ def run(
     for messages in (warned, unread, table.failures, table.unexported):
         common.tell_some(messages)
     if folder:
-        common.tell(*_summary(table, len(unread)))
+        common.tell(*_summary(table, len(unread), folder.root))
         common.tell_of_files(folder)
         if pseudonyms or source.key:
             common.tell(f"The key to the pseudonyms is {key_file(folder.root)}. Do not share it.")
@@ -75,7 +75,7 @@ def run(
     return not (unread or table.failures or table.unexported)
 
 
-def _summary(table: ResultsTable, unread: int) -> list[str]:
+def _summary(table: ResultsTable, unread: int, out: Path) -> list[str]:
     failed, lines = len(table.failures), []
     if images := len(table.images):
         lines.append(f"Searched {images - unread} of {counted(images, 'image')}; {unread} failed.")
@@ -92,5 +92,5 @@ def _summary(table: ResultsTable, unread: int) -> list[str]:
         lost = counted(table.lost_links, "link")
         lines.append(f"This run lacks {lost} to earlier exams that the last one had.")
     if table.has_proposals:
-        lines.append("Some lesions may be those of an earlier exam: see `mammoshape link DIR`.")
+        lines.append(f"Some lesions may be those of an earlier exam: see `mammoshape link {out}`.")
     return lines

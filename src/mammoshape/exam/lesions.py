@@ -32,8 +32,9 @@ def joined_views(marks: Sequence[Marked]) -> list[list[int]]:
     """The positions of each lesion's marks in one exam. Other years must not sway a diagnosis."""
 
     def when(position: int) -> object:
-        view, _ = marks[position]
-        return view.date or view.visit
+        view, mark = marks[position]
+        # Undated files may only seem to be of two visits, so a user's link outweighs that.
+        return view.date if mark.lesion.startswith(LINK) else view.date or view.visit
 
     return _split(lesions(marks), when)
 
