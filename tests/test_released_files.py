@@ -60,7 +60,7 @@ def measured_anew(study):
     """Each group's table, once the viewer has computed what today's networks change."""
     workspace = Workspace(Pipeline.load())
     open_study(workspace, study)
-    workspace.compute()
+    workspace.store((task, task.run()) for task in workspace.pending())
     return [workspace.table(group) for group in workspace.requests]
 
 

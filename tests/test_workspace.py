@@ -46,6 +46,10 @@ def in_memory(index, **about):
     return View(f"image {index}", None, pixels, SHAPE, pixel_hash(pixels), **about)
 
 
+def compute(workspace):
+    workspace.store((task, task.run()) for task in workspace.pending())
+
+
 def facts(mark):
     mass = mark.mass and (mark.mass.fingerprint, mark.mass.origin, mark.mass.doubts)
     return mark.prompt, mass, mark.number, mark.reader_label, mark.lesion
@@ -266,7 +270,7 @@ class Work(RuleBasedStateMachine):
                         assert outcome(found) == outcome(fresh)
                         if not mark.keeps_its_outline and mark.prompt and not mark.mass.doubts:
                             assert is_the_outline_of_its_box(index, mark)
-            workspace.compute()
+            compute(workspace)
         views = workspace.views.values()
         assert all(workspace.finding(v, mark) for v in views for mark in v.marks if mark.mass)
 
@@ -277,7 +281,7 @@ class Work(RuleBasedStateMachine):
             for mark in view.marks:
                 by_lesion.setdefault(mark.lesion, []).append((view, mark))
         by_lesion.pop("", None)
-        self.workspace.compute()
+        compute(self.workspace)
         for marks in by_lesion.values():
             assert len({view.id for view, _ in marks}) == len(marks)
             assert len({view.patient for view, _ in marks}) == 1
@@ -394,7 +398,7 @@ def linked():
     workspace.commit(*lesions.linked(workspace.views, *((v.id, v.marks[0].id) for v in views)))
     for view in views:
         workspace.request((view.id, OWN), ("shape",), diagnosis=True)
-    workspace.compute()
+    compute(workspace)
     return workspace, *(view.id for view in views)
 
 
@@ -433,7 +437,7 @@ def test_a_result_that_arrives_after_another_edit_is_not_shown(linked):
     workspace.commit(edits.recalibrated(workspace.views[first], (0.1, 0.1)))
     workspace.store([(late, late.run())])
     assert "p_malignant" not in workspace.table((first, OWN))[1]
-    workspace.compute()
+    compute(workspace)
     area = workspace.table((first, OWN))[1]["area_mm2"]
     assert area == pytest.approx(late.mark.mass.area / 100)
 

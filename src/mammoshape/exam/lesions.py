@@ -97,7 +97,7 @@ def linked(views: Mapping[str, View], key: MarkKey, other: MarkKey | None) -> li
     lesion = partner.lesion if has_a_name else f"{LINK}{uuid.uuid4().hex[:8]}"
     breast[view.id] = view.with_mark(replace(mark, lesion=lesion))
     breast[other_view.id] = other_view.with_mark(replace(partner, lesion=lesion))
-    changed |= {each.id: each for each in of_one_patient(breast.values())}
+    changed |= {each.id: each for each in _of_one_patient(breast.values())}
     return list(changed.values())
 
 
@@ -123,7 +123,7 @@ def merged(views: Mapping[str, View], key: MarkKey, other: MarkKey) -> list[View
     return list(changed.values())
 
 
-def of_one_patient(views: Iterable[View]) -> list[View]:
+def _of_one_patient(views: Iterable[View]) -> list[View]:
     """Linked views, where those of an unknown patient take the patient of the others."""
     views = list(views)
     known = next((view for view in views if view.person), None)

@@ -11,7 +11,7 @@ from mammoshape.exam.assessing import finding_of
 from mammoshape.exam.lesions import joined_views, joint_probabilities
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.rows import mark_columns
-from mammoshape.exam.view import Exam, Marked, MarkKey, View, exams_of
+from mammoshape.exam.view import Marked, MarkKey, View
 from mammoshape.finding import Finding, for_the_screen
 from mammoshape.io.tables import Row
 from mammoshape.pipeline import Pipeline
@@ -89,10 +89,6 @@ class Workspace:
     @property
     def views(self) -> Mapping[str, View]:
         return self._views
-
-    @property
-    def exams(self) -> list[Exam]:
-        return exams_of(self._views.values())
 
     @property
     def pipeline(self) -> Pipeline:
@@ -232,9 +228,6 @@ class Workspace:
         for task, outcome in results:
             if task.view.id in self._views:
                 self._results[task.view.id, task.mark.id] = task.key, outcome
-
-    def compute(self) -> None:
-        self.store([(task, task.run()) for task in self.pending()])
 
     def finding(self, view: View, mark: Mark) -> Finding | None:
         outcome = self._stored(self.task(view, mark))
