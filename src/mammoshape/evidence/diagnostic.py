@@ -12,7 +12,7 @@ from mammoshape.evidence import figures, methods, report_tables
 from mammoshape.evidence.document import METRICS, Evidence, Section, Shown, metric_rows
 from mammoshape.io.tables import Row
 from mammoshape.learning.dataset import Dataset
-from mammoshape.learning.evaluation import WITHIN_SITES, Evaluation
+from mammoshape.learning.evaluation import WITHIN_SITES, Evaluation, threshold_in_words
 from mammoshape.learning.performance import PAIRED, Metrics
 from mammoshape.learning.scores import Scores
 from mammoshape.stats.intervals import Estimate
@@ -33,6 +33,11 @@ _SHOWN = {
     "brier": ("Brier score", ".3f"),
     "calibration_slope": ("calibration slope", ".2f"),
     "calibration_intercept": ("calibration intercept", ".2f"),
+}
+_LEVELS = {
+    "mass": "Each mass on each view is a case. In brackets are 95% intervals.",
+    "lesion": "The views of a lesion are joined into one case.",
+    "patient": "Each patient is a case, with the score of their most suspicious lesion.",
 }
 MOST_ROWS = 40  # of a table on the page
 
@@ -123,12 +128,13 @@ def _sections(
         Section("The cohort", counts, rows["cohort"]),
     ]
     for level, own in evaluation.metrics.items():
-        drawn = ["roc", "calibration", "decision-curve"] if level == "mass" else []
-        sections.append(Section(f"By {level}", "With 95% intervals.", _metric_table(own), drawn))
+        text, drawn = _LEVELS[level], []
+        if level == "mass":
+            text = " ".join([text, *map(_how_scored, evaluation.scores)])
+            drawn = ["roc", "calibration", "decision-curve"]
+        sections.append(Section(f"Results by {level}", text, _metric_table(own), drawn))
     if paired := _difference_table(evaluation.paired):
-        text = (
-            "The first of each pair minus the second, on the same cases. A lower Brier is better."
-        )
+        text = "First minus second, on the same cases. For the Brier score, lower is better."
         sections.append(Section("Paired differences", text, paired))
     if subgroups:
         text = "By mass. Small groups have wide intervals, and among many, some differ by chance."
@@ -140,6 +146,12 @@ def _sections(
         )
         sections.append(Section("Features", text, _feature_table(features[:MOST_ROWS])))
     return sections
+
+
+def _how_scored(scores: Scores) -> str:
+    facts = [scores.method] if scores.method else []
+    facts.append("no threshold" if scores.called is None else threshold_in_words(scores))
+    return f"{scores.name}: {'; '.join(facts)}."
 
 
 def _feature_table(rows: Sequence[Row]) -> list[Shown]:

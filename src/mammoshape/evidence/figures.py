@@ -132,11 +132,11 @@ def _draw_roc(axes: Axes, evaluation: Evaluation) -> None:
     for scores, look in _with_looks(evaluation):
         own = evaluation.metrics["mass"][scores.name]
         (line,) = axes.plot(*roc_curve(evaluation.data.malignant, scores.ranking)[:2], **look)
-        lines[f"{_shortened(scores.name)}: {own['auc'].value:.2f}"] = line
+        lines[f"{_shortened(scores.name, 28)}: AUC {own['auc'].value:.2f}"] = line
         if "sensitivity" in own:
             place = 1 - own["specificity"].value, own["sensitivity"].value
             axes.plot(*place, "o", color=look["color"])
-    axes.set(title="ROC, with AUC", xlabel="1 - specificity", ylabel="sensitivity")
+    axes.set(title="ROC (dot: threshold)", xlabel="1 - specificity", ylabel="sensitivity")
     _unit_square(axes)
     _legend(axes, lines, "lower right")
 

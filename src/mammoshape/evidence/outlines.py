@@ -172,7 +172,7 @@ def _feature_table(agreement: ReaderComparison) -> list[Shown]:
 
 
 def _figure_table(figures: dict[str, str]) -> list[Row]:
-    return [{"figure": words, "with its 95% interval": text} for words, text in figures.items()]
+    return [{"figure": words, "value (95% interval)": text} for words, text in figures.items()]
 
 
 def _crossed(agreement: ReaderComparison, kind: str) -> list[Row]:

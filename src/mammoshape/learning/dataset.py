@@ -53,15 +53,22 @@ class Example:
 
     def cell(self, key: str) -> str | None:
         """Its text in a column of its source or of our results, or None without that column."""
-        for name, text in self.mark.cells.items():
-            if column_key(name) == key:
-                return "" if is_missing(text) else text
-        known = image_cells(self.view) | mark_columns(self.view, self.mark)
-        if self.row.origin:
-            known["outline_origin"] = str(self.row.origin)
-        if (value := known.get(key, self.row.get(key))) is None:
+        if key in self._cells:
+            return self._cells[key]
+        if key == "outline_origin" and self.row.origin:
+            return str(self.row.origin)
+        if (value := self.row.get(key)) is None:
             return None
         return "" if isinstance(value, float) and math.isnan(value) else str(value)
+
+    @functools.cached_property
+    def _cells(self) -> dict[str, str]:
+        """By column key. Its source's first cell for a key counts, before what else is known."""
+        known = image_cells(self.view) | mark_columns(self.view, self.mark)
+        cells = {name: str(value) for name, value in known.items()}
+        for name, text in reversed(list(self.mark.cells.items())):
+            cells[column_key(name)] = "" if is_missing(text) else text
+        return cells
 
     @property
     def malignant(self) -> bool:

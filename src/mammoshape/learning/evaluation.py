@@ -26,8 +26,8 @@ from mammoshape.stats.roc import auc, auc_within
 WITHIN_SITES = "auc_within_sites"
 UNSEEN, UNRECOGNISED = "never trained on", "not recognised as training data"
 _NO_PRINTS = (
-    "The model or these masses lack fingerprints of their images, so patients whom it learnt from "
-    "may go unnoticed. Make sure that there are none."
+    "The model or these masses have no fingerprints of their images, so the model's training "
+    "patients may not all have been recognised. Make sure that none of them is in this cohort."
 )
 
 
