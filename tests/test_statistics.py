@@ -151,6 +151,16 @@ def test_a_threshold_keeps_its_sensitivity_on_new_cancers(cancers):
     assert 0.89 < found < 0.93
 
 
+@pytest.mark.parametrize(
+    ("benign", "cancer", "threshold"),
+    [(0.1, 0.5, 0.25), (0, 1, 0.5), (0, 0.8, 0.4), (0.9, 0.6, 0.6), (0, 0, 0)],
+)
+def test_a_threshold_lies_halfway_down_to_the_next_benign_mass(benign, cancer, threshold):
+    """Odds of 1/9 and 1 meet at 1/3. A classifier that is certain gives exactly 0 and 1."""
+    malignant = np.arange(20) < 10
+    assert threshold_for(np.where(malignant, cancer, benign), malignant, 0.9) == approx(threshold)
+
+
 @pytest.mark.parametrize("most_masses", [1, 4])
 def test_intervals_hold_for_few_patients(most_masses):
     """A true 95% stays over 90% in 200 cohorts, by three standard errors."""

@@ -40,11 +40,11 @@ def reproduce(
         f"masses to train and {rows[0]['test']:.0f} to test. "
         "In percent, as mean +- standard deviation."
     )
-    print("table  features  classifier  sensitivity (paper)  specificity (paper)  AUC")
+    print("table  features  classifier   sensitivity (paper)   specificity (paper)  AUC")
     line = (
         "{table:<6} {features:<9} {classifier:<11} "
-        "{sensitivity:4.1f} +- {sensitivity_sd:4.1f} ({sensitivity_paper:.1f})  "
-        "{specificity:4.1f} +- {specificity_sd:4.1f} ({specificity_paper:.1f})  {auc:.2f}"
+        "{sensitivity:5.1f} +- {sensitivity_sd:4.1f} ({sensitivity_paper:.1f})  "
+        "{specificity:5.1f} +- {specificity_sd:4.1f} ({specificity_paper:.1f})  {auc:.2f}"
     )
     print(*map(line.format_map, rows), sep="\n")
     rdm, xrdm = reproduction.rdm_and_xrdm_microseconds(marks, Pipeline.load(None, segmenter))

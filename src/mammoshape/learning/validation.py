@@ -48,9 +48,12 @@ def threshold_for(probabilities: Array, malignant: Array, sensitivity: float) ->
     the more so with few cancers. It is then lowered halfway, in log odds, to the next benign mass.
     """
     highest = np.quantile(probabilities[malignant], 1 - sensitivity, method="weibull")
-    benign = probabilities[~malignant]
-    lowest = benign[benign < highest].max(initial=0) or highest
-    middle = expit(logit(np.clip([lowest, highest], _SURE, 1 - _SURE)).mean())
+    below = probabilities[~malignant & (probabilities < highest)]
+    lowest = below.max() if len(below) else highest
+    if lowest > 0:
+        middle = expit(logit(np.clip([lowest, highest], _SURE, 1 - _SURE)).mean())
+    else:  # which has no log odds
+        middle = highest / 2
     rounded = float(f"{middle:.3g}")
     return rounded if lowest < rounded <= highest else float(min(middle, highest))
 
