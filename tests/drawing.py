@@ -4,10 +4,10 @@ import csv
 
 import numpy as np
 import pydicom
+import shapely
 from hypothesis import strategies as st
 from PIL import Image
 from scipy.ndimage import gaussian_filter
-from skimage.draw import polygon2mask
 
 from mammoshape.segmentation import SEGMENTERS
 
@@ -39,7 +39,8 @@ def raster(points, spacing=(1, 1), margin=6.3):
     """The pixels whose centres lie inside a curve."""
     points = points[:: max(len(points) // 400, 1)] / spacing
     points = points - points.min(0) + margin
-    return polygon2mask(np.ceil(points.max(0) + margin).astype(int), points)
+    rows, columns = np.ceil(points.max(0) + margin).astype(int)
+    return shapely.intersects_xy(shapely.Polygon(points), *np.ogrid[:rows, :columns])
 
 
 def disc(radius, shape=None, centre=None):

@@ -147,6 +147,6 @@ def test_the_real_cbis_table(command, data, tmp_path):
     write(tmp_path / "Mass-Training_P_00001_LEFT_CC/a/b/1-1.dcm", GREY)
     write(tmp_path / "Mass-Training_P_00001_LEFT_CC_1/a/b/1-2.dcm", MASK * np.uint8(255))
     assert (
-        "Matched 1 masses, and not 1317"
+        "manifest: 1. Left out, and listed above: 1317"
         in command("import", "cbis", tmp_path, "--out", tmp_path / "m.csv")[1]
     )

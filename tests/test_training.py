@@ -403,6 +403,14 @@ def test_the_segmenters_own_patients_are_not_scored(command, data, tmp_path):
     assert {row["image"] for row in read_csv(tmp_path / "outline-scores.csv")} == held_out != set()
 
 
+def test_a_row_that_stands_twice_in_a_table_without_patients_stays_in_one_fold(tmp_path):
+    once = table(1).drop(columns="patient")
+    pd.concat([once, once]).to_csv(tmp_path / "t.csv", index=False)
+    ms.train(tmp_path / "t.csv", tmp_path / "m.onnx", features=COLUMNS, classifier="logistic")
+    folds = [row["fold"] for row in read_csv(tmp_path / "m-report/predictions.csv")]
+    assert folds[:60] == folds[60:]
+
+
 def test_patients_under_another_name_stay_in_one_fold(tmp_path):
     frame = table(signal=0, views=4).rename(columns={"patient": "Patient ID", "label": "Pathology"})
     frame = frame.rename(columns={"iec": "original_shape2D_Sphericity"})  # as pyradiomics writes it

@@ -65,8 +65,9 @@ class Box:
 
     def __post_init__(self) -> None:
         for name in CORNERS:
-            value = as_number(getattr(self, name), f"The box's {name}")
-            object.__setattr__(self, name, math.floor(value + 0.5))
+            if type(given := getattr(self, name)) is not int:
+                value = as_number(given, f"The box's {name}")
+                object.__setattr__(self, name, math.floor(value + 0.5))
         if self.x1 < self.x0 or self.y1 < self.y0:
             raise InputError(f"The box {self} is reversed. Give it as x0,y0,x1,y1 from top left.")
 

@@ -26,7 +26,6 @@ def import_dataset(
     output.write(out.name, datasets.manifest_bytes(listing, out.parent))
     for line in listing.unmatched:
         print(common.printable(line))
-    common.tell(
-        f"Matched {len(listing.rows)} masses, and not {len(listing.unmatched)}.", *listing.notes
-    )
+    counts = f"{len(listing.rows)}. Left out, and listed above: {len(listing.unmatched)}"
+    common.tell(f"Masses in the manifest: {counts}.", *listing.notes)
     common.tell_of_files(output)

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 
-import loky
-
 from mammoshape.cohort.pools import Pool, cluster_pool, local_pool
 from mammoshape.errors import ColourImage, InputError
 from mammoshape.exam.mark import Mark
@@ -53,8 +51,7 @@ def _results[Outcome](
         for batch in _batches(marks, 1):
             yield from task(batch)
         return
-    processes = min(jobs or loky.cpu_count(), len(marks))
-    with cluster_pool(scheduler) if scheduler else local_pool(processes) as pool:
+    with cluster_pool(scheduler) if scheduler else local_pool(jobs, len(marks)) as pool:
         waiting = deque(_batches(marks, min(len(marks) // (8 * pool.width), _MAX_BATCH)))
         while waiting:
             suspects: Batch = []

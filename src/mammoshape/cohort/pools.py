@@ -14,7 +14,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import cv2
-import loky
 import threadpoolctl
 
 from mammoshape.errors import InputError
@@ -30,7 +29,11 @@ class Pool:
 
 
 @contextmanager
-def local_pool(jobs: int) -> Iterator[Pool]:
+def local_pool(wanted: int | None, tasks: int) -> Iterator[Pool]:
+    """By default a process for each core, and never more than there are tasks."""
+    import loky  # slow to import
+
+    jobs = min(wanted or loky.cpu_count(), tasks)
     # A fork starts at once, with everything loaded, but is safe only in a simple process.
     can_fork = (
         sys.platform == "linux" and threading.active_count() == 1 and "qtpy" not in sys.modules

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mammoshape.detection.breast import at_scale, breast_mask, disc, opened, pixel_size
+from mammoshape.detection.breast import at_scale, breast_mask, disc, opened, pixel_size, shows_air
 from mammoshape.mammogram import Array, Mammogram
 
 _CELL_MM = 1.0
@@ -17,7 +17,6 @@ _MASK_MARGIN = 9  # cells; what `breast_mask` adds on both sides, nearly
 _THICKEST_BORDER, _LONGEST_NIPPLE = 25, 8  # cells
 _LEAST_HEIGHT_MM = 70
 _LEAST_AIR = 0.15  # of the image
-_ROUGHEST_AIR = 0.15  # of the breast's brightness above it
 _WIDEST_TIP, _NARROWEST_WALL = 0.6, 0.6  # of the breast's height
 _MOST_CUT_OFF = 0.8  # of its length; in a crop, more of it touches both the top and the bottom
 
@@ -50,7 +49,7 @@ def landmarks_of(image: Mammogram) -> Landmarks | None:
     grey = at_scale(image, _CELL_MM)
     lit = breast_mask(grey)
     inside = _breast_alone(lit)
-    if not inside.any() or not _has_air(grey, lit, inside):
+    if not inside.any() or lit.mean() > 1 - _LEAST_AIR or not shows_air(grey, lit):
         return None
     columns = np.flatnonzero(inside.any(axis=0))
     heights, third = inside.sum(axis=0)[columns], len(columns) // 3
@@ -94,14 +93,6 @@ def _breast_alone(lit: Array) -> Array:
     largest = parts == 1 + about[1:, cv2.CC_STAT_AREA].argmax()
     near = cv2.dilate(largest.view(np.uint8), disc(2 * _LONGEST_NIPPLE + 1))
     return np.asarray(np.minimum(near, inside))
-
-
-def _has_air(grey: Array, lit: Array, inside: Array) -> bool:
-    """Whether the breast's surroundings are dark and flat. In a crop they are tissue."""
-    if lit.mean() > 1 - _LEAST_AIR:
-        return False
-    low, high = np.percentile(grey[~lit], [20, 60])
-    return bool(high - low < _ROUGHEST_AIR * (np.median(grey[inside > 0]) - high))
 
 
 def _tip(inside: Array, outward: Array, wall: int) -> Array:

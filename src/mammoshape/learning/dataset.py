@@ -151,6 +151,7 @@ class Dataset:
         """Each mass's patient as a number, for folds and intervals.
 
         Masses that share a patient, a lesion, a file or pixels get one number, even indirectly.
+        So do equal rows of a table that names none of these.
         """
         first: dict[tuple[str, object], int] = {}
         links = [(row, row) for row in range(len(self.examples))]
@@ -158,6 +159,8 @@ class Dataset:
             file = e.view.file or (e.mark.mask and e.mark.mask.path) or e.view.id
             keys: list[tuple[str, object]] = [("patient", e.view.person), ("file", file)]
             keys += [("pixels", fingerprint) for fingerprint in e.row.fingerprints]
+            if not (e.view.person or e.row.fingerprints):  # a row that was pasted twice
+                keys += [("values", x) for x in _exact_fingerprints(e.row, self.columns)]
             links += [(row, first.setdefault(key, row)) for key in keys if key[1]]
         links += [(rows[0], row) for rows in self._maybe_one_lesion() for row in rows]
         ends, size = np.transpose(links), len(self.examples)
