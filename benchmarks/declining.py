@@ -17,7 +17,7 @@ from mammoshape.detection.breast import breast_mask
 from mammoshape.doubts import LOOKS_LIKE
 from mammoshape.exam.view import View
 from mammoshape.imaging import signed_distance, unit_range
-from mammoshape.learning.outline_scores import box_for
+from mammoshape.learning.segmenter_trial import box_for
 
 RANDOM = np.random.default_rng(0)
 Boxed = tuple[ms.Mammogram, ms.Box]

@@ -18,7 +18,7 @@ from scipy.stats import spearmanr
 import mammoshape as ms
 from mammoshape.exam.view import marks_in
 from mammoshape.imaging import signed_distance
-from mammoshape.learning.outline_scores import box_for, overlap
+from mammoshape.learning.segmenter_trial import box_for, overlap
 from mammoshape.mammogram import Array, Spacing
 from mammoshape.sample import mass_shadow, power_law_texture
 from mammoshape.segmentation import SEGMENTERS

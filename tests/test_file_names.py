@@ -18,7 +18,7 @@ from mammoshape.exam import edits
 from mammoshape.exam.assessing import with_outlines_loaded
 from mammoshape.exam.view import marks_in
 from mammoshape.io.file_names import FileNames, safe_name
-from mammoshape.learning.outline_scores import score_outlines
+from mammoshape.learning.segmenter_trial import score_outlines
 from mammoshape.pipeline import Pipeline
 
 from drawing import disc, picture, read_csv, save

@@ -18,7 +18,7 @@ from mammoshape.exam.mark import Mark
 from mammoshape.exam.pairing import EVIDENCE, evidence
 from mammoshape.exam.priors import growth, likely_links
 from mammoshape.exam.proposals import proposed_partner
-from mammoshape.exam.reading import Cutoff, read_together, score_of
+from mammoshape.exam.scoring import Cutoff, read_together, score_of
 from mammoshape.exam.sightings import Sighting, bundled_weights
 from mammoshape.exam.view import View
 from mammoshape.fingerprints import of_image

@@ -13,8 +13,8 @@ from scipy.special import expit
 
 import mammoshape as ms
 from mammoshape.cohort.batches import IN_THIS_PROCESS
+from mammoshape.cohort.desks import desk_for, open_reading
 from mammoshape.cohort.opening import open_review
-from mammoshape.cohort.readings import desk_for, open_reading
 from mammoshape.cohort.sources import read_source
 from mammoshape.display.studies import layers_of
 from mammoshape.exam.mark import Opinion

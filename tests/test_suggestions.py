@@ -4,7 +4,7 @@ import mammoshape as ms
 from mammoshape.doubts import NO_MASS
 from mammoshape.exam import edits
 from mammoshape.exam.boxes import Boxing, Placed
-from mammoshape.exam.suggestions import Search, Suggestions
+from mammoshape.exam.suggestions import FinishedSearch, SuggestionStore
 from mammoshape.exam.view import View
 from mammoshape.pipeline import Pipeline
 
@@ -17,8 +17,8 @@ FOUND = ms.Detection(ms.Box(70, 70, 130, 130), 0.9)
 def searched_with(mass, **said):
     view = View("scan", pixels=picture(MASS), shape=MASS.shape)
     view = view.with_mark(edits.new_mark(view, prompt=ms.Point(60, 100), mass=mass, **said))
-    suggestions = Suggestions()
-    suggestions.store(Search(view, None, [FOUND], 0.5, []))
+    suggestions = SuggestionStore()
+    suggestions.store(FinishedSearch(view, None, [FOUND], 0.5, []))
     return view, suggestions
 
 

@@ -30,7 +30,7 @@ from mammoshape.detection.second_look import weighed
 from mammoshape.exam.manifest import read_manifest
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.pairing import EVIDENCE, evidence, opposite_views
-from mammoshape.exam.reading import SCORE_TERMS, Cutoff, read_together, score_of
+from mammoshape.exam.scoring import SCORE_TERMS, Cutoff, read_together, score_of
 from mammoshape.exam.sightings import Sighting, sighting_of
 from mammoshape.exam.view import View, exams_of
 from mammoshape.features import learned

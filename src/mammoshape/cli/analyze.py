@@ -92,11 +92,11 @@ def analyze(
     It also takes a manifest, a study, a run or a review. An unmarked image is searched.
     """
     with _decoded_meanwhile(source):
+        from mammoshape.cli.cohort_run import run
         from mammoshape.cli.one_image import is_image, marked, searched, view_of
-        from mammoshape.cli.running import run
         from mammoshape.cohort.batches import IN_THIS_PROCESS
         from mammoshape.cohort.folder import is_folder_of_exams
-        from mammoshape.cohort.searching import Search
+        from mammoshape.cohort.searching import SearchSettings
         from mammoshape.cohort.settings import Settings
         from mammoshape.cohort.sources import source_to_search
         from mammoshape.exam.view import GIVEN
@@ -146,7 +146,7 @@ def analyze(
         cohort,
         settings,
         out if one_image else out or _OUT,
-        Search.named(detector or "auto", min_p_mass) if cohort.has_searches else None,
+        SearchSettings.named(detector or "auto", min_p_mass) if cohort.has_searches else None,
         pseudonyms=pseudonyms,
         show_features=one_image and wants_features,
         jobs=IN_THIS_PROCESS if one_image else jobs,

@@ -22,11 +22,11 @@ def demo(
 
     All goes into the folder mammoshape-demo.
     """
+    from mammoshape.cli.cohort_run import run
     from mammoshape.cli.link import link
     from mammoshape.cli.report import report
-    from mammoshape.cli.running import run
     from mammoshape.cohort.batches import IN_THIS_PROCESS
-    from mammoshape.cohort.searching import Search
+    from mammoshape.cohort.searching import SearchSettings
     from mammoshape.cohort.settings import Settings
     from mammoshape.cohort.sources import source_to_search
     from mammoshape.pipeline import Pipeline
@@ -37,7 +37,7 @@ def demo(
     synthetic_exams(exams)
     common.tell(f"\n$ mammoshape analyze {exams} --out {results}")
     source, settings = source_to_search(exams), Settings(Pipeline.load())
-    run(source, settings, results, Search.named("auto", None), jobs=IN_THIS_PROCESS)
+    run(source, settings, results, SearchSettings.named("auto", None), jobs=IN_THIS_PROCESS)
     common.tell(f"\n$ mammoshape link {results} --all")
     link(results, every=True)
     common.tell(f"\n$ mammoshape report {results}")

@@ -98,7 +98,7 @@ def _evaluate_outlines(
     from mammoshape.cohort.sources import read_source
     from mammoshape.exam.view import marks_in
     from mammoshape.io.tables import columns_of
-    from mammoshape.learning.outline_scores import score_outlines, summarise, with_boxes
+    from mammoshape.learning.segmenter_trial import score_outlines, summarise, with_boxes
 
     cohort = read_source(source)
     marks = marks_in(cohort.views)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mammoshape.cohort.folder import with_its_header
-from mammoshape.cohort.sources import Source
+from mammoshape.cohort.sources import CohortSource
 from mammoshape.errors import InputError
 from mammoshape.exam.mark import Mark, MaskFile
 from mammoshape.exam.view import GIVEN, View
@@ -35,14 +35,14 @@ def marked(
     mask: Path | None,
     outline: str | None,
     overrule: bool,
-) -> Source:
+) -> CohortSource:
     if [box, point, mask].count(None) < 2:
         raise InputError("Give either --box, --point or --mask.")
     if mask is not None:
         marks = _masses_in(view, mask, outline, frame)
     else:
         marks = [Mark(view.name, prompt=_typed_prompt(box, point), frame=frame)]
-    return Source([replace(view, marks=tuple(replace(m, overruled=overrule) for m in marks))])
+    return CohortSource([replace(view, marks=tuple(replace(m, overruled=overrule) for m in marks))])
 
 
 def _typed_prompt(box: str | None, point: str | None) -> Prompt:
@@ -76,9 +76,9 @@ def _masses_in(view: View, mask: Path, outline: str | None, frame: int | None) -
     ]
 
 
-def searched(view: View, frame: int | None) -> Source:
+def searched(view: View, frame: int | None) -> CohortSource:
     view.read()  # what is wrong with the only image, or with the slice asked for, ends the run
     if frame is not None:
         view.image(frame)
     request = Mark(view.name, frame=frame, position=0, is_search=True)
-    return Source([replace(with_its_header(view), marks=(request,))])
+    return CohortSource([replace(with_its_header(view), marks=(request,))])

@@ -33,15 +33,15 @@ from mammoshape.cohort.pseudonyms import PseudonymKey, disguised
 from mammoshape.cohort.publishing import publish
 from mammoshape.cohort.results_table import ResultsTable
 from mammoshape.cohort.run_record import RunRecord, read_record
-from mammoshape.cohort.searching import Search
+from mammoshape.cohort.searching import SearchSettings
 from mammoshape.cohort.settings import Settings
-from mammoshape.cohort.sources import Source
+from mammoshape.cohort.sources import CohortSource
 from mammoshape.errors import InputError
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.saved import SavedModel
 from mammoshape.exam.view import Marked, View, marks_in
 from mammoshape.io.file_names import FileNames
-from mammoshape.io.files import OutputFolder, references, relative_path, write_atomically
+from mammoshape.io.files import OutputFolder, paths_to_store, relative_path, write_atomically
 from mammoshape.io.locks import Lock
 
 _COPY_IDENTIFIERS = {"seg", "sr", "html"}
@@ -49,11 +49,11 @@ _COPY_IDENTIFIERS = {"seg", "sr", "html"}
 
 @contextlib.contextmanager
 def analyzed(
-    source: Source,
+    source: CohortSource,
     settings: Settings,
     out: OutputFolder | None = None,
     *,
-    search: Search | None = None,
+    search: SearchSettings | None = None,
     pseudonyms: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -66,7 +66,7 @@ def analyzed(
     if not source.has_searches:
         search = None
     elif search is None:
-        search = Search.named("auto", None)
+        search = SearchSettings.named("auto", None)
     key = _key(source, settings, out) if pseudonyms or (source.key and out) else None
     if out and results_folder(out.root):
         _check_earlier_run(out.root, key is not None)
@@ -146,7 +146,12 @@ def _expected_files(
 
 
 def _apply(
-    settings: Settings, search: Search | None, root: Path, names: FileNames, view: View, mark: Mark
+    settings: Settings,
+    search: SearchSettings | None,
+    root: Path,
+    names: FileNames,
+    view: View,
+    mark: Mark,
 ) -> tuple[Entry, dict[str, bytes]]:
     if search and mark.is_search:
         return search.apply(settings, root, names, view, mark)
@@ -178,7 +183,7 @@ def _check_earlier_run(folder: Path, has_pseudonyms: bool) -> None:
         raise InputError(f"{folder} holds results {kind} pseudonyms. Choose another folder.")
 
 
-def _key(source: Source, settings: Settings, out: OutputFolder | None) -> PseudonymKey:
+def _key(source: CohortSource, settings: Settings, out: OutputFolder | None) -> PseudonymKey:
     if out is None:
         raise InputError("Pseudonyms need an output folder, beside which their key is kept.")
     if formats := _COPY_IDENTIFIERS & set(settings.exports):
@@ -196,7 +201,7 @@ def _key(source: Source, settings: Settings, out: OutputFolder | None) -> Pseudo
 
 
 @contextlib.contextmanager
-def _staging(root: Path, source: Source, record: dict[str, Any]) -> Iterator[Path]:
+def _staging(root: Path, source: CohortSource, record: dict[str, Any]) -> Iterator[Path]:
     """The folder for this command's progress, which a command with other settings leaves alone."""
     unfinished = root / UNFINISHED
     unfinished.mkdir(exist_ok=True)
@@ -219,12 +224,12 @@ def _is_done(entry: Entry | None, staging: Path) -> bool:
 
 
 def _record(
-    source: Source, settings: Settings, fields: dict[str, Any], root: Path, files: list[str]
+    source: CohortSource, settings: Settings, fields: dict[str, Any], root: Path, files: list[str]
 ) -> bytes:
     model, near, absolute = settings.pipeline.model, None, None
     fields["sha256"]["manifest"] = source.sha256
     if source.path and "pseudonyms" not in fields["settings"]:
-        near, absolute = references(source.path, root)
+        near, absolute = paths_to_store(source.path, root)
     saved = SavedModel.of(model, root) if model else None
     record = RunRecord(
         **fields, manifest=near, manifest_absolute=absolute, model=saved, files=files
@@ -233,7 +238,11 @@ def _record(
 
 
 def run_in(
-    folder: Path, source: Source, settings: Settings, jobs: int | None, progress: Progress | None
+    folder: Path,
+    source: CohortSource,
+    settings: Settings,
+    jobs: int | None,
+    progress: Progress | None,
 ) -> FinishedRun:
     """Analyse into a temporary folder: into a subfolder, so that a key beside that is within."""
     with analyzed(source, settings, OutputFolder(folder / "run"), jobs=jobs, progress=progress):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 from mammoshape.checks import as_jobs, as_path
 from mammoshape.cohort.analysis import analyzed
 from mammoshape.cohort.finished import DESCRIBED_IN_NUMBERS, NUMERIC
-from mammoshape.cohort.searching import Search
+from mammoshape.cohort.searching import SearchSettings
 from mammoshape.cohort.settings import Settings
 from mammoshape.cohort.sources import source_to_search
 from mammoshape.features.catalogue import Selection
@@ -107,7 +107,7 @@ def analyze_cohort(
     jobs = as_jobs(jobs)
     exports = ("png",) if save_masks else ()
     settings = Settings.named(model, segmenter, features, threshold, exports, texture=texture)
-    search, source = Search.named(detector, min_p_mass), source_to_search(as_path(manifest))
+    search, source = SearchSettings.named(detector, min_p_mass), source_to_search(as_path(manifest))
     folder = None if out is None else OutputFolder(as_path(out))
     with analyzed(
         source,

@@ -24,7 +24,7 @@ from mammoshape.cohort.twins import namesakes, twins
 from mammoshape.errors import InputError
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import View
-from mammoshape.io.headers import TABLE, Header, header_of
+from mammoshape.io.file_kinds import TABLE, Header, header_of
 
 _ENDING = re.compile(r"\.[A-Za-z]\w{1,4}$")  # not the last number of a UID
 

@@ -12,7 +12,7 @@ from mammoshape.exam.mark import Decision, Mark, MaskFile
 from mammoshape.exam.saved import SavedView
 from mammoshape.exam.view import View, marks_in
 from mammoshape.io.first_release import tiff_layout
-from mammoshape.io.image_file import upright
+from mammoshape.io.frames import upright
 from mammoshape.io.outlines import read_mask
 from mammoshape.mass import Box, Mass
 from mammoshape.origins import TRACED, Automatic, Corrected

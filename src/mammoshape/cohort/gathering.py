@@ -13,9 +13,9 @@ from mammoshape.cohort.searching import cells_of
 from mammoshape.cohort.twins import DUPLICATE
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.priors import likely_links
-from mammoshape.exam.reading import Cutoff, read_together, score_of
 from mammoshape.exam.rows import place_columns
 from mammoshape.exam.saved import SavedView
+from mammoshape.exam.scoring import Cutoff, read_together, score_of
 from mammoshape.exam.sightings import Sighting, bundled_weights
 from mammoshape.exam.view import Exam, Marked, View, exams_of
 from mammoshape.io.tables import Row

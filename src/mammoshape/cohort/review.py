@@ -22,8 +22,8 @@ from mammoshape.export.outlines import masses_png
 from mammoshape.io.file_names import FileNames
 from mammoshape.io.files import (
     OutputFolder,
-    referenced,
-    references,
+    files_at,
+    paths_to_store,
     relative_path,
     write_atomically,
 )
@@ -186,7 +186,7 @@ class Review:
         return f"masks/{self._file_names[mark.id]}.png"
 
     def _write_decisions(self, decisions: list[SavedDecision], states: list[SavedView]) -> None:
-        cohort = references(self.cohort, self.folder)
+        cohort = paths_to_store(self.cohort, self.folder)
         if any(view.alias for view in self.views):  # the whole path may hold a name
             cohort = cohort[:1]
         saved = ReviewFile(
@@ -247,7 +247,7 @@ def tables_in(folder: Path) -> list[Path]:
 def reviewed_cohort(folder: Path) -> Path | None:
     """The manifest, results or folder of exams that a review is of, if it is still there."""
     folder = folder.resolve()
-    places: Iterable[Path] = referenced(read_review_file(folder).cohort, folder)
+    places: Iterable[Path] = files_at(read_review_file(folder).cohort, folder)
     if not places and folder.name == "review":
         places = [folder.parent / "results.csv"]
     elif not places and folder.name.endswith("-review"):

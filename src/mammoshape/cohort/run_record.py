@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from mammoshape.cohort.layout import RUN_FILE
 from mammoshape.errors import check_format, reading
 from mammoshape.exam.saved import SavedModel, validated
-from mammoshape.io.files import file_sha256, referenced
+from mammoshape.io.files import file_sha256, files_at
 
 FORMAT_VERSION = 2
 
@@ -38,7 +38,7 @@ class RunRecord(BaseModel):
             names += [
                 "../" * up + "/".join(parts[-depth:]) for depth in (1, 2, 3) for up in range(4)
             ]
-        places = referenced(names, folder)
+        places = files_at(names, folder)
         return next((place for place in places if self.is_input(place)), places[0])
 
     @property

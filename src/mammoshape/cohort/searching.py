@@ -14,15 +14,15 @@ from mammoshape.detection import AnyDetector, Detector, as_detector, as_threshol
 from mammoshape.diagnosis.image_doubts import looks_inverted
 from mammoshape.errors import InputError
 from mammoshape.exam.mark import Mark
-from mammoshape.exam.reading import Cutoff
 from mammoshape.exam.rows import image_cells
+from mammoshape.exam.scoring import Cutoff
 from mammoshape.exam.sightings import WEIGHTS_FILE, Sighting, sighting_of
 from mammoshape.exam.suggestions import search_warnings
 from mammoshape.exam.view import View
 from mammoshape.io.columns import NAMES, has_columns
+from mammoshape.io.file_kinds import MASK
 from mammoshape.io.file_names import FileNames
 from mammoshape.io.files import file_sha256
-from mammoshape.io.headers import MASK
 from mammoshape.io.tables import Row
 from mammoshape.mammogram import Array
 
@@ -32,7 +32,7 @@ _NEAR = 12  # a mask that was saved as JPEG has values this near to black or whi
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchSettings:
     detector: Detector
     cutoff: Cutoff
 

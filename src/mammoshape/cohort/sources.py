@@ -30,7 +30,7 @@ from mammoshape.io.files import file_sha256
 
 
 @dataclass(frozen=True)
-class Source:
+class CohortSource:
     """A cohort's views, whose marks have unique ids, and where they are from.
 
     `sha256` is the hash of the file at `path` when it was read. For a results folder, `segmenter`
@@ -55,7 +55,7 @@ class Source:
         return {path for path in (self.path, *(view.file for view in self.views), *masks) if path}
 
 
-def read_source(path: Path, allow_unmarked: bool = False) -> Source:
+def read_source(path: Path, allow_unmarked: bool = False) -> CohortSource:
     """Read a manifest, a study, a results folder or its table, or a review folder.
 
     With `allow_unmarked`, a manifest may list images that have no mass.
@@ -64,7 +64,9 @@ def read_source(path: Path, allow_unmarked: bool = False) -> Source:
         source = review_source(path)
         kept = Review(path, path, source.views, source.segmenter).kept_views()
         file = next(file for file in (path / REVIEW_FILE, *tables_in(path)) if file.is_file())
-        return Source(kept, file.absolute(), file_sha256(file), notes=source.notes, key=source.key)
+        return CohortSource(
+            kept, file.absolute(), file_sha256(file), notes=source.notes, key=source.key
+        )
     if readers := readers_in(path):
         raise InputError(f"{path} holds named readers' work. Give one of them: {readers[0]}")
     folder = results_folder(path)
@@ -76,19 +78,21 @@ def read_source(path: Path, allow_unmarked: bool = False) -> Source:
     if folder:
         run = read_run(folder)
         notes = [run.change_notice] if run.is_outdated else []
-        return Source(run.views, file.absolute(), sha256, run.segmenter, notes, key=run.key)
+        return CohortSource(run.views, file.absolute(), sha256, run.segmenter, notes, key=run.key)
     if path.suffix.lower() == SUFFIX:
         study = read_study(path)
-        return Source(_as_cohort(study, path), file.absolute(), sha256, notes=_unmeasured(study))
+        return CohortSource(
+            _as_cohort(study, path), file.absolute(), sha256, notes=_unmeasured(study)
+        )
     manifest = open_manifest(path, allow_unmarked=allow_unmarked)
-    return Source(manifest.views, file.absolute(), sha256, notes=manifest.notes)
+    return CohortSource(manifest.views, file.absolute(), sha256, notes=manifest.notes)
 
 
-def source_to_search(path: Path) -> Source:
+def source_to_search(path: Path) -> CohortSource:
     """As `read_source`, or a folder of exams. An unmarked image gets a mark that `is_search`."""
     if is_folder_of_exams(path):
         contents = list_folder(path)
-        return Source(
+        return CohortSource(
             contents.views, path.resolve(), notes=contents.notes, skipped=contents.skipped
         )
     if path.is_dir() or results_folder(path) or path.suffix.lower() == SUFFIX:
@@ -96,7 +100,7 @@ def source_to_search(path: Path) -> Source:
     with reading(path):
         sha256 = file_sha256(path)
     manifest = open_manifest_to_search(path)
-    source = Source(manifest.views, path.absolute(), sha256, notes=manifest.notes)
+    source = CohortSource(manifest.views, path.absolute(), sha256, notes=manifest.notes)
     return replace(source, views=_ready_to_search(source.views)) if source.has_searches else source
 
 
@@ -125,7 +129,7 @@ def _ready_to_search(views: Sequence[View]) -> list[View]:
     return ready
 
 
-def whole_images(path: Path, reader: str) -> Source:
+def whole_images(path: Path, reader: str) -> CohortSource:
     """Every image of a folder, a manifest or a run, with the masses that it lists, if any.
 
     A named `reader` gets them without what an earlier reader said.
@@ -135,7 +139,7 @@ def whole_images(path: Path, reader: str) -> Source:
         if run.is_outdated:
             raise InputError(run.change_notice)
         views = [*run.views, *(view for view, _ in run.searched if not view.marks)]
-        source = Source(views, folder / RESULTS_FILE, segmenter=run.segmenter, key=run.key)
+        source = CohortSource(views, folder / RESULTS_FILE, segmenter=run.segmenter, key=run.key)
     else:
         source = source_to_search(path)
     views = []
@@ -159,7 +163,7 @@ def _without_a_reader(mark: Mark) -> Mark:
     return replace(mark, reader_label="", cells=cells)
 
 
-def review_source(folder: Path) -> Source:
+def review_source(folder: Path) -> CohortSource:
     """The cohort that a review is of or, if that is gone, the review's own copy of it."""
     if cohort := reviewed_cohort(folder):
         if (results := results_folder(cohort)) and (run := read_run(results)).is_outdated:
@@ -173,7 +177,7 @@ def review_source(folder: Path) -> Source:
     ]
     if not (folder / REVIEW_FILE).is_file():
         rows = [(view, on_todays_pixels(view, mark)) for view, mark in rows]
-    return Source(views_of(rows), folder / MANIFEST)
+    return CohortSource(views_of(rows), folder / MANIFEST)
 
 
 def _unmeasured(study: Study) -> list[str]:

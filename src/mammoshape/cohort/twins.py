@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from mammoshape.io.file_kinds import Header
 from mammoshape.io.files import revision
-from mammoshape.io.headers import Header
 
 DUPLICATE = "a duplicate"
 

@@ -16,7 +16,7 @@ from mammoshape.exam.view import View
 from mammoshape.fingerprints import pixel_hash
 from mammoshape.io.images import is_image_file
 from mammoshape.io.outlines import holds_outlines, is_outline_file, looks_like_mask
-from mammoshape.io.outlines.pictures import mask_size
+from mammoshape.io.outlines.mask_files import mask_size
 from mammoshape.pipeline import Pipeline
 from mammoshape.sample import synthetic_mammogram
 

@@ -17,7 +17,7 @@ from mammoshape.diagnosis.model import as_model, model_in
 from mammoshape.errors import InputError
 from mammoshape.evidence import diagnostic, report_tables
 from mammoshape.evidence.document import REPORT, Evidence
-from mammoshape.exam.view import Marks
+from mammoshape.exam.view import MassesInMemory
 from mammoshape.features.catalogue import Selection, has_texture, names_in
 from mammoshape.io.files import OutputFolder
 from mammoshape.io.tables import column_key
@@ -34,7 +34,7 @@ _MOST_RESAMPLES = 100_000
 
 
 def train(
-    source: AnyPath | Marks,
+    source: AnyPath | MassesInMemory,
     out: AnyPath | None = None,
     *,
     features: Selection = "auto",
@@ -155,7 +155,7 @@ def train(
 
 
 def calibrate(
-    source: AnyPath | Marks | None = None,
+    source: AnyPath | MassesInMemory | None = None,
     out: AnyPath | None = None,
     *,
     model: AnyModel = "default",
@@ -234,7 +234,7 @@ def calibrate(
 
 
 def evaluate(
-    source: AnyPath | Marks,
+    source: AnyPath | MassesInMemory,
     models: AnyModel | Iterable[AnyModel] | None = None,
     *,
     scores: str | Iterable[str] = (),
@@ -391,8 +391,8 @@ def agree(
     return _saved(evidence, out, paths)
 
 
-def _source(source: AnyPath | Marks) -> AnySource:
-    return source if isinstance(source, Marks) else as_path(source)
+def _source(source: AnyPath | MassesInMemory) -> AnySource:
+    return source if isinstance(source, MassesInMemory) else as_path(source)
 
 
 def _names(names: str | Iterable[str]) -> list[str]:

@@ -17,7 +17,7 @@ from mammoshape.doubts import Doubt
 from mammoshape.errors import InputError
 from mammoshape.exam.mark import OWN, Decision, Mark, MaskFile, Opinion
 from mammoshape.exam.view import View
-from mammoshape.io.files import referenced, references
+from mammoshape.io.files import files_at, paths_to_store
 from mammoshape.io.limits import check_size
 from mammoshape.mass import Box, Mass, Shape
 from mammoshape.modelfile import Share
@@ -107,12 +107,12 @@ class SavedMaskFile(Part):
 
     @classmethod
     def of(cls, mask: MaskFile, folder: Path) -> Self:
-        paths = references(mask.path, folder)
+        paths = paths_to_store(mask.path, folder)
         return cls(paths=paths, outline=mask.outline, origin=str(mask.origin), doubts=mask.doubts)
 
     def to_mask(self, folder: Path) -> MaskFile:
         origin = parse_origin(self.origin) or Traced()
-        return MaskFile(referenced(self.paths, folder)[0], self.outline, origin, self.doubts)
+        return MaskFile(files_at(self.paths, folder)[0], self.outline, origin, self.doubts)
 
 
 class SavedMark(Part):
@@ -187,7 +187,9 @@ class SavedView(Part):
         fields["marks"] = [SavedMark.of(mark, folder) for mark in marks]
         if view.file is None:
             return cls(**fields)
-        return cls(paths=(view.alias,) if view.alias else references(view.file, folder), **fields)
+        return cls(
+            paths=(view.alias,) if view.alias else paths_to_store(view.file, folder), **fields
+        )
 
     def line_with(self, mark: SavedMark) -> str:
         """As a line of a results folder, with this mark in place of its own."""
@@ -197,7 +199,7 @@ class SavedView(Part):
         """Outlines that stay `packed` take little memory."""
         check_size(self.shape[-2:], math.prod(self.shape[:-2]))
         fields = dict(self)
-        places = referenced(fields.pop("paths"), folder)
+        places = files_at(fields.pop("paths"), folder)
         fields["marks"] = tuple(mark.to_mark(self.shape, folder, packed) for mark in self.marks)
         view = View(file=next(iter(places), None), **fields)
         if len(places) > 1 and not holds_its_image(view):
@@ -216,7 +218,7 @@ class SavedModel(Part):
     @classmethod
     def of(cls, model: Model, folder: Path) -> Self:
         bundled = model.source in BUNDLED_MODELS
-        nearby = "" if bundled else references(Path(model.source), folder)[0]
+        nearby = "" if bundled else paths_to_store(Path(model.source), folder)[0]
         threshold = model.card.threshold
         return cls(source=model.source, threshold=threshold, sha256=model.sha256, nearby=nearby)
 
@@ -224,7 +226,7 @@ class SavedModel(Part):
         """None if the model is gone or has changed."""
         sources: list[str | Path] = [self.source]
         if self.source not in BUNDLED_MODELS:
-            sources = [*referenced([self.nearby or Path(self.source).name, self.source], folder)]
+            sources = [*files_at([self.nearby or Path(self.source).name, self.source], folder)]
         for source in sources:
             try:
                 model = load_model(source, self.threshold)

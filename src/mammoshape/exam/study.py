@@ -27,7 +27,7 @@ from mammoshape.exam.study_format import (
 from mammoshape.exam.view import View, middle_hash
 from mammoshape.exam.workspace import Workspace
 from mammoshape.features.catalogue import select
-from mammoshape.io.files import referenced, write_atomically
+from mammoshape.io.files import files_at, write_atomically
 from mammoshape.io.limits import MAX_TEXT_BYTES, check_text_size
 from mammoshape.mammogram import is_believable
 from mammoshape.pipeline import measuring_hash
@@ -182,7 +182,7 @@ def read_study(path: Path, ask: Callable[[str], Path | None] | None = None) -> S
     results, layers = index.results, index.layers
     for position, (view, saved) in enumerate(zip(views, index.views, strict=True)):
         if view.file and (ask or is_format_1):
-            places = referenced(saved.paths, path.parent)
+            places = files_at(saved.paths, path.parent)
             views[position] = found = _located(view, places, path, ask, is_format_1)
             if found.fingerprint != view.fingerprint:  # these came from misread pixels
                 results = _reset(results, position, findings={})

@@ -29,7 +29,7 @@ class Suggestion(NamedTuple):
         return self.frame, self.detection.box.corners
 
 
-class Search(NamedTuple):
+class FinishedSearch(NamedTuple):
     """`threshold` is the detector's."""
 
     view: View
@@ -39,14 +39,16 @@ class Search(NamedTuple):
     warnings: list[str]
 
 
-def search(view: View, frame: int | None = None) -> Search:
+def search(view: View, frame: int | None = None) -> FinishedSearch:
     """Search a view for masses. Of a stack, that is by default the middle slice."""
     view, detector = view.read(), as_detector("auto")
     if frame is None and len(view.shape) > 2:
         frame = view.shape[0] // 2
     image = view.image(frame)
     assert image is not None
-    return Search(view, frame, detector.search(image), detector.threshold, search_warnings(image))
+    return FinishedSearch(
+        view, frame, detector.search(image), detector.threshold, search_warnings(image)
+    )
 
 
 @dataclass
@@ -57,7 +59,7 @@ class _FoundOnView:
     found: dict[int | None, list[Suggestion]] = field(default_factory=dict)
 
 
-class Suggestions:
+class SuggestionStore:
     """The latest search of each image or slice. `threshold` is the least `p_mass` on show.
 
     `chosen` is the one that is decided next, with its view's id.
@@ -70,7 +72,7 @@ class Suggestions:
         self.threshold: float | None = None
         self.chosen: tuple[str, Suggestion] | None = None
 
-    def store(self, done: Search) -> None:
+    def store(self, done: FinishedSearch) -> None:
         """The detector's threshold holds until the user sets another."""
         view, frame, found, usual, _ = done
         self._searches[view.id] = searches = self._of(view)

@@ -238,7 +238,7 @@ def exams_of(views: Iterable[View]) -> list[Exam]:
     return exams
 
 
-class Marks(tuple[Marked, ...]):
+class MassesInMemory(tuple[Marked, ...]):
     """Masses as a source that has no file, such as those that are marked in the viewer."""
 
 

@@ -12,7 +12,7 @@ from mammoshape.io.dicom_fields import code, number
 from mammoshape.io.dicom_grey import presented
 from mammoshape.io.dicom_pixels import stored_values
 from mammoshape.io.dicom_tags import tags_of
-from mammoshape.io.image_file import ImageFile
+from mammoshape.io.frames import ImageFile
 from mammoshape.io.limits import check_size
 from mammoshape.mammogram import Mammogram, split_colour
 

@@ -8,7 +8,7 @@ from pydicom import Dataset, uid
 from pydicom.tag import Tag
 
 from mammoshape.io.dicom_tags import KEYWORDS, tags_of, text_of
-from mammoshape.io.headers import MASK, Header
+from mammoshape.io.file_kinds import MASK, Header
 from mammoshape.mammogram import Tags
 
 _IDENTITY = ("IssuerOfPatientID", "PatientBirthDate", "PatientName")

@@ -77,13 +77,13 @@ def relative_path(path: Path, folder: Path) -> str:
     return path.as_posix()
 
 
-def references(path: Path, folder: Path) -> tuple[str, ...]:
+def paths_to_store(path: Path, folder: Path) -> tuple[str, ...]:
     """Where a file in `folder` looks for `path`. Relative first, so that both can move together."""
     return relative_path(path, folder), str(path.parent.resolve() / path.name)
 
 
-def referenced(names: Sequence[str], folder: Path) -> list[Path]:
-    """Those of `references` that lead to a file, or else where the first points."""
+def files_at(names: Sequence[str], folder: Path) -> list[Path]:
+    """Those of `paths_to_store` that lead to a file, or else where the first points."""
     places = list(dict.fromkeys(Path(os.path.normpath(folder.resolve() / name)) for name in names))
     return [place for place in places if place.exists()] or places[:1]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mammoshape.checks import as_path, as_whole_number
 from mammoshape.errors import reading
-from mammoshape.io.image_file import ImageFile
+from mammoshape.io.frames import ImageFile
 from mammoshape.mammogram import Array, Mammogram, Spacing
 
 __all__ = [

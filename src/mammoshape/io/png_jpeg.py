@@ -8,7 +8,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from PIL.ImageFile import ImageFile as Picture
 
 from mammoshape.errors import InputError
-from mammoshape.io.image_file import ImageFile, upright
+from mammoshape.io.frames import ImageFile, upright
 from mammoshape.io.limits import check_size
 from mammoshape.mammogram import Array, Mammogram
 

@@ -8,7 +8,7 @@ import tifffile
 from tifffile import PHOTOMETRIC
 
 from mammoshape.errors import InputError
-from mammoshape.io.image_file import ImageFile, upright
+from mammoshape.io.frames import ImageFile, upright
 from mammoshape.io.limits import MAX_PAGES, check_size
 from mammoshape.mammogram import Array, Mammogram
 from mammoshape.mass import Shape

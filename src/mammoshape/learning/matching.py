@@ -21,8 +21,8 @@ from mammoshape.features.catalogue import Selection, names_in
 from mammoshape.finding import Finding
 from mammoshape.learning.dataset import Example
 from mammoshape.learning.measuring import Measuring
-from mammoshape.learning.outline_scores import overlap
 from mammoshape.learning.parties import Party
+from mammoshape.learning.segmenter_trial import overlap
 from mammoshape.pipeline import Pipeline
 
 LEAST_DICE = 0.1

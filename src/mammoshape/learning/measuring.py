@@ -29,8 +29,8 @@ from mammoshape.features.catalogue import (
 from mammoshape.io.columns import NAMES, has_columns
 from mammoshape.io.tables import Table, column_key, parse_number, read_table
 from mammoshape.learning.dataset import SIZE, Dataset, Example
+from mammoshape.learning.feature_tables import NO_LABEL, NOT_MEASURED, lacking, table_dataset
 from mammoshape.learning.stability import nudged
-from mammoshape.learning.tables import NO_LABEL, NOT_MEASURED, lacking, table_dataset
 from mammoshape.mass import CORNERS
 from mammoshape.origins import Automatic, Traced
 from mammoshape.pipeline import Pipeline

@@ -19,7 +19,7 @@ from mammoshape.io.files import OutputFolder
 from mammoshape.learning.cards import describe
 from mammoshape.learning.conversion import pipeline_bytes, probabilities_of
 from mammoshape.learning.dataset import Dataset, Example
-from mammoshape.learning.tables import described
+from mammoshape.learning.feature_tables import with_provenance
 from mammoshape.modelfile import Card
 
 
@@ -103,7 +103,7 @@ def save_model(
     if not named or len(columns) != pipeline.n_features_in_ or len(classes) != len(table):
         raise InputError("Give the named feature columns and the labels that it was fitted on.")
     records: list[dict[Any, Any]] = table.to_dict("records")
-    rows = [described(FeatureRow(_numbers(record)), record) for record in records]
+    rows = [with_provenance(FeatureRow(_numbers(record)), record) for record in records]
     if isinstance(features, list | tuple):
         rows = [
             x if isinstance(x, FeatureRow) else row for x, row in zip(features, rows, strict=True)

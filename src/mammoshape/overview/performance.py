@@ -13,8 +13,8 @@ from mammoshape.features import FeatureRow
 from mammoshape.io.tables import Row
 from mammoshape.learning.dataset import Dataset, Example
 from mammoshape.learning.evaluation import Evaluation, how_unseen
+from mammoshape.learning.feature_tables import with_provenance
 from mammoshape.learning.scores import Scores
-from mammoshape.learning.tables import described
 from mammoshape.learning.validation import check_patients
 
 
@@ -34,7 +34,7 @@ def against_the_labels(
     for view, mark in labelled:
         row = rows[mark.id]
         values = FeatureRow({name: cell for name, cell in row.items() if isinstance(cell, float)})
-        described(values, row).fingerprints |= fingerprints.get(mark.id, set())
+        with_provenance(values, row).fingerprints |= fingerprints.get(mark.id, set())
         examples.append(Example(view, mark, values))
     try:
         data = Dataset(tuple(examples), model.features).unseen(model.card.fingerprints)

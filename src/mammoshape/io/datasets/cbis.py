@@ -9,7 +9,7 @@ from pathlib import Path
 from mammoshape.errors import InputError
 from mammoshape.io.cells import parse_label
 from mammoshape.io.datasets.listing import IMAGE_SUFFIXES, Listing
-from mammoshape.io.outlines.pictures import mask_size
+from mammoshape.io.outlines.mask_files import mask_size
 from mammoshape.io.tables import read_table
 
 _MASK_COLUMNS = ("roi_mask_file_path", "cropped_image_file_path")

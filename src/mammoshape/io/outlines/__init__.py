@@ -195,14 +195,14 @@ def frame_of(path: Path, image: Mammogram | None, outline: str | None) -> int | 
 
 def looks_like_mask(path: str | PathLike[str]) -> bool:
     """Whether it is a picture or a stack whose stored values are plainly a mask or labels."""
-    from mammoshape.io.outlines.pictures import mask_size
+    from mammoshape.io.outlines.mask_files import mask_size
 
     return mask_size(Path(path)) > 0
 
 
 def _outlines(path: Path, image: Mammogram | None) -> list[Outline]:
     """Those of this image, on any slice."""
-    module, target = reader_of(path) or "pictures", Target(image)
+    module, target = reader_of(path) or "mask_files", Target(image)
     outlines: list[Outline] = importlib.import_module(f"{__name__}.{module}").read(path, target)
     if not outlines:
         raise InputError("it holds no outline of a mass.")

@@ -9,7 +9,7 @@ from psygnal import Signal
 
 from mammoshape.errors import InputError
 from mammoshape.exam.boxes import Boxing
-from mammoshape.exam.suggestions import Suggestions
+from mammoshape.exam.suggestions import SuggestionStore
 from mammoshape.exam.view import View
 from mammoshape.exam.workspace import Computed, Workspace
 from mammoshape.pipeline import Pipeline
@@ -30,7 +30,7 @@ class Editor:
 
     def __init__(self) -> None:
         self.workspace = Workspace(Pipeline.load())
-        self.suggestions = Suggestions()
+        self.suggestions = SuggestionStore()
         self.edit_queue, self.result_queue = JobQueue(), JobQueue()
         self.live_widgets: weakref.WeakSet[Any] = weakref.WeakSet()
         self.features: tuple[str, ...] = ("shape",)

@@ -7,11 +7,11 @@ from concurrent.futures import CancelledError, Future
 
 from psygnal import Signal
 
+from mammoshape.cohort.desks import Desk, SecondOpinions, open_reading
 from mammoshape.cohort.exam_list import ExamList
-from mammoshape.cohort.readings import Desk, SecondOpinions, open_reading
 from mammoshape.display.hanging import Pair, ids_on, pages_of
 from mammoshape.errors import InputError
-from mammoshape.exam.suggestions import Search, search
+from mammoshape.exam.suggestions import FinishedSearch, search
 from mammoshape.exam.view import View
 from mammoshape.plugin.binding.tile import Tile
 from mammoshape.plugin.binding.viewer import Binding
@@ -34,7 +34,7 @@ class ExamBrowser:
         self.desk: Desk | None = None
         self.others, self.page, self.earlier = SecondOpinions(), 0, ""
         self._wanted: object = None
-        self._searching: dict[str, Future[Search]] = {}
+        self._searching: dict[str, Future[FinishedSearch]] = {}
         cohort.closed.connect(self._forget)
         binding.editor.history_moved.connect(self._follow_undo)
 
@@ -164,7 +164,7 @@ class ExamBrowser:
                 self._searching[view.id] = future = self._cohort.ahead.submit(search, view)
                 self.searches.submit(self._storing(view.id, future), self._say)
 
-    def _storing(self, view_id: str, future: Future[Search]) -> Job:
+    def _storing(self, view_id: str, future: Future[FinishedSearch]) -> Job:
         with contextlib.suppress(CancelledError, InputError):  # showing the view says what is wrong
             found = yield future.result
             if view_id in self._workspace.views and not self._workspace.views[view_id].is_read:

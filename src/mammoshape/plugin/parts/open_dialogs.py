@@ -6,7 +6,7 @@ from pathlib import Path
 from napari.layers import Image, Layer
 from qtpy.QtWidgets import QFileDialog, QMessageBox
 
-from mammoshape.cohort.readings import has_blind_readers
+from mammoshape.cohort.desks import has_blind_readers
 from mammoshape.display.file_layers import is_ours
 from mammoshape.display.films import pyramid
 from mammoshape.display.view_layers import LayerData

@@ -8,8 +8,8 @@ from magicgui.widgets import CheckBox, LineEdit
 from napari.components import ViewerModel
 from qtpy.QtWidgets import QFileDialog, QMessageBox
 
+from mammoshape.cohort.desks import desk_for
 from mammoshape.cohort.layout import is_review
-from mammoshape.cohort.readings import desk_for
 from mammoshape.errors import InputError
 from mammoshape.plugin.jobs import Job
 from mammoshape.plugin.parts.controls import ask_for_file, column, page, plain_label, row

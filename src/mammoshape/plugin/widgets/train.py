@@ -16,7 +16,7 @@ from qtpy.QtWidgets import QFileDialog
 import mammoshape as ms
 from mammoshape.cohort.batches import IN_THIS_PROCESS, Progress
 from mammoshape.errors import InputError
-from mammoshape.exam.view import Marks
+from mammoshape.exam.view import MassesInMemory
 from mammoshape.plugin.jobs import Job
 from mammoshape.plugin.parts import learning_options as options
 from mammoshape.plugin.parts.choices import ModelChoice
@@ -120,7 +120,7 @@ class TrainWidget(Panel):
 
         ask_to_open(self, "Open labelled masses", add, studies_too=True)
 
-    def _masses(self, chosen: Path | str) -> Path | Marks:
+    def _masses(self, chosen: Path | str) -> Path | MassesInMemory:
         self.work.check_idle()
         if self.workspace.blind:
             raise InputError("Not during a blind reading, since the figures tell of the answers.")
@@ -130,7 +130,7 @@ class TrainWidget(Panel):
             return review.folder if review.has_files else review.cohort
         if not (marks := self.label_controls.marked()):
             raise InputError("No mass is marked. Mark some, or choose a manifest or a table.")
-        return Marks(marks)
+        return MassesInMemory(marks)
 
     def _train(self) -> None:
         masses, given = self._masses(self.source.value), self.training() | self.texture()
@@ -169,7 +169,7 @@ class TrainWidget(Panel):
 
     def _start(self, source: object, work: Callable[..., Evidence]) -> None:
         how = {"segmenter": self.workspace.pipeline.segmenter.source}
-        jobs = IN_THIS_PROCESS if isinstance(source, Marks) else None
+        jobs = IN_THIS_PROCESS if isinstance(source, MassesInMemory) else None
 
         def run(progress: Progress) -> tuple[Evidence, bytes | None]:
             self.session.cohort.saver.wait()

@@ -16,7 +16,7 @@ from mammoshape.exam.mark import Mark
 from mammoshape.exam.saved import SavedMark
 from mammoshape.exam.view import View
 from mammoshape.io.file_names import safe_name
-from mammoshape.io.files import referenced
+from mammoshape.io.files import files_at
 from mammoshape.mass import Box
 from mammoshape.prompts import Detection
 
@@ -130,6 +130,6 @@ def _second_opinions(folders: list[Path]) -> SecondOpinions:
             for decision in read_review_file(folder).decisions:
                 if box := decision.place:
                     said = name, box, decision.view.marks[0]
-                    for file in referenced(decision.view.paths, folder):
+                    for file in files_at(decision.view.paths, folder):
                         others.said.setdefault(file.resolve(), []).append(said)
     return others

@@ -8,9 +8,9 @@ from mammoshape.cohort.folder import why_skipped
 from mammoshape.cohort.layout import UNFINISHED
 from mammoshape.cohort.pseudonyms import key_file
 from mammoshape.cohort.results_table import ResultsTable
-from mammoshape.cohort.searching import Search
+from mammoshape.cohort.searching import SearchSettings
 from mammoshape.cohort.settings import Settings
-from mammoshape.cohort.sources import Source
+from mammoshape.cohort.sources import CohortSource
 from mammoshape.diagnosis import RESEARCH_ONLY
 from mammoshape.export.style import counted
 from mammoshape.finding import FOR_PROGRAMS, for_the_screen
@@ -18,10 +18,10 @@ from mammoshape.io.files import OutputFolder
 
 
 def run(
-    source: Source,
+    source: CohortSource,
     settings: Settings,
     out: Path | None,
-    search: Search | None,
+    search: SearchSettings | None,
     *,
     pseudonyms: bool = False,
     show_features: bool = False,

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from mammoshape.errors import InputError
-from mammoshape.io.image_file import upright
+from mammoshape.io.frames import upright
 from mammoshape.io.images import is_dicom, is_tiff
 from mammoshape.io.limits import check_size
 from mammoshape.io.outlines.label_images import outlines_in

@@ -23,7 +23,7 @@ _READ = {*NAMES, *CORNERS}
 _DECLINED = Doubt("declined", "Its table calls it not assessable.", blocks=True)
 
 
-def described(row: FeatureRow, cells: Mapping[str, object]) -> FeatureRow:
+def with_provenance(row: FeatureRow, cells: Mapping[str, object]) -> FeatureRow:
     """Give a row the origin, fingerprints, texture settings and doubt that its cells state."""
     row.origin = parse_origin(str(cells.get("outline_origin", "")))
     row.fingerprints = fingerprints.in_cell(str(cells.get("fingerprints", "")))
@@ -69,7 +69,7 @@ def table_dataset(table: Table, columns: tuple[str, ...], folder: Path) -> Datas
             notes.append(f"Left out line {line}: it has no label, or no values.")
             left_out[NOT_MEASURED if mark.best_label else NO_LABEL] += 1
             continue
-        examples.append(Example(view, mark, described(row, text)))
+        examples.append(Example(view, mark, with_provenance(row, text)))
     if not examples:
         raise InputError(" ".join(["no row has both a label and values.", *labelled.notes]))
     return Dataset(tuple(examples), columns, (*notes, *labelled.notes), tuple(left_out.items()))
