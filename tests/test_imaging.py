@@ -63,7 +63,7 @@ def test_a_framed_ramp_has_the_values_of_its_cells_centres(extent):
 
 @pytest.mark.parametrize("tips", [3, 7, 16])
 def test_the_closing_is_scipys(tips):
-    subject, _ = subject_of(None, mask := raster(star_curve(tips, 150, 60)))
+    subject = subject_of(None, mask := raster(star_curve(tips, 150, 60)))
     _, inside, closed = closing(subject)
     expected = ndimage.binary_closing(inside, disk(16))
     assert np.array_equal(closed, expected)

@@ -72,7 +72,7 @@ def test_only_a_spicules_narrow_angles_count():
 
 @given(blobs())
 def test_each_polygon_model_is_shapelys_simplification(points):
-    subject, _ = subject_of(None, raster(points))
+    subject = subject_of(None, raster(points))
     curve = outline(subject)
     ring = shapely.LineString([*curve.points, curve.points[0]])
     for share, model in zip(TOLERANCES, polygon_models(subject), strict=True):

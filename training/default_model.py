@@ -48,7 +48,7 @@ METHOD = "cross-validation by patient"
 
 def network_row(graph: Graph, pixels: Array, mass: ms.Mass) -> dict[str, float]:
     seen = learned.network_input(pixels, *learned.field_of_view(mass, (1, 1)))
-    values = learned.as_features(learned.read(graph, seen).logits)
+    values = learned.as_features(learned.ask(graph, seen).logits)
     return {feature.name: value for feature, value in zip(learned.FEATURES, values, strict=True)}
 
 

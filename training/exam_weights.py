@@ -78,7 +78,7 @@ def case_of(view: View, network: Graph) -> SearchedView:
         seen = learned.network_input(
             image.pixels, *learned.field_of_view(finding.mass, image.spacing)
         )
-        outputs = learned.as_features(learned.read(network, seen).logits)
+        outputs = learned.as_features(learned.ask(network, seen).logits)
         finding.features.update(zip((f.name for f in learned.FEATURES), outputs, strict=True))
         finding = replace(finding, p_malignant=finding.model.predict(finding.features))
         return Candidate(sighting_of(finding, finding.describe()), truths[index])

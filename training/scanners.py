@@ -5,7 +5,7 @@ import numpy as np
 from generated import log_uniform
 from numpy.random import Generator
 
-from mammoshape.imaging import blurred, numbers_in_unit_range, resized
+from mammoshape.imaging import blurred, resized, unit_range
 from mammoshape.mammogram import Array
 
 
@@ -60,7 +60,7 @@ def rescanned(image: Array, across: float, random: Generator, coarse: float) -> 
 
     The image shows a mass of `across` pixels.
     """
-    image, size = numbers_in_unit_range(image), image.shape[::-1]
+    image, size = np.nan_to_num(unit_range(image)), image.shape[::-1]
     if random.random() < 0.6:
         image = image ** log_uniform(random, 0.6, 1.8)
     if random.random() < 0.25:

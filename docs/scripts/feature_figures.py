@@ -19,7 +19,7 @@ from mammoshape.features.surroundings import BANDS, surroundings
 
 ORANGE, BLUE, GREY = "#D55E00", "#0072B2", "#DDDDDD"
 sample = ms.synthetic_mammogram()
-lobed, spiky = (subject_of(sample.image, sample.masses[k])[0] for k in ("lobulated", "spiculated"))
+lobed, spiky = (subject_of(sample.image, sample.masses[k]) for k in ("lobulated", "spiculated"))
 figure = Figure(figsize=(12, 10), layout="constrained")
 panels = iter(figure.subplots(3, 4).flat)
 

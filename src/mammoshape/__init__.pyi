@@ -4,7 +4,7 @@ from .cohort.linking import link_lesions as link_lesions
 from .detection import detect as detect
 from .diagnosis import Model as Model
 from .diagnosis import load_model as load_model
-from .diagnosis.views import joint_probability as joint_probability
+from .diagnosis.joining import joint_probability as joint_probability
 from .errors import InputError as InputError
 from .evidence.api import agree as agree
 from .evidence.api import calibrate as calibrate

@@ -26,12 +26,6 @@ def unit_range(pixels: Array) -> Array:
     return np.asarray(shifted, np.float32)
 
 
-def numbers_in_unit_range(pixels: Array) -> Array:
-    """As `unit_range`, but pixels that are not numbers count as the darkest, and constant as 0."""
-    grey = unit_range(only_numbers(pixels))
-    return np.zeros_like(grey) if np.isnan(grey[0, 0]) else grey
-
-
 def only_numbers(pixels: Array) -> Array:
     """With the darkest value in place of pixels that are not numbers."""
     if pixels.dtype.kind != "f" or (finite := np.isfinite(pixels)).all():

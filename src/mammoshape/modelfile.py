@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
@@ -156,6 +156,18 @@ def model_content(path: Path) -> bytes:
     return path.read_bytes()
 
 
+@dataclass(frozen=True)
+class BundledNetwork:
+    graph: Graph
+    card: NetworkCard
+
+
+@functools.cache
+def bundled_network(name: Literal["segmenter", "refiner", "network"]) -> BundledNetwork:
+    """`network` is the one that diagnoses."""
+    return BundledNetwork(*read_model(BUNDLED / f"{name}.onnx", NetworkCard))
+
+
 @functools.cache
 def bundled_sha256(*names: str) -> str:
     """Of one bundled file, or of several after each other."""
@@ -219,10 +231,6 @@ def _parse_network(content: bytes) -> tuple[Graph, NetworkCard]:
 def parse_model[AnyCard: NetworkCard](content: bytes, kind: type[AnyCard]) -> tuple[Graph, AnyCard]:
     graph = LoadedGraph(content)
     return graph, _parse_card(graph.metadata.get(_CARD_KEY), kind)
-
-
-def share_among_threads(count: int) -> None:
-    """The networks now choose their own threads."""
 
 
 def _parse_card[AnyCard: NetworkCard](text: str | None, kind: type[AnyCard]) -> AnyCard:

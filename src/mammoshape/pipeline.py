@@ -17,9 +17,9 @@ from mammoshape.arguments import (
     as_where,
 )
 from mammoshape.diagnosis import NOT_ASSESSABLE, Diagnosis, Model
+from mammoshape.diagnosis.birads_words import suggested_words
 from mammoshape.diagnosis.image_doubts import image_doubts
 from mammoshape.diagnosis.model import as_model
-from mammoshape.diagnosis.words import suggested_words
 from mammoshape.doubts import (
     NO_MASS,
     OVERRULED,

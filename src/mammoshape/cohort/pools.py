@@ -111,6 +111,7 @@ def _without_tracebacks() -> Iterator[None]:
 def _prepare_worker() -> None:
     cv2.setNumThreads(1)
     threadpoolctl.threadpool_limits(1)
+    os.environ["OMP_NUM_THREADS"] = "1"  # for the networks
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
     threading.Thread(target=_exit_with_parent, args=[os.getppid()], daemon=True).start()
 

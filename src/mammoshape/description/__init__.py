@@ -104,14 +104,14 @@ def describe(
     words: Mapping[str, Mapping[str, float]],
 ) -> Description:
     """`words` are `Finding.words`, which are empty for a mass without a diagnosis."""
-    subject, is_calibrated = subject_of(image, mass, spacing)
+    subject = subject_of(image, mass, spacing)
     try:
         long_axis, short_axis = axes(subject)
     except Undefined:
         long_axis = short_axis = math.nan
     rank = density_rank(image, mass) if image else math.nan
     return Description(
-        "mm" if is_calibrated else "px",
+        "mm" if subject.is_calibrated else "px",
         long_axis,
         short_axis,
         2 * math.sqrt(mass.area * math.prod(subject.pixel) / math.pi),

@@ -8,7 +8,7 @@ from scipy.special import log_expit
 
 from mammoshape.detection.peaks import Candidate
 from mammoshape.mammogram import Array, Mammogram
-from mammoshape.segmentation.glance import Place, bundled_network, glances
+from mammoshape.segmentation.glance import Place, glances
 
 LOOKED_AT = 8
 WEIGHTS = ("first stage", "second stage", "intercept")
@@ -26,7 +26,7 @@ def evidence(image: Mammogram, found: Sequence[Candidate]) -> Array:
     """For each candidate, the values that `WEIGHTS` multiply."""
     places = [place_of_candidate(each, image.pixel_aspect) for each in found[:LOOKED_AT]]
     second = np.full(len(found), _NOT_LOOKED_AT)
-    for index, glance in enumerate(glances(image, places, bundled_network()[0], _VIEWS)):
+    for index, glance in enumerate(glances(image, places("segmenter").graph, _VIEWS)):
         assert glance.kinds is not None
         second[index] = glance.kinds[0]
     return np.column_stack([[each.logit for each in found], second, np.ones(len(found))])

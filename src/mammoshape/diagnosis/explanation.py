@@ -8,8 +8,8 @@ import numpy as np
 
 from mammoshape.arguments import AnyImage, AnyMass
 from mammoshape.diagnosis.factors import SCORE, Factor, factors_of, typical_probability
+from mammoshape.diagnosis.joining import log_odds
 from mammoshape.diagnosis.model import Model
-from mammoshape.diagnosis.views import log_odds
 from mammoshape.features import learned, row_of, subject_of
 from mammoshape.features.declaration import Subject
 from mammoshape.imaging import blurred
@@ -98,7 +98,7 @@ class Explanation:
 def explain_mass(
     image: AnyImage | None, mass: AnyMass, model: Model, spacing: float | Spacing | None = None
 ) -> Explanation:
-    subject, _ = subject_of(image, mass, spacing)
+    subject = subject_of(image, mass, spacing)
     subject.texture = model.texture or subject.texture
     row = row_of(subject, model.features)
     factors = factors_of(model, model.inputs(row), subject)
@@ -137,7 +137,7 @@ def _heat_map(subject: Subject) -> HeatMap:
     centre, extent = learned.field_of_view(subject.mass, subject.pixel)
     (y0, x0), (y1, x1) = centre - extent / 2, centre + extent / 2
     whole = Box(x0, y0, x1, y1)
-    evidence = blurred(learned.reading(subject).evidence, _SMOOTHING)
+    evidence = blurred(learned.answer(subject).evidence, _SMOOTHING)
     values = cv2.resize(evidence, whole.shape[::-1], interpolation=cv2.INTER_CUBIC)
     box = whole.clipped(subject.mass.image_shape)
     return HeatMap(values[box.slices_within(whole)], box)

@@ -71,17 +71,17 @@ def _usual(model: Model, name: str) -> float | None:
 
 def _zones(subject: Subject, usual: float) -> Iterator[tuple[str, float]]:
     """The network's score is the mean of its map, so each zone has an exact share of it."""
-    reading, mass = learned.reading(subject), subject.mass
+    answer, mass = learned.answer(subject), subject.mass
     centre, extent = learned.field_of_view(mass, subject.pixel)
     room = mass.box.grown(*mass.box.shape)
     inside = framed(
-        mass.within(room).view(np.uint8), centre - (room.y0, room.x0), extent, len(reading.evidence)
+        mass.within(room).view(np.uint8), centre - (room.y0, room.x0), extent, len(answer.evidence)
     )
     radius = len(inside) / (2 * learned.EXTENT)
     distance = signed_distance(inside > inside.max() / 2) / radius
-    excess = (reading.evidence - usual) / reading.evidence.size
+    excess = (answer.evidence - usual) / answer.evidence.size
     at_the_margin = float(excess[np.abs(distance) <= _MARGIN].sum())
-    yield _margin_words(reading.logits, at_the_margin > 0), at_the_margin
+    yield _margin_words(answer.logits, at_the_margin > 0), at_the_margin
     yield "look of its centre", float(excess[distance < -_MARGIN].sum())
     yield "look of the tissue around", float(excess[distance > _MARGIN].sum())
 

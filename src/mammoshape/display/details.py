@@ -30,7 +30,7 @@ def details_of(view: View, mark: Mark, finding: Finding | None) -> Details:
     image, ends, explanation = view.image(mark.frame), None, None
     spacing = image.spacing if image else view.spacing
     with contextlib.suppress(Undefined):
-        ends = calipers(subject_of(image, mark.mass, spacing)[0])
+        ends = calipers(subject_of(image, mark.mass, spacing))
     if finding and finding.model and finding.prediction != NOT_ASSESSABLE:
         explanation = replace(finding, image=image).explain()
     words = finding.words if finding else {}

@@ -10,13 +10,13 @@ from mammoshape.evidence import figures, methods
 from mammoshape.evidence.diagnostic import MOST_ROWS, of_scores, shown_of
 from mammoshape.evidence.document import Evidence, Section
 from mammoshape.export.style import counted
-from mammoshape.features import learned
 from mammoshape.features.catalogue import needs_the_network
 from mammoshape.io.tables import Row
 from mammoshape.learning import stability
 from mammoshape.learning.classifiers import TUNED
 from mammoshape.learning.recalibration import INTERCEPT_PRIOR, SLOPE_PRIOR, Calibrated
 from mammoshape.learning.training import Trained
+from mammoshape.modelfile import bundled_network
 
 _CLASSIFIERS = {
     "knn": "A nearest-neighbour classifier",
@@ -178,7 +178,7 @@ def _calibration_methods(
 def _network(columns: Sequence[str]) -> str:
     if not needs_the_network(columns):
         return ""
-    training_data = learned.bundled_network()[1].training_data.rstrip(".")
+    training_data = bundled_network("network").card.training_data.rstrip(".")
     return (
         "Learned features came from the bundled convolutional network, which was not retrained "
         f"(training data: {training_data})."

@@ -51,7 +51,7 @@ _AUTOMATIC = Automatic("auto", 1)
 _MEASURING_HASH = "a7e9407f3ac8d4852f97188e088be12234be96e6cb22c26939e734dfca9bcb25"
 
 
-class _Mass(SavedMass):
+class _StoredMass(SavedMass):
     plane: tuple[int, ...] = ()
 
 
@@ -79,7 +79,7 @@ class _Labels(Part):
 
     name: str
     automatic: bool
-    masses: dict[PositiveInt, _Mass]
+    masses: dict[PositiveInt, _StoredMass]
     records: dict[int, _OutlineHistory] = {}
     marks: dict[int, dict[str, str]] = {}
     results: dict[str, dict[int, _WidgetResult]] = {}
@@ -87,7 +87,7 @@ class _Labels(Part):
     model: SavedModel | None = None
 
 
-class _View(Part):
+class _StoredView(Part):
     name: str
     paths: tuple[str, ...]
     sha256: str
@@ -98,8 +98,8 @@ class _View(Part):
     labels: list[_Labels] = []
 
 
-class _Study(Part):
-    views: list[_View]
+class _StoredStudy(Part):
+    views: list[_StoredView]
 
 
 def doubts_in(text: str) -> tuple[Doubt, ...]:
@@ -109,7 +109,7 @@ def doubts_in(text: str) -> tuple[Doubt, ...]:
 
 
 def migrated_study(fields: object) -> StudyIndex:
-    old = validated(_Study, fields)
+    old = validated(_StoredStudy, fields)
     # Each layer had a model of its own. Results of another than the last are computed anew.
     models = [labels.model for view in old.views for labels in view.labels if labels.model]
     model = models[-1] if models else None
@@ -170,7 +170,7 @@ def on_its_image(view: View) -> View | None:
     return replace(view, fingerprint=now.fingerprint) if now and now.shape == view.shape else None
 
 
-def _view(view: _View, marks: list[SavedMark]) -> SavedView:
+def _view(view: _StoredView, marks: list[SavedMark]) -> SavedView:
     from mammoshape.units import millimetres_in  # pint is slow to import
 
     grid = view.grid
@@ -193,7 +193,7 @@ def _view(view: _View, marks: list[SavedMark]) -> SavedView:
     )
 
 
-def _marks(view: _View, labels: _Labels, group: str, shapes: list[_Shape]) -> list[SavedMark]:
+def _marks(view: _StoredView, labels: _Labels, group: str, shapes: list[_Shape]) -> list[SavedMark]:
     """The marks of a labels layer. The shapes that are their boxes are removed from `shapes`."""
     marks = []
     boxed = {number for number, record in labels.records.items() if record.box}
@@ -230,7 +230,7 @@ def _prompt(record: _OutlineHistory, shapes: list[_Shape]) -> SavedPrompt | None
     return SavedPrompt(box=record.box)
 
 
-def _mass(saved: _Mass, record: _OutlineHistory | None, shape: tuple[int, ...]) -> SavedMass:
+def _mass(saved: _StoredMass, record: _OutlineHistory | None, shape: tuple[int, ...]) -> SavedMass:
     if len(saved.plane) != len(shape) - 2:
         raise InputError("an outline lies off its image.")
     mass = saved.to_mass(shape)

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from mammoshape.diagnosis.views import joint_probability
+from mammoshape.diagnosis.joining import joint_probability
 from mammoshape.errors import InputError
 from mammoshape.exam.mark import Mark
 from mammoshape.exam.view import Marked, MarkKey, View, marks_in

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import logit
 
-from mammoshape.diagnosis.views import log_odds
+from mammoshape.diagnosis.joining import log_odds
 from mammoshape.exam.sightings import Sighting
 from mammoshape.exam.view import View
 from mammoshape.mammogram import Array

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from mammoshape.diagnosis.views import joint_probability, log_odds
+from mammoshape.diagnosis.joining import joint_probability, log_odds
 from mammoshape.exam.pairing import Seen, can_be_paired, joined, opposite_views
 from mammoshape.exam.sightings import Sighting
 from mammoshape.exam.view import View

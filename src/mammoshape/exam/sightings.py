@@ -12,7 +12,7 @@ from mammoshape.description import Description
 from mammoshape.description.landmarks import Landmarks
 from mammoshape.detection.breast import pixel_size
 from mammoshape.diagnosis import NOT_ASSESSABLE
-from mammoshape.diagnosis.views import log_odds
+from mammoshape.diagnosis.joining import log_odds
 from mammoshape.features import learned, measure
 from mammoshape.finding import Finding
 from mammoshape.mammogram import Array

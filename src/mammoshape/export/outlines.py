@@ -115,7 +115,7 @@ def _pixel_borders(mass: Mass) -> list[Array]:
 def polygon_of(mass: Mass) -> Array:
     """(x, y) points, where pixel i spans i to i + 1, that enclose exactly the mass's pixels."""
     try:
-        points = border(subject_of(None, mass)[0]).points
+        points = border(subject_of(None, mass)).points
     except Undefined as reason:
         raise InputError(f"A polygon cannot hold this mass: {reason}.") from None
     turns = (np.roll(points, 1, axis=0) + np.roll(points, -1, axis=0) != 2 * points).any(axis=1)

@@ -118,7 +118,7 @@ def measure(
     >>> round(row["area_mm2"]), round(row["max_diameter_mm"])
     (78, 10)
     """
-    subject, _ = subject_of(image, mass, spacing)
+    subject = subject_of(image, mass, spacing)
     subject.texture = as_texture(texture) or USUAL
     return row_of(subject, features)
 
@@ -146,8 +146,8 @@ def row_of(subject: Subject, features: Selection) -> FeatureRow:
 
 def subject_of(
     image: AnyImage | None, mass: AnyMass, spacing: float | Spacing | None = None
-) -> tuple[Subject, bool]:
-    """Pair a mass with its image, and say whether its sizes are in millimetres."""
+) -> Subject:
+    """Pair a mass with its image and its pixel size."""
     image = None if image is None else as_image(image)
     mass, pixels, aspect = as_mass(mass, image), None, 1.0
     if image is not None:
@@ -160,7 +160,7 @@ def subject_of(
         subject.doubts.append(absurd_spacing(why))
     if pixels is not None and mass.touches_edge:
         subject.doubts.append(AT_EDGE)
-    return subject, spacing is not None
+    return subject
 
 
 @functools.lru_cache(maxsize=64)

@@ -25,7 +25,7 @@ def contour_points(
 
     Raises `Undefined` for a mask that has no outline.
     """
-    subject, calibrated = subject_of(image, mass, spacing)
+    subject = subject_of(image, mass, spacing)
     curve, found = outline(subject), lobes(subject)
     count = len(curve.points)
     kind = np.full(count, "plain", object)
@@ -38,7 +38,7 @@ def contour_points(
     columns = {
         "kind": kind,
         "arc": np.arange(count) / count,
-        f"radius_{'mm' if calibrated else 'px'}": curve.radii,
+        f"radius_{'mm' if subject.is_calibrated else 'px'}": curve.radii,
         "radial_distance": curve.radii / curve.radii[0],
         "curvature": curve.radius * curvature(subject, INFLECTION_SMOOTHING * curve.radius),
         "radial_angle_deg": radial,
@@ -55,7 +55,7 @@ def constructions(
     image: AnyImage | None, mass: AnyMass, spacing: Spacing | None = None
 ) -> dict[str, list[Array]]:
     """The paper's figures as lines of (row, column) image points. `residual` holds regions."""
-    subject, _ = subject_of(image, mass, spacing)
+    subject = subject_of(image, mass, spacing)
     curve, convex, found = outline(subject), hull(subject), lobes(subject)
     points, arm = curve.points, 0.1 * curve.radius
     # The hull's sides that skip most of the outline close its largest pockets.

@@ -12,7 +12,7 @@ from mammoshape.features.declaration import Feature, Subject, Undefined, declare
 from mammoshape.imaging import framed
 from mammoshape.mammogram import Array, Spacing
 from mammoshape.mass import Mass
-from mammoshape.modelfile import BUNDLED, Graph, NetworkCard, read_model
+from mammoshape.modelfile import Graph, bundled_network
 from mammoshape.segmentation.framing import mirrored, standardised, unmirrored
 from mammoshape.segmentation.glance import Place
 
@@ -40,16 +40,11 @@ FEATURES = (
 
 
 @dataclass(frozen=True)
-class Reading:
+class Answer:
     """One logit for each feature, and a map over the input whose mean is the malignancy logit."""
 
     logits: Array
     evidence: Array
-
-
-@functools.cache
-def bundled_network() -> tuple[Graph, NetworkCard]:
-    return read_model(BUNDLED / "network.onnx", NetworkCard)
 
 
 def field_of_view(mass: Mass, pixel: Spacing) -> tuple[Array, Array]:
@@ -67,9 +62,9 @@ def as_input(square: Array) -> Array:
     return standardised(square, len(square) // 7)
 
 
-def read(graph: Graph, seen: Array) -> Reading:
+def ask(graph: Graph, seen: Array) -> Answer:
     mean = unmirrored(graph(mirrored(seen[None]))[0])
-    return Reading(mean.mean(axis=(1, 2), dtype=float), mean[0])
+    return Answer(mean.mean(axis=(1, 2), dtype=float), mean[0])
 
 
 def as_features(logits: Array) -> list[float]:
@@ -85,8 +80,8 @@ def seen_by_the_network(subject: Subject) -> Array:
 
 
 @shared
-def reading(subject: Subject) -> Reading:
-    result = read(bundled_network()[0], seen_by_the_network(subject))
+def answer(subject: Subject) -> Answer:
+    result = ask(bundled_network("network").graph, seen_by_the_network(subject))
     if expit(result.logits[-1]) < MIN_LIKENESS:
         subject.doubts.append(UNLIKE_TRAINING)
     return result
@@ -94,4 +89,4 @@ def reading(subject: Subject) -> Reading:
 
 @declare("learned", references.OURS, *FEATURES)
 def learned(subject: Subject) -> list[float]:
-    return as_features(reading(subject).logits)
+    return as_features(answer(subject).logits)

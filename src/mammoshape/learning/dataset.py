@@ -23,6 +23,7 @@ from mammoshape.features.catalogue import has_texture, needs_the_network
 from mammoshape.finding import Finding
 from mammoshape.io.tables import column_key, is_missing
 from mammoshape.mammogram import Array
+from mammoshape.modelfile import bundled_network
 from mammoshape.texture_settings import USUAL, TextureSettings
 
 # A row identifies its mass if it has this many fractional values, or this many digits in them.
@@ -217,7 +218,7 @@ class Dataset:
         """
         known = set(known)
         if needs_the_network(self.columns if columns is None else columns):
-            known.update(learned.bundled_network()[1].fingerprints)
+            known.update(bundled_network("network").card.fingerprints)
         is_known = [not known.isdisjoint(prints) for prints in self.fingerprints(columns)]
         return np.isin(self.groups, self.groups[is_known])
 

@@ -85,7 +85,7 @@ def rdm_and_xrdm_microseconds(marks: Sequence[Marked], pipeline: Pipeline) -> tu
     """The median time of each from a ready contour; XRDM's includes finding its points."""
 
     def time_both(view: View, mark: Mark) -> list[float]:
-        subject, _ = subject_of(None, outline_of(mark, image_of(view, mark), pipeline))
+        subject = subject_of(None, outline_of(mark, image_of(view, mark), pipeline))
         outline(subject)
         ready, times = subject.steps, []
         for function in (boundary.rdm, boundary.xrdm):

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from mammoshape.diagnosis.views import joint_probability
+from mammoshape.diagnosis.joining import joint_probability
 from mammoshape.exam.lesions import joined_views
 from mammoshape.learning.dataset import Dataset
 from mammoshape.mammogram import Array

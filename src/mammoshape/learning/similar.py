@@ -19,7 +19,7 @@ from mammoshape.mammogram import Array
 from mammoshape.pipeline import Pipeline
 
 
-class _Look(NamedTuple):
+class _Appearance(NamedTuple):
     """A mass's image by its fingerprint, and the network's score and words for it in log odds."""
 
     image: str
@@ -34,7 +34,7 @@ class Library:
 
     def __init__(self) -> None:
         self.chosen: list[Marked] = []
-        self._looks: dict[object, _Look | None] = {}
+        self._looks: dict[object, _Appearance | None] = {}
 
     def open(self, path: Path) -> None:
         if not (labelled := _labelled(read_source(path).views)):
@@ -85,10 +85,10 @@ def _key(view: View, mark: Mark) -> object:
     return view.id, mark.id, mark.prompt, own
 
 
-def _look(pipeline: Pipeline, view: View, mark: Mark) -> _Look:
+def _look(pipeline: Pipeline, view: View, mark: Mark) -> _Appearance:
     image = image_of(view, mark)
-    subject, _ = subject_of(image, outline_of(mark, image, pipeline), None)
+    subject = subject_of(image, outline_of(mark, image, pipeline), None)
     try:
-        return _Look(view.read().fingerprint, learned.reading(subject).logits[:-1])
+        return _Appearance(view.read().fingerprint, learned.answer(subject).logits[:-1])
     except Undefined as reason:
         raise InputError(str(reason)) from None

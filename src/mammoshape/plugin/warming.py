@@ -4,7 +4,6 @@ import functools
 import sys
 from concurrent.futures import Future
 
-import loky
 import numpy as np
 from napari.layers import Image, Labels, Shapes
 
@@ -12,7 +11,6 @@ from mammoshape.detection import as_detector
 from mammoshape.display.sketches import borders_of
 from mammoshape.features.inspection import constructions
 from mammoshape.mass import Box
-from mammoshape.modelfile import share_among_threads
 from mammoshape.pipeline import analyze
 from mammoshape.plugin.jobs import Job, in_thread, pause
 from mammoshape.sample import mass_shadow
@@ -21,14 +19,12 @@ from mammoshape.units import millimetres_in
 # Qt lets go of Python's lock hundreds of times a frame. By default, a busy thread then keeps it
 # for 5 ms each time.
 _SWITCH_SECONDS = 1e-4
-_MOST_THREADS = 4
 
 
 @functools.cache
 def warm_up() -> tuple[Future[None], Future[None]]:
     """The first future is done when napari's layers are quick to make, the second when all is."""
     sys.setswitchinterval(min(sys.getswitchinterval(), _SWITCH_SECONDS))
-    share_among_threads(min(loky.cpu_count(), _MOST_THREADS))
     millimetres_in(["mm"])  # two threads must not both be the first to use pint
     layers = in_thread(_make_layers)
     return layers, in_thread(functools.partial(_analyse, after=layers))

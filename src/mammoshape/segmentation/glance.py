@@ -3,7 +3,6 @@
 The network is told a centre and a size, and never sees the box.
 """
 
-import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from mammoshape.errors import InputError
 from mammoshape.imaging import framed, resized
 from mammoshape.mammogram import Array, Mammogram
 from mammoshape.mass import Box, Mass
-from mammoshape.modelfile import BUNDLED, Graph, NetworkCard, read_model
+from mammoshape.modelfile import Graph
 from mammoshape.segmentation.framing import equalised, facing_flips, standardised
 
 SIDE = 96
@@ -68,11 +67,6 @@ class Glance:
         """Of the outline, if the network's probabilities are right."""
         inside, chosen = expit(self.logits), self.logits > 0
         return float(2 * inside[chosen].sum() / (inside.sum() + np.count_nonzero(chosen) + 1e-6))
-
-
-@functools.cache
-def bundled_network() -> tuple[Graph, NetworkCard]:
-    return read_model(BUNDLED / "segmenter.onnx", NetworkCard)
 
 
 def network_input(square: Array) -> Array:

@@ -1,14 +1,12 @@
 """The fine outline: a second, small network redraws the rough one on the image's own pixels."""
 
-import functools
-
 import cv2
 import numpy as np
 
 from mammoshape.imaging import blurred, resized
 from mammoshape.mammogram import Array, Mammogram
 from mammoshape.mass import Box
-from mammoshape.modelfile import BUNDLED, Graph, NetworkCard, read_model
+from mammoshape.modelfile import Graph
 from mammoshape.segmentation.framing import facing_flip, standardised
 from mammoshape.segmentation.glance import SIDE, Glance, Place
 from mammoshape.segmentation.sharpening import sharpened
@@ -16,11 +14,6 @@ from mammoshape.segmentation.sharpening import sharpened
 SIDE_MULTIPLE, MAX_SIDE = 16, 384
 _LOGIT_LIMIT = 6
 _FAINT, _CLEAR = 0.86, 0.92  # the rough outline's expected Dice; chosen on CBIS-DDSM
-
-
-@functools.cache
-def bundled_network() -> tuple[Graph, NetworkCard]:
-    return read_model(BUNDLED / "refiner.onnx", NetworkCard)
 
 
 def inner(side: int) -> slice:

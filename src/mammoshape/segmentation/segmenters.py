@@ -13,10 +13,10 @@ from mammoshape.errors import InputError
 from mammoshape.imaging import unit_range
 from mammoshape.mammogram import Array, Mammogram
 from mammoshape.mass import Box, Mass
-from mammoshape.modelfile import Graph, NetworkFile, bundled_sha256, version_of
+from mammoshape.modelfile import Graph, NetworkFile, bundled_network, bundled_sha256, version_of
 from mammoshape.origins import Automatic
 from mammoshape.prompts import Point
-from mammoshape.segmentation import glance, refining
+from mammoshape.segmentation import refining
 from mammoshape.segmentation.declining import doubts_of, reasons_to_decline
 from mammoshape.segmentation.levelset import levelset
 from mammoshape.segmentation.pieces import central_piece
@@ -64,10 +64,10 @@ class Bundled:
 
     @property
     def training_fingerprints(self) -> tuple[str, ...]:
-        return glance.bundled_network()[1].fingerprints
+        return bundled_network("segmenter").card.fingerprints
 
     def outline(self, image: Mammogram, start: Box | Point, limit: Box) -> Mass:
-        rough, fine = glance.bundled_network()[0], refining.bundled_network()[0]
+        rough, fine = bundled_network("segmenter").graph, bundled_network("refiner").graph
         return by_networks(image, start, limit, rough, fine)
 
 
