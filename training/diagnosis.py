@@ -24,7 +24,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from mammoshape.exam.mark import Mark
 from mammoshape.features import learned
 from mammoshape.mammogram import Array
-from mammoshape.modelfile import NetworkCard, read_model
+from mammoshape.modelfile import NetworkCard, bundled_network, read_model
 from mammoshape.segmentation.glance import Place
 from mammoshape.segmentation.segmenters import USUAL_SLACK
 from mammoshape.segmentation.settling import place_of, settled
@@ -82,7 +82,9 @@ def lessons_in(films: Sequence[Film]) -> list[Lesson]:
             lesson = lessons.setdefault(mark.id, Lesson(fold_of(film.view), targets_of(mark)))
             if key not in places:
                 box = region.mass.box.loosened(USUAL_SLACK).clipped(film.grey.shape)
-                places[key] = place_of(settled(film.image, box, box("segmenter").graph), box, 1)
+                places[key] = place_of(
+                    settled(film.image, box, box, bundled_network("segmenter").graph), box, 1
+                )
             given = Place.of_mass(region.mass, 1) if region.outlined else places[key]
             lesson.copies.append((film, given, places[key]))
     return list(lessons.values())

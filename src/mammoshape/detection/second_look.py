@@ -8,6 +8,7 @@ from scipy.special import log_expit
 
 from mammoshape.detection.peaks import Candidate
 from mammoshape.mammogram import Array, Mammogram
+from mammoshape.modelfile import bundled_network
 from mammoshape.segmentation.glance import Place, glances
 
 LOOKED_AT = 8
@@ -26,7 +27,9 @@ def evidence(image: Mammogram, found: Sequence[Candidate]) -> Array:
     """For each candidate, the values that `WEIGHTS` multiply."""
     places = [place_of_candidate(each, image.pixel_aspect) for each in found[:LOOKED_AT]]
     second = np.full(len(found), _NOT_LOOKED_AT)
-    for index, glance in enumerate(glances(image, places("segmenter").graph, _VIEWS)):
+    for index, glance in enumerate(
+        glances(image, places, bundled_network("segmenter").graph, _VIEWS)
+    ):
         assert glance.kinds is not None
         second[index] = glance.kinds[0]
     return np.column_stack([[each.logit for each in found], second, np.ones(len(found))])

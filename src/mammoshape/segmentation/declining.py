@@ -5,6 +5,7 @@ import numpy as np
 from mammoshape.doubts import LOOKS_LIKE, NO_MASS, UNSURE_OUTLINE, Doubt
 from mammoshape.mammogram import Array, Mammogram
 from mammoshape.mass import Mass
+from mammoshape.modelfile import bundled_network
 from mammoshape.segmentation.glance import OTHER_KINDS, Glance, Place, glances
 
 # Chosen on CBIS-DDSM and CDD-CESM. `benchmarks/declining.py` measures them.
@@ -26,7 +27,7 @@ def doubts_of(glance: Glance, image: Mammogram, mass: Mass) -> tuple[Doubt, ...]
 def reasons_to_decline(image: Mammogram, mass: Mass) -> tuple[Doubt, ...]:
     """For an outline from anywhere else."""
     place = Place.of_mass(mass, image.pixel_aspect)
-    (glance,) = glances(image, [place]("segmenter").graph, views=4)
+    (glance,) = glances(image, [place], bundled_network("segmenter").graph, views=4)
     assert glance.kinds is not None
     return _reasons(glance.kinds, image, mass)
 
