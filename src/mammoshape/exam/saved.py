@@ -31,7 +31,8 @@ Corners = tuple[Whole, Whole, Whole, Whole]
 
 
 class Part(BaseModel):
-    model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
+    # Building each class on its first use keeps it out of the start of every command.
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants", defer_build=True)
 
 
 def validated[Stored: BaseModel](kind: type[Stored], fields: object) -> Stored:
