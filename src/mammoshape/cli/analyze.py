@@ -75,7 +75,7 @@ def analyze(
     export: Annotated[
         str,
         typer.Option(
-            metavar="FORMATS", help="Also write any of: xlsx,png,roi,nrrd,nifti,seg,sr,html."
+            metavar="FORMATS", help="Also write any of: csv,xlsx,png,roi,nrrd,nifti,seg,sr,html."
         ),
     ] = "",
     threshold: common.Threshold = None,

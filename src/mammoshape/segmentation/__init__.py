@@ -58,7 +58,7 @@ def segment(image: AnyImage, box: AnyPrompt, method: AnySegmenter = "auto") -> M
     --------
     >>> import mammoshape as ms
     >>> sample = ms.synthetic_mammogram()
-    >>> mass = ms.segment(sample.image, ms.Point(x=400, y=470))
+    >>> mass = ms.segment(sample.image, ms.Point(x=605, y=753))
     >>> found, true = mass.to_mask(), sample.masses["spiculated"].to_mask()
     >>> print(2 * (found & true).sum() / (found.sum() + true.sum()) > 0.9)  # Dice
     True
