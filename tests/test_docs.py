@@ -13,6 +13,7 @@ import mammoshape as ms
 from mammoshape.cohort.opening import open_review, review_folder_of
 from mammoshape.exam import edits
 from mammoshape.exam.assessing import with_outlines_loaded
+from mammoshape.export.formats import FORMATS
 from mammoshape.pipeline import Pipeline
 
 from simulation import labelled_images
@@ -69,6 +70,12 @@ def test_shell_commands_run(page, project, tmp_path):
 @for_pages(page for page in PAGES if blocks(page, "python"))
 def test_python_examples_run(page, tmp_path):
     run([sys.executable, "-c", "\n".join(blocks(page, "python"))], tmp_path)
+
+
+def test_each_export_format_is_in_the_help_and_in_the_manual(command):
+    listed = re.search(r"any of:\s+([\w,]+)", command("analyze", "--help")[1])[1]
+    assert listed.split(",") == list(FORMATS)
+    assert all(f"`{name}`" in text_of(ROOT / "docs/exports.md") for name in FORMATS)
 
 
 def headings(page):

@@ -30,6 +30,12 @@ def test_resizing_to_the_unit_range_averages_as_opencv_does(before, after, dtype
     assert imaging.resized_to_unit_range(pixels, after) == expected
 
 
+@pytest.mark.parametrize("gain", [1e-60, 1e60])
+def test_resizing_takes_greys_that_float32_cannot_hold(gain):
+    pixels = np.array([[0, 2, 4, 4], [0, 2, 4, 4]]) * gain
+    assert imaging.resized_to_unit_range(pixels, (1, 2)).tolist() == [[0.25, 1]]
+
+
 @given(SHAPES)
 def test_the_gradient_is_scipys_sobel(shape):
     pixels = np.random.default_rng(0).random(shape, np.float32)

@@ -46,8 +46,9 @@ def resized(pixels: Array, shape: tuple[int, int]) -> Array:
 def resized_to_unit_range(pixels: Array, shape: tuple[int, int]) -> Array:
     """`resized(unit_range(pixels), shape)`, without making a float copy of a large window."""
     # Numba compiles once for each type and layout, so the rare ones become common ones.
-    dtype = pixels.dtype if pixels.dtype in _COMMON_TYPES else np.dtype(float)
-    pixels = np.require(pixels, dtype, ["C_CONTIGUOUS", "WRITEABLE"])
+    if pixels.dtype not in _COMMON_TYPES:
+        pixels = unit_range(pixels)
+    pixels = np.require(pixels, requirements=["C_CONTIGUOUS", "WRITEABLE"])
     darkest, brightest = pixels.min(), pixels.max()
     if not 0 < (span := float(brightest) - float(darkest)) < np.inf:
         return np.full(shape, np.nan, np.float32)

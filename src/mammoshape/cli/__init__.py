@@ -51,10 +51,7 @@ app.command("import")(import_dataset)
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 on success, 1 when some rows failed, and 2 when nothing could be done."""
     if arguments is None:  # the process is ours
-        # The libraries make a million objects that live to the end. Looking for garbage among
-        # them, as they load and again on exit, would take a fifth of a short command's time.
-        gc.set_threshold(1_000_000)
-        atexit.register(gc.freeze)
+        atexit.register(gc.freeze)  # or Python's last search for garbage takes 0.2 s
     try:
         app(arguments, prog_name="mammoshape")
     except (InputError, OSError) as error:

@@ -1,5 +1,7 @@
 """mammoshape analyze"""
 
+import gc
+import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -91,7 +93,7 @@ def analyze(
 
     It also takes a manifest, a study, a run or a review. An unmarked image is searched.
     """
-    with _decoded_meanwhile(source):
+    with _without_collecting_garbage(), _decoded_meanwhile(source):
         from mammoshape.cli.cohort_run import run
         from mammoshape.cli.one_image import is_image, marked, searched, view_of
         from mammoshape.cohort.batches import IN_THIS_PROCESS
@@ -153,6 +155,20 @@ def analyze(
         scheduler=scheduler,
     )
     raise typer.Exit(0 if all_went_well else 1)
+
+
+@contextmanager
+def _without_collecting_garbage() -> Iterator[None]:
+    """The libraries make a million objects as they load, all of which live to the end."""
+    if "mammoshape.pipeline" in sys.modules:  # loaded already, by a program that calls us
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

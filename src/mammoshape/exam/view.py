@@ -143,10 +143,22 @@ class View:
         return self if self.fingerprint else self._knowing(facts)
 
     def image(self, frame: int | None = None) -> Mammogram | None:
-        """Read the image, or the slice `frame` (from 0) of a stack, with the view's spacing.
+        """Read the image, with the view's spacing.
 
-        Returns a `Mammogram`, or None if the view has only outlines. Raises `InputError` if the
-        file cannot be read, or has changed since masses were marked on it.
+        Parameters
+        ----------
+        frame : int, optional
+            Which slice of a stack, counted from 0.
+
+        Returns
+        -------
+        Mammogram or None
+            None if the view has only outlines.
+
+        Raises
+        ------
+        InputError
+            If the file cannot be read, or has changed since masses were marked on it.
         """
         view = self.read()
         if view.pixels is not None:

@@ -36,6 +36,8 @@ _FAMILIES = {
     "embedding": ("embedding",),
 }
 _ORDER = (*_ALL, "embedding")
+if _unknown := {measurer.family for measurer in MEASURERS} - set(_ORDER):
+    raise ValueError(f"A feature's family must be one of {_ORDER}, not {_unknown}.")
 
 # Column order: by family, then as declared.
 MEASURER_OF: dict[Feature, Measurer] = {
