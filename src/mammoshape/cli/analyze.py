@@ -93,9 +93,9 @@ def analyze(
 
     It also takes a manifest, a study, a run or a review. An unmarked image is searched.
     """
-    with _without_collecting_garbage(), _decoded_meanwhile(source):
+    with _without_collecting_garbage(), _decoded_meanwhile(source) as is_image:
         from mammoshape.cli.cohort_run import run
-        from mammoshape.cli.one_image import is_image, marked, searched, view_of
+        from mammoshape.cli.one_image import marked, searched, view_of
         from mammoshape.cohort.batches import IN_THIS_PROCESS
         from mammoshape.cohort.folder import is_folder_of_exams
         from mammoshape.cohort.searching import SearchSettings
@@ -109,7 +109,7 @@ def analyze(
     if outline is not None and mask is None:
         raise InputError("--outline picks a mass from --mask FILE. A manifest has a column for it.")
     is_marked = (box, point, mask) != (None, None, None)
-    one_image = is_marked or is_image(source)
+    one_image = is_marked or is_image
     if show_features and not one_image:
         raise InputError("--show-features is for one image. A run's features are in results.csv.")
     if overrule and not is_marked:
@@ -172,13 +172,18 @@ def _without_collecting_garbage() -> Iterator[None]:
 
 
 @contextmanager
-def _decoded_meanwhile(source: Path) -> Iterator[None]:
-    """Decode one image on another core while the libraries load. The run then finds it cached."""
-    from mammoshape.exam.view import View
+def _decoded_meanwhile(source: Path) -> Iterator[bool]:
+    """Decode one image on another core while the libraries load. The run then finds it cached.
+
+    Yields whether the source is an image. A damaged or colour one counts, so that the error says
+    what is wrong with it.
+    """
+    from mammoshape.exam.image_cache import facts_of
     from mammoshape.io.images import has_image_signature
 
+    is_image = source.is_file() and has_image_signature(source)
     with ThreadPoolExecutor(1) as thread:
-        if source.is_file() and has_image_signature(source):
+        if is_image:
             # If this fails, the run reads the file again and tells the user why.
-            thread.submit(View(source.stem, source.absolute()).read)
-        yield
+            thread.submit(facts_of, source.absolute())
+        yield is_image

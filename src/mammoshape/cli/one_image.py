@@ -10,16 +10,10 @@ from mammoshape.errors import InputError
 from mammoshape.exam.mark import Mark, MaskFile
 from mammoshape.exam.view import GIVEN, View
 from mammoshape.io.cells import decimal_marks, parse_position
-from mammoshape.io.images import has_image_signature
 from mammoshape.io.outlines import annotations_in
 from mammoshape.mammogram import as_spacing
 from mammoshape.mass import Box
 from mammoshape.prompts import Point, Prompt
-
-
-def is_image(path: Path) -> bool:
-    """Also one that is damaged or in colour, so that the error says what is wrong with it."""
-    return path.is_file() and has_image_signature(path)
 
 
 def view_of(image: Path, spacing: float | None) -> View:

@@ -74,7 +74,8 @@ def analyzed(
     marks = marks_in(views)
     names = FileNames(mark.id for _, mark in marks if settings.exports)
     if out:
-        out.prepare(_expected_files(marks, settings, names, search is not None), source.files())
+        inputs = source.files()
+        out.prepare(_expected_files(marks, settings, names, search is not None), inputs)
     elif settings.exports:
         raise InputError("Saving masks and exports needs an output folder.")
     record = settings.record()
@@ -117,7 +118,6 @@ def analyzed(
         resumed = len(marks) - len(todo)
         table = ResultsTable(gathered, settings, journal, folder, resumed, links.count)
         if out:
-            inputs = source.files()
             written = [*itertools.chain(*table.files.values())]
             written += run_files.write_images(views, staging)
             out.prepare(written, inputs)

@@ -47,9 +47,12 @@ def pixel_size(image: Mammogram) -> Array:
     return np.array(image.spacing or assumed_pixel_size(image.pixels.shape, image.aspect))
 
 
-def assumed_pixel_size(shape: tuple[int, ...], aspect: float) -> tuple[float, float]:
+def assumed_pixel_size(
+    shape: tuple[int, ...], aspect: float, length_mm: float = _USUAL_LENGTH_MM
+) -> tuple[float, float]:
+    """If the image's longer side has this length."""
     longest = max(aspect * shape[0], shape[1])
-    return aspect * _USUAL_LENGTH_MM / longest, _USUAL_LENGTH_MM / longest
+    return aspect * length_mm / longest, length_mm / longest
 
 
 def at_likely_sizes(image: Mammogram) -> list[Mammogram]:
@@ -59,9 +62,8 @@ def at_likely_sizes(image: Mammogram) -> list[Mammogram]:
     grey = at_scale(image, _USUAL_LENGTH_MM / _GRID)
     if shows_air(grey, breast_mask(grey)):
         return [image]
-    longest = max(image.aspect * image.pixels.shape[0], image.pixels.shape[1])
-    widths = (length / longest for length in _CROP_LENGTHS_MM)
-    return [replace(image, spacing=(image.aspect * width, width)) for width in widths]
+    sizes = (assumed_pixel_size(image.pixels.shape, image.aspect, mm) for mm in _CROP_LENGTHS_MM)
+    return [replace(image, spacing=size) for size in sizes]
 
 
 def shows_air(grey: Array, lit: Array) -> bool:

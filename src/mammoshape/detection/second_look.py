@@ -27,9 +27,8 @@ def evidence(image: Mammogram, found: Sequence[Candidate]) -> Array:
     """For each candidate, the values that `WEIGHTS` multiply."""
     places = [place_of_candidate(each, image.pixel_aspect) for each in found[:LOOKED_AT]]
     second = np.full(len(found), _NOT_LOOKED_AT)
-    for index, glance in enumerate(
-        glances(image, places, bundled_network("segmenter").graph, _VIEWS)
-    ):
+    graph = bundled_network("segmenter").graph
+    for index, glance in enumerate(glances(image, places, graph, _VIEWS)):
         assert glance.kinds is not None
         second[index] = glance.kinds[0]
     return np.column_stack([[each.logit for each in found], second, np.ones(len(found))])

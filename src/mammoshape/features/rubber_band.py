@@ -24,6 +24,7 @@ _NORMAL_SMOOTHING = 3.0  # points
 _DIRECTIONS = {"along": 0, "across": 1}  # indices into the texture's directions
 _COOCCURRENCE = {"contrast": "contrast", "correlation": "correlation", "joint_entropy": "entropy"}
 _COOCCURRENCE_COLUMNS = np.array([list(cooccurrence.FEATURES).index(x) for x in _COOCCURRENCE])
+_RUN_PERCENTAGE = list(run_lengths.FEATURES).index("run_percentage")
 
 
 @shared
@@ -101,9 +102,10 @@ def band_texture(subject: Subject) -> list[float]:
         return [math.nan] * len(_DIRECTIONS) * (len(_COOCCURRENCE) + 1)
     levels = quantised(outside, usable[None].repeat(len(outside), axis=0), low, high, BINS)
     pairs, values = cooccurrence.by_direction(levels, BINS), []
+    runs = run_lengths.by_direction(levels, BINS, len(_DIRECTIONS))
     for direction in _DIRECTIONS.values():
         values += pairs[direction, _COOCCURRENCE_COLUMNS].tolist()
-        values.append(run_lengths.run_percentage(levels, direction))
+        values.append(runs[direction, _RUN_PERCENTAGE])
     return values
 
 

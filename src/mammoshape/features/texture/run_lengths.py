@@ -32,11 +32,13 @@ FEATURES = definitions(
 
 
 @compiled
-def _by_direction(levels: Array, top: int) -> Array:
+def by_direction(levels: Array, top: int, count: int) -> Array:
+    """A row of features for each of the first `count` of `DIRECTIONS`."""
     flat, longest = levels.ravel(), max(levels.shape)
-    values, lengths = np.empty((len(DIRECTIONS), COUNT)), np.arange(1, longest + 1)
+    values, lengths = np.empty((count, COUNT)), np.arange(1, longest + 1)
     starts = np.empty(len(flat), np.uint32)
-    for direction, (down, across) in enumerate(DIRECTIONS):
+    for direction in range(count):
+        down, across = DIRECTIONS[direction]
         step = down * levels.shape[1] + across
         # The border stops every run, so the image can be walked as one line.
         found, before, after = 0, flat[:-step], flat[step:]
@@ -60,15 +62,8 @@ def _by_direction(levels: Array, top: int) -> Array:
 
 
 def _averaged(levels: Array, top: int) -> Array:
-    return np.asarray(_by_direction(levels, top).sum(axis=0) / len(DIRECTIONS))
-
-
-def run_percentage(levels: Array, direction: int) -> float:
-    """Runs per pixel in one of `DIRECTIONS`, which needs no matrix."""
-    down, across = DIRECTIONS[direction]
-    flat, step = levels.ravel(), down * levels.shape[1] + across
-    inside = flat[step:] != 0
-    return np.count_nonzero(inside & (flat[step:] != flat[:-step])) / np.count_nonzero(inside)
+    count = len(DIRECTIONS)
+    return np.asarray(by_direction(levels, top, count).sum(axis=0) / count)
 
 
 glrlm = declare_family("glrlm", FEATURES, _averaged, "run length", ("run_percentage", 0.875))
