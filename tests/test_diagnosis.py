@@ -47,6 +47,8 @@ def test_correcting_a_wrong_outline_gives_the_diagnosis_of_the_right_one(sample,
     while mended.area < right.mass.area:
         mended = ms.correct(sample.image, mended, looser=0.5)
     wrong, after = (ms.analyze(sample.image, mass) for mass in (too_tight, mended))
+    model = ms.load_model()
+    assert wrong.p_malignant == model.predict(ms.measure(sample.image, too_tight, model.features))
     # Seven steps of 5% leave 65% of the radius, or more where the mass is bright.
     assert 0.65**2 < wrong.features["area_mm2"] / right.features["area_mm2"] < 0.8**2
     # That outline misses the sharp edge, which speaks for a benign mass.
@@ -146,6 +148,7 @@ def test_views_of_a_lesion_get_a_joint_probability(command, sample, findings, tm
 def test_the_cards_state_their_sources_and_the_files_are_small():
     assert "CBIS-DDSM" in ms.load_model().card.training_data
     assert max(file.stat().st_size for file in BUNDLED.iterdir()) < 15e6
+    assert (BUNDLED / "segmenter.onnx").stat().st_size < 5e6
 
 
 def is_held_out(view):
